@@ -1,11 +1,38 @@
+import shlex
 from pathlib import Path
 
 import pytest
 
-from tests.support.fake_github import FakeGitHub
-from tests.support.repos import project
+pytest.register_assert_rewrite("tests.support")
+
+from tests.support import repos  # noqa: E402
+from tests.support.fake_github import FakeGitHub  # noqa: E402
 
 SHARED = Path(__file__).resolve().parents[2] / "shared" / "data"
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "end_to_end: every command of the test runs as a process of its own")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_setup(item):
+    repos.IN_PROCESS = not item.get_closest_marker("end_to_end")
+    repos.TRANSCRIPT.clear()
+
+
+def pytest_runtest_teardown():
+    repos.IN_PROCESS = False
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    """A failure shows what the last commands said, whichever part of it the assertion looked at."""
+    report = yield
+    if report.failed:
+        for args, result in repos.TRANSCRIPT[-5:]:
+            report.sections.append((f"sage-action {shlex.join(args)}", str(result)))
+    return report
 
 
 @pytest.fixture(scope="session")
@@ -18,7 +45,7 @@ def shared():
 
 @pytest.fixture
 def repo(tmp_path):
-    return project(tmp_path)
+    return repos.project(tmp_path)
 
 
 @pytest.fixture

@@ -1,14 +1,21 @@
 """Real git repositories with a small skill and suite, and the command line run against them.
 
 The suite has the items 1 to 20. The skill lists the items that it gets right, so `skill(range(1, 11))` scores 10.
+
+Under `tests/`, commands are called in process, unless the test is marked `end_to_end`. Rigs and benchmarks always
+start a process.
 """
 
 import json
 import os
 import subprocess
 import sys
+import threading
 from dataclasses import dataclass
 from pathlib import Path
+from textwrap import indent
+
+from tests.support import in_process
 
 SKILL = "skills/a/SKILL.md"
 COMMAND = "sh evals/run.sh"
@@ -32,13 +39,17 @@ GAIN = skill(range(1, 17))
 TRADE = skill(range(4, 21))
 """10 wins and 3 regressions"""
 CONFIG = f"skills:\n  - path: skills/a\n    command: {COMMAND}\n"
+_INHERITED = {name: value for name, value in os.environ.items() if name in ("PATH", "LANG", "TMPDIR")}
+"""Read once, since a command that runs in process replaces `os.environ`."""
+
+IN_PROCESS = False
+"""Set for each test by `tests/conftest.py`."""
 
 
 def environment(**extra):
     """Nothing of the developer's git settings, tokens or CI reaches the product."""
-    kept = {name: value for name, value in os.environ.items() if name in ("PATH", "LANG", "TMPDIR")}
-    return kept | {
-        "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
+    return _INHERITED | {
+        "PATH": f"{Path(sys.executable).parent}{os.pathsep}{_INHERITED['PATH']}",
         "GIT_CONFIG_GLOBAL": "/dev/null",
         "GIT_CONFIG_NOSYSTEM": "1",
         **{f"GIT_{who}_NAME": "Test" for who in ("AUTHOR", "COMMITTER")},
@@ -70,18 +81,36 @@ class Result:
     def text(self):
         return self.stdout + self.stderr
 
+    def __str__(self):
+        return f"exit code {self.code}\nstdout:\n{_ends(self.stdout)}\nstderr:\n{_ends(self.stderr)}"
+
+
+def _ends(text, most=3000):
+    if len(text) > 2 * most:
+        text = f"{text[:most]}\n[{len(text) - 2 * most} characters left out]\n{text[-most:]}"
+    return indent(text.rstrip(), "    ")
+
 
 PROGRAM = [sys.executable, "-m", "sage_action"]
+TRANSCRIPT = []
+"""Each command's arguments and result. A failing test shows its own."""
 
 
 def sage(*args, cwd, **env):
-    command = [*PROGRAM, *map(str, args)]
-    done = subprocess.run(
-        command, cwd=cwd, env=environment(**env), capture_output=True, text=True, timeout=3600
-    )
-    assert "\nTraceback (most recent call last)" not in f"\n{done.stderr}", done.stderr
-    assert done.returncode != 4, done.stdout + done.stderr
-    return Result(done.returncode, done.stdout, done.stderr)
+    args, variables = list(map(str, args)), environment(**env)
+    # A server's thread may run a command in the middle of another, and PYTHON* is read only at start-up.
+    nested = threading.current_thread() is not threading.main_thread()
+    if IN_PROCESS and not nested and not any(name.startswith("PYTHON") for name in env):
+        result = Result(*in_process.call(args, cwd, variables))
+    else:
+        done = subprocess.run(
+            [*PROGRAM, *args], cwd=cwd, env=variables, capture_output=True, text=True, timeout=3600
+        )
+        result = Result(done.returncode, done.stdout, done.stderr)
+    TRANSCRIPT.append((args, result))
+    assert "\nTraceback (most recent call last)" not in f"\n{result.stderr}", result.stderr
+    assert result.code != 4, result.text
+    return result
 
 
 class Repo:
