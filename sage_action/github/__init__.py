@@ -1,1 +1,1 @@
-"""GitHub's side of the action: the event, inputs, REST client, sticky comment and runner files."""
+"""Talks to GitHub: reads the event and inputs, calls the API, keeps the comment and writes the runner's files."""

@@ -1,4 +1,4 @@
-"""The versions of each skill that a pull request has tried, kept in a hidden last line of its comment."""
+"""Keeps the versions of each skill that a pull request has tried, in a hidden last line of its comment."""
 
 import re
 from contextlib import suppress
@@ -14,12 +14,12 @@ _LINE = re.compile(r"<!-- sage-action-state (\{.*\}) -->")
 
 class _Tried(Struct, array_like=True):
     forgotten: Annotated[int, Meta(ge=0, le=100_000)] = 0
-    """Versions that no longer fit. They still count."""
+    """Counts the versions that no longer fit in the line."""
     versions: list[str] = []
 
 
 class Attempts(Struct):
-    """Names and versions are digests, so that no text can end the HTML comment."""
+    """Lists the versions tried of each skill. It holds only digests, so that no text can end the HTML comment."""
 
     version: Literal[1] = 1
     skills: dict[str, _Tried] = {}
@@ -32,7 +32,7 @@ class Attempts(Struct):
         return cls()
 
     def record(self, skill: str, content: str) -> tuple[int, int]:
-        """This version's number, which it keeps if it comes back, and how many there have been."""
+        """Add a version, and return its number and how many there have been. One that comes back keeps its number."""
         tried, version = self.skills.setdefault(_digest(skill), _Tried()), _digest(content)
         if version not in tried.versions:
             tried.versions.append(version)

@@ -1,8 +1,8 @@
-"""A small client for GitHub's API that follows its rate-limit rules and gives up in bounded time."""
+"""Calls GitHub's API, follows its rate-limit rules and gives up in bounded time."""
 
 import time
 from collections.abc import Callable, Iterator
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 from urllib.parse import urljoin
 
 import requests
@@ -13,7 +13,7 @@ from sage_action.errors import SageError
 T = TypeVar("T")
 
 BUDGET = 200.0
-"""Seconds that one client may spend on requests and pauses together."""
+"""One client may spend this many seconds on requests and pauses together."""
 
 _CONNECT_TIMEOUT = 3.0
 _TRIES = 4
@@ -61,10 +61,10 @@ class _RateLimited(_Transient):
 
 
 class Client:
-    """Paths start with a slash and are relative to `api_url`. Replies come back as parsed JSON."""
+    """Sends requests to GitHub and returns their replies as JSON. Paths start with a slash, after `api_url`."""
 
     def __init__(
-        self, api_url: str, token: str, sleep: Callable[[float], object] = time.sleep, timeout: float = 15.0
+        self, api_url: str, token: str, sleep: Callable[[float], None] = time.sleep, timeout: float = 15.0
     ) -> None:
         self._api_url = api_url.rstrip("/")
         self._token = token
@@ -79,48 +79,42 @@ class Client:
     def get(self, path: str) -> Any:
         return self.retrying(lambda: self.once("GET", path))
 
-    def patch(self, path: str, body: object) -> Any:
-        return self.retrying(lambda: self.once("PATCH", path, body))
-
     def delete(self, path: str) -> None:
         self.retrying(lambda: self.once("DELETE", path))
 
-    def post(self, path: str, body: object) -> Any:
-        """Repeated only after a rate limit: any other failure may have created something."""
-        return self._retry(lambda: self.once("POST", path, body), _RateLimited)
-
     def query(self, graphql: str) -> Any:
-        """The whole reply to a read-only GraphQL query."""
+        """Send a read-only GraphQL query and return the whole reply."""
         url = self._api_url.removesuffix("/v3") + "/graphql"
         return self.retrying(lambda: _json(self._send("POST", url, {"query": graphql})))
 
     def pages(self, path: str) -> Iterator[Any]:
-        """Every item of a list, from all of its pages."""
+        """Yield every item of a list, from all of its pages."""
         url: str | None = f"{self._api_url}{path}{'&' if '?' in path else '?'}per_page=100"
         while url:
             items, url = self._page(url)
             yield from items
 
     def once(self, method: str, path: str, body: object = None) -> Any:
-        """A single try, for use inside `retrying`."""
+        """Send a request once. Call this inside `retrying`, with whatever makes repeating it safe."""
         return _json(self._send(method, self._api_url + path, body))
 
     def retrying(self, operation: Callable[[], T]) -> T:
         """Run `operation` again from its start whenever a call to `once` in it meets a passing fault."""
-        return self._retry(operation, _Transient)
+        try:
+            return operation()
+        except _Transient as fault:
+            self._sleep(self._pause(fault, tries=1))
+        import tenacity  # Only after a fault, because even a run with no change makes requests.
 
-    def _retry(self, operation: Callable[[], T], faults: type[_Transient]) -> T:
-        tries = 0
-        while True:
-            tries += 1
-            try:
-                return operation()
-            except faults as fault:
-                self._pause(fault, tries)
-            except _Transient as fault:
-                raise GitHubError(fault.cause, fault.remedy) from None
+        def wait(state: tenacity.RetryCallState) -> float:
+            assert state.outcome
+            return self._pause(cast(_Transient, state.outcome.exception()), tries=state.attempt_number + 1)
 
-    def _pause(self, fault: _Transient, tries: int) -> None:
+        transient = tenacity.retry_if_exception_type(_Transient)
+        return tenacity.Retrying(retry=transient, wait=wait, sleep=self._sleep)(operation)
+
+    def _pause(self, fault: _Transient, tries: int) -> float:
+        """Return the seconds to wait before the next try, or raise if there is to be none."""
         wait = 2.0 ** (tries - 1)
         if isinstance(fault, _RateLimited):
             wait = 60 * wait if fault.wait is None else max(fault.wait, wait)
@@ -132,7 +126,7 @@ class Client:
                 self._given_up = error
             raise error from None
         self._spent += wait
-        self._sleep(wait)
+        return wait
 
     def _page(self, url: str) -> tuple[list[Any], str | None]:
         response = self.retrying(lambda: self._send("GET", url, None))
@@ -241,7 +235,7 @@ def _message(response: requests.Response) -> str:
 
 
 def _stated_wait(response: requests.Response) -> float | None:
-    """The pause that a rate limit's headers ask for. A secondary limit may name none."""
+    """Return the pause that a rate limit's headers ask for. A secondary limit may name none."""
     headers, waits = response.headers, []
     if (after := headers.get("retry-after", "")).isdecimal():
         waits.append(float(after))

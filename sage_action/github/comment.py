@@ -1,4 +1,4 @@
-"""The one comment that sage-action keeps on a pull request."""
+"""Finds and writes the one comment that sage-action keeps on a pull request."""
 
 import hashlib
 from collections.abc import Sequence
@@ -12,10 +12,10 @@ from sage_action.github.client import Client, Forbidden, GitHubError, NotFound
 from sage_action.github.pulls import read_pull
 
 BODY_LIMIT = 65_400 - STATE_LIMIT
-"""Characters left for the caller: GitHub takes 65,536, and the marker and the attempts need some."""
+"""A body may have this many characters. GitHub takes 65,536, and the marker and the attempts need some."""
 
 Tried = Sequence[tuple[str, str]]
-"""Skills, each with its version."""
+"""Pairs each skill's name with its version."""
 Written = Literal["created", "updated", "unchanged", "outdated", "absent"]
 
 
@@ -23,11 +23,14 @@ Written = Literal["created", "updated", "unchanged", "outdated", "absent"]
 class Comment:
     id: int
     body: str
-    """Without the marker and without white space at the end."""
+    """The body leaves out the marker and any white space at the end."""
 
 
 class StickyComment:
-    """Anyone can paste the marker, so a comment is ours only if the token's own account wrote it."""
+    """Keeps one comment up to date, and finds it again by a hidden marker.
+
+    Anyone can paste the marker, so a comment is ours only if the token's own account wrote it.
+    """
 
     def __init__(self, client: Client, repository: str, number: int, key: str = "") -> None:
         self._client = client

@@ -1,4 +1,4 @@
-"""What started this workflow run."""
+"""Reads the event that started this workflow run."""
 
 import dataclasses
 import json
@@ -18,7 +18,7 @@ class PullRequest:
     number: int
     head_sha: str
     base_sha: str
-    """As the payload has it, which can lag behind the merge commit's first parent."""
+    """This comes from the payload, and can lag behind the merge commit's first parent."""
     base_ref: str
     fork: bool
 
@@ -37,7 +37,7 @@ class Event:
     payload: dict[str, Any] = dataclasses.field(repr=False)
 
     def field(self, *path: str) -> str:
-        """A text in the payload, or "" where there is none."""
+        """Return the text at `path` in the payload, or "" where there is none."""
         value: Any = self.payload
         for key in path:
             value = value.get(key) if isinstance(value, dict) else None
@@ -45,7 +45,10 @@ class Event:
 
 
 def read_event(env: Mapping[str, str]) -> Event:
-    """URLs have no defaults, so that a token never goes to a server that the runner did not name."""
+    """Read the event from the runner's variables and its payload file.
+
+    URLs have no defaults, so that a token never goes to a server that the runner did not name.
+    """
     if missing := [name for name in _REQUIRED if not env.get(name)]:
         raise ConfigError(f"The environment lacks {', '.join(missing)}.", _REMEDY)
     payload = _read_payload(Path(env["GITHUB_EVENT_PATH"]))

@@ -1,4 +1,4 @@
-"""The action's `with:` values."""
+"""Reads the action's `with:` values."""
 
 from collections.abc import Mapping
 
@@ -9,7 +9,7 @@ _BOOLEANS = {"true": True, "True": True, "TRUE": True, "false": False, "False": 
 
 
 def read_inputs(env: Mapping[str, str]) -> dict[str, str]:
-    """The inputs that are set, by the names that action.yml gives them.
+    """Return the inputs that are set, by the names that action.yml gives them.
 
     The runner keeps hyphens in these variables and some shells drop such names, so `_` counts as `-`.
     """

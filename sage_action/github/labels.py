@@ -1,4 +1,4 @@
-"""Who put a label on a pull request, and on which commit. GitHub records the first but not the second."""
+"""Finds who put a label on a pull request, and on which commit. GitHub records only the first."""
 
 from contextlib import suppress
 from typing import Any, NamedTuple
@@ -12,11 +12,11 @@ from sage_action.github.pulls import Pull
 class Labelling(NamedTuple):
     actor: str
     commit: str | None
-    """The pull request's head when the label was added, or None if that cannot be shown."""
+    """This was the pull request's head when the label was added. It is None if that cannot be shown."""
 
 
 def find_labelling(client: Client, event: Event, pull: Pull, label: str) -> Labelling | None:
-    """The latest time that `label` was added, if the pull request still has it."""
+    """Find the latest time that `label` was added, if the pull request still has it."""
     if label.lower() not in pull.labels:
         return None
     timeline = list(client.pages(f"/repos/{event.repository}/issues/{pull.number}/timeline"))
@@ -47,7 +47,7 @@ def _adds(entry: dict[str, Any], label: str) -> bool:
 
 
 def _head_of_last_run(client: Client, repository: str, pull: Pull, time: str) -> str | None:
-    """Every push starts a workflow run, which GitHub dates by its own clock."""
+    """Return the head of the last workflow run up to `time`. Every push starts one, dated by GitHub's clock."""
     query = urlencode(
         {"event": "pull_request", "branch": pull.head_ref, "created": f"<={time}", "per_page": 100}
     )
@@ -63,7 +63,10 @@ def _head_of_last_run(client: Client, repository: str, pull: Pull, time: str) ->
 
 
 def _head_in_timeline(timeline: list[dict[str, Any]], labelled_at: int) -> str | None:
-    """Weaker: the timeline places a commit by its own date, which can be earlier than its push."""
+    """Return the last commit before the label in the timeline, unless a force push followed.
+
+    This is weaker evidence than a run: a commit is placed by its own date, which can be earlier than its push.
+    """
     if any(entry.get("event") == "head_ref_force_pushed" for entry in timeline[labelled_at:]):
         return None
     commits = [str(entry["sha"]) for entry in timeline[:labelled_at] if entry.get("event") == "committed"]

@@ -1,4 +1,4 @@
-"""Finding and reading pull requests."""
+"""Finds and reads pull requests."""
 
 import re
 from typing import Any, NamedTuple
@@ -11,19 +11,19 @@ _QUEUE_REF = re.compile(r"gh-readonly-queue/.+/pr-(\d+)-[0-9a-f]+$")
 
 
 class Pull(NamedTuple):
-    """A pull request as it is now. An event's payload shows it as it was, also on a re-run."""
+    """Describes a pull request as it is now. An event's payload shows it as it was, also on a re-run."""
 
     number: int
     head_sha: str
     head_ref: str
     head_repository: str | None
-    """None for a deleted fork."""
+    """This is None for a deleted fork."""
     labels: frozenset[str]
-    """In lower case, since GitHub ignores theirs."""
+    """The labels are in lower case, since GitHub ignores their case."""
 
 
 def pull_number(event: Event) -> int | None:
-    """A merge queue's event names its pull request only in the ref."""
+    """Return the number of the event's pull request. A merge queue's event names it only in the ref."""
     if event.name == "merge_group":
         found = _QUEUE_REF.search(event.field("merge_group", "head_ref") or event.ref)
         return int(found[1]) if found else None
@@ -35,7 +35,7 @@ def read_pull(client: Client, repository: str, number: int) -> Pull:
 
 
 def pulls_of_run(client: Client, event: Event) -> list[Pull]:
-    """The open pull requests of a `workflow_run` event, whose own list of them is empty for forks."""
+    """Find the open pull requests of a `workflow_run` event, whose own list of them is empty for forks."""
     source = event.field("workflow_run", "head_repository", "full_name")
     branch = event.field("workflow_run", "head_branch")
     query = urlencode({"state": "open", "head": f"{source.partition('/')[0]}:{branch}"})

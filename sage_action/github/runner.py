@@ -1,4 +1,4 @@
-"""Talking to the Actions runner, and keeping other people's text and code from doing so."""
+"""Talks to the Actions runner, and keeps other people's text and code from doing so."""
 
 import re
 import secrets
@@ -11,7 +11,7 @@ from sage_action.errors import SageError
 Level = Literal["notice", "warning", "error"]
 
 SUMMARY_LIMIT = 1024 * 1024 - 1024
-"""Bytes of UTF-8. The runner drops a summary whole once it passes 1 MiB."""
+"""A summary may have this many bytes of UTF-8. The runner drops it whole once it passes 1 MiB."""
 
 _MESSAGE_LIMIT = 4096
 _TITLE_LIMIT = 255
@@ -27,12 +27,12 @@ _OLD_COMMAND = re.compile(rf"#{_SKIPPED}#(?={_SKIPPED}\[)")
 
 
 def defuse(text: str) -> str:
-    """Whole lines made safe to log: a leading `::` becomes `: :`, and `##[` becomes `## [`."""
+    """Make whole lines safe to log: a leading `::` becomes `: :`, and `##[` becomes `## [`."""
     return _OLD_COMMAND.sub(r"\g<0> ", _COMMAND.sub(r"\g<0> ", text))
 
 
 def suite_environment(env: Mapping[str, str]) -> dict[str, str]:
-    """The environment for the user's commands. This prevents accidents; it is no sandbox."""
+    """Return `env` without the runner's files, inputs and tokens. This prevents accidents; it is no sandbox."""
     return {
         name: value
         for name, value in env.items()
@@ -41,7 +41,7 @@ def suite_environment(env: Mapping[str, str]) -> dict[str, str]:
 
 
 class Runner:
-    """Outputs and the summary go to the files that `env` names, if any. Commands go to `stream`."""
+    """Writes outputs and the summary to the files that `env` names, if any, and commands to `stream`."""
 
     def __init__(self, env: Mapping[str, str], stream: TextIO) -> None:
         self._output_file = env.get("GITHUB_OUTPUT")
@@ -72,7 +72,7 @@ class Runner:
         title: str | None = None,
         file: str | None = None,
     ) -> None:
-        """GitHub shows a step's first ten annotations of each level. The rest appear only in the log."""
+        """Add an annotation. GitHub shows a step's first ten of each level, and the rest only in the log."""
         properties = {"title": title and _shorten(title, _TITLE_LIMIT), "file": file}
         listed = ",".join(
             f"{name}={value.translate(_PROPERTY_ESCAPES)}" for name, value in properties.items() if value

@@ -1,4 +1,4 @@
-"""Commit statuses."""
+"""Sets commit statuses."""
 
 from typing import Literal
 
@@ -13,7 +13,7 @@ _CONTEXT_LIMIT = 255
 def set_status(
     client: Client, repository: str, sha: str, key: str, state: State, text: str, url: str | None
 ) -> None:
-    """The status is called `sage-action`, or `sage-action/<key>`. The latest of a name counts, so retrying is safe."""
+    """Set the status `sage-action`, or `sage-action/<key>`. The latest of a name counts, so retrying is safe."""
     body = {
         "state": state,
         "context": _fitted(f"sage-action/{key}" if key else "sage-action", _CONTEXT_LIMIT),
@@ -24,6 +24,6 @@ def set_status(
 
 
 def _fitted(text: str, limit: int) -> str:
-    """GitHub refuses characters that take four bytes, as most emoji do."""
+    """Cut `text` to `limit`, and drop what GitHub refuses: characters of four bytes, such as most emoji."""
     text = "".join(char for char in text if ord(char) <= 0xFFFF and char.isprintable())
     return text if len(text) <= limit else f"{text[: limit - 1]}…"

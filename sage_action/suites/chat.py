@@ -8,6 +8,7 @@ from typing import Any
 
 import msgspec
 import requests
+import tenacity
 from urllib3.exceptions import HTTPError, InvalidHeader, ReadTimeoutError
 from urllib3.util import Retry
 
@@ -55,15 +56,13 @@ class Chat:
         messages = [{"role": "system", "content": system}] if system.strip() else []
         messages.append({"role": "user", "content": user})
         body = _encode({**self._model.params, "model": self._model.name, "messages": messages})
-        for attempt in range(_TRIES - 1):
-            try:
-                return self._once(body, charge)
-            except _TryAgain as fault:
-                backoff = _FIRST_PAUSE * 2**attempt * random.uniform(0.75, 1)
-                if (wait := backoff if fault.wait is None else fault.wait) > _LONGEST_PAUSE:
-                    raise
-                time.sleep(wait)
-        return self._once(body, charge)
+        retrying = tenacity.Retrying(
+            retry=tenacity.retry_if_exception_type(_TryAgain),
+            wait=_pause,
+            stop=lambda state: state.attempt_number >= _TRIES or state.upcoming_sleep > _LONGEST_PAUSE,
+            reraise=True,
+        )
+        return retrying(self._once, body, charge)
 
     def _once(self, body: bytes, charge: Charge) -> Reply:
         charge()
@@ -148,6 +147,13 @@ class Chat:
             (read * price.input + written * price.output) / 1e6 if price else values.cost(usage.get("cost"))
         )
         return Reply("", values.tokens(usage.get("total_tokens")) or read + written, cost)
+
+
+def _pause(state: tenacity.RetryCallState) -> float:
+    fault = state.outcome and state.outcome.exception()
+    if isinstance(fault, _TryAgain) and fault.wait is not None:
+        return fault.wait
+    return _FIRST_PAUSE * 2.0 ** (state.attempt_number - 1) * random.uniform(0.75, 1)
 
 
 def _retry_after(response: requests.Response) -> float | None:

@@ -1,4 +1,6 @@
 import socket
+import subprocess
+import sys
 
 import pytest
 
@@ -18,9 +20,13 @@ def client(github, pauses):
     return Client(github.url, TOKEN, sleep=pauses.append)
 
 
+def post(client, path):
+    return client.retrying(lambda: client.once("POST", path, {"body": "hello"}))
+
+
 def test_post_patch_get_and_delete(client):
-    path = f"/repos/acme/skills/issues/comments/{client.post(THREAD, {'body': 'one'})['id']}"
-    client.patch(path, {"body": "two"})
+    path = f"/repos/acme/skills/issues/comments/{post(client, THREAD)['id']}"
+    client.once("PATCH", path, {"body": "two"})
     assert [comment["body"] for comment in client.get(THREAD)] == ["two"]
     client.delete(path)
     with pytest.raises(NotFound):
@@ -45,7 +51,7 @@ def test_server_errors_are_retried_then_reported(github, client, pauses):
 )
 def test_a_secondary_limit_is_waited_out(github, client, pauses, fault, wait, times, expected):
     github.fail("POST", THREAD, fault, wait=wait, times=times)
-    client.post(THREAD, {"body": "hello"})
+    post(client, THREAD)
     assert pauses == expected
     assert len(github.comments) == 1
 
@@ -75,18 +81,36 @@ def test_all_calls_share_one_budget(github, client, pauses):
     assert sum(pauses) <= BUDGET
 
 
+def test_a_refusal_after_a_passing_fault_ends_the_tries(github, client, pauses):
+    github.fail("GET", THREAD, 502)
+    github.fail("GET", THREAD, 404)
+    with pytest.raises(NotFound):
+        client.get(THREAD)
+    assert pauses == [1]
+
+
+def test_a_request_that_works_imports_no_retry_library(github):
+    script = f"""
+import sys
+from sage_action.github.client import Client
+Client({github.url!r}, {TOKEN!r}).get({THREAD!r})
+print("tenacity" in sys.modules)
+"""
+    assert subprocess.check_output([sys.executable, "-c", script], text=True) == "False\n"
+
+
 def test_a_permission_refusal_is_not_retried(github):
     with pytest.raises(Forbidden) as caught:
-        Client(github.url, READ_ONLY).post(THREAD, {"body": "hello"})
+        post(Client(github.url, READ_ONLY), THREAD)
     assert "pull-requests: write" in caught.value.remedy
     assert len(github.requests) == 1
 
 
 @pytest.mark.parametrize("fault", [500, "drop", "hang"])
-def test_a_post_is_not_repeated_blindly(github, fault):
+def test_a_single_try_is_never_repeated(github, fault):
     github.fail("POST", THREAD, fault, stored=True)
     with pytest.raises(GitHubError):
-        Client(github.url, TOKEN, timeout=1).post(THREAD, {"body": "hello"})
+        Client(github.url, TOKEN, timeout=1).once("POST", THREAD, {"body": "hello"})
     assert len(github.requests) == 1
 
 
@@ -117,7 +141,7 @@ def test_a_missing_api_url_fails_on_use(url):
 def test_a_redirect_keeps_the_method_and_body(github, client):
     old = "/repos/acme/old-name/issues/7/comments"
     github.fail("POST", old, Reply(307, b"", {"Location": github.url + THREAD}))
-    assert client.post(old, {"body": "hello"})["body"] == "hello"
+    assert post(client, old)["body"] == "hello"
 
 
 def test_a_redirect_loop_ends(github, client):
