@@ -1,9 +1,15 @@
-"""What version 1 stored must open in every later release. The files in fixtures/v1 are never regenerated."""
+"""What version 1 stored must open in every later release. The files in fixtures/v1 are never regenerated.
+
+fixtures/v1/suites holds a skill for each way to run and grade a suite: the repository in `base`, the edits in
+`head`, and the store and reports that commit 03ada32 wrote for them.
+"""
 
 import json
 import shutil
 import time
 from pathlib import Path
+
+import pytest
 
 from sage_action.github.attempts import Attempts
 from sage_action.github.client import Client
@@ -12,20 +18,49 @@ from tests.support.fake_github import TOKEN
 from tests.support.repos import Repo, sage
 
 V1 = Path(__file__).parent / "fixtures/v1"
+SUITES = V1 / "suites"
+RECORDED_ENV = {"API_KEY": "not-a-real-key", "EFFORT": "low"}
+"""The secret's name and the setting's value are in the store's keys. So is the model's URL, where nothing listens."""
 
 
-def holds(new, old):
+def differences(new, old, path=""):
     """Fields may have been added, and floats may differ in their last digits."""
-    if isinstance(old, dict):
-        return all(key in new and holds(new[key], value) for key, value in old.items())
-    if isinstance(old, list):
-        return len(new) == len(old) and all(map(holds, new, old))
-    return abs(new - old) < 1e-12 if isinstance(old, float) else new == old
+    if isinstance(old, dict) and isinstance(new, dict):
+        parts = [(new.get(key, "(missing)"), value, f"{path}.{key}") for key, value in old.items()]
+    elif isinstance(old, list) and isinstance(new, list) and len(new) == len(old):
+        parts = [(new[n], value, f"{path}[{n}]") for n, value in enumerate(old)]
+    else:
+        expected = pytest.approx(old, abs=1e-12) if isinstance(old, float) else old
+        return [] if new == expected else [f"{path} was {old!r}, and is {new!r}"]
+    return [difference for part in parts for difference in differences(*part)]
+
+
+def load(path):
+    return json.loads(path.read_bytes())
+
+
+def files_in(folder):
+    return {str(path.relative_to(folder)): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def renewed(store, folder):
+    """A copy whose entries and files are both dated now, since either expires."""
+    for entry in shutil.copytree(store, folder).rglob("*.json"):
+        fresh = load(entry) | {"created": time.time()}
+        entry.write_bytes(json.dumps(fresh, separators=(",", ":"), ensure_ascii=False).encode())
+    return folder
+
+
+def decided(report):
+    """By skill, what a run found, without what it cost."""
+    fields = ("verdict", "passed", "exit_code", "ledger", "items")
+    return {each["name"]: {field: each[field] for field in fields} for each in report["comparisons"]}
 
 
 def test_a_report_opens_whole_in_every_format(tmp_path):
     shown = sage("render", V1 / "report.json", "--out", "out", "--format", "terminal", cwd=tmp_path)
-    assert holds(*(json.loads((folder / "report.json").read_bytes()) for folder in (tmp_path / "out", V1)))
+    assert shown.code == 0, shown.text
+    assert differences(load(tmp_path / "out/report.json"), load(V1 / "report.json")) == []
     for text in (
         shown.stdout,
         *((tmp_path / "out" / name).read_text("utf-8") for name in ("comment.md", "report.html")),
@@ -34,24 +69,46 @@ def test_a_report_opens_whole_in_every_format(tmp_path):
 
 
 def test_a_store_replays_its_verdict_with_no_call(tmp_path):
-    files = {
-        str(path.relative_to(V1 / "repo")): path.read_bytes()
-        for path in (V1 / "repo").rglob("*")
-        if path.is_file()
-    }
-    repo = Repo(tmp_path / "repo", files).write(
-        {f"skills/{name}/SKILL.md": "parcel\n" for name in ("cases", "command")}
-    )
-    for entry in shutil.copytree(V1 / "store", tmp_path / "store").rglob("*.json"):
-        entry.write_bytes(
-            json.dumps(
-                json.loads(entry.read_bytes()) | {"created": time.time()}, separators=(",", ":")
-            ).encode()
-        )
-    replayed = repo.run("--cache-dir", tmp_path / "store").report["comparisons"]
-    saved = json.loads((V1 / "report.json").read_bytes())["comparisons"]
-    assert repo.calls == []
-    assert holds([each["items"] for each in replayed], [each["items"] for each in saved])
+    repo = Repo(tmp_path / "repo", files_in(V1 / "repo"))
+    repo.write({f"skills/{name}/SKILL.md": "parcel\n" for name in ("cases", "command")})
+    result = repo.run("--cache-dir", renewed(V1 / "store", tmp_path / "store"))
+    assert repo.calls == [], result.text
+    assert differences(decided(result.report), decided(load(V1 / "report.json"))) == []
+
+
+def test_a_store_of_every_kind_of_suite_replays_with_no_call(tmp_path):
+    repo = Repo(tmp_path / "repo", files_in(SUITES / "base")).write(files_in(SUITES / "head"))
+    result = repo.run("--cache-dir", renewed(SUITES / "store", tmp_path / "store"), **RECORDED_ENV)
+    assert (repo.calls, result.report["problems"]) == ([], []), result.text
+    for comparison in result.report["comparisons"]:
+        for side, usage in comparison["usage"].items():
+            assert (usage["calls"], usage["judge_calls"]) == (0, 0), f"{comparison['name']}, {side}: {usage}"
+    assert differences(decided(result.report), decided(load(SUITES / "report.json"))) == []
+
+
+def test_stored_flips_still_guide_a_new_edit(tmp_path):
+    """Base fails items 2 and 3, one win commits, and the recorded edit won item 3."""
+    repo = Repo(tmp_path / "repo", files_in(SUITES / "base")).write({"skills/flips/SKILL.md": "1 2 3\n"})
+    store = renewed(SUITES / "store", tmp_path / "store")
+    result = repo.run("--stop-early", "--cache-dir", store, **RECORDED_ENV)
+    assert sorted(repo.calls) == ["agent item-1", "agent item-3"], result.text
+
+
+def test_a_report_of_every_kind_of_suite_opens_whole(tmp_path):
+    shown = sage("render", SUITES / "report.json", "--out", "out", "--format", "terminal", cwd=tmp_path)
+    assert shown.code == 0, shown.text
+    saved = load(SUITES / "report.json")
+    assert differences(load(tmp_path / "out/report.json"), saved) == []
+    pages = [(tmp_path / "out" / page).read_text("utf-8") for page in ("comment.md", "report.html")]
+    for text in (shown.stdout, *pages):
+        assert [skill for skill in decided(saved) if skill not in text] == [], text
+
+
+def test_saved_shards_merge_into_the_verdict_of_the_whole_run(tmp_path):
+    merged = sage("merge", SUITES / "shard-1.json", SUITES / "shard-2.json", "--json", cwd=tmp_path)
+    assert merged.code == 1, merged.text
+    whole = decided(load(SUITES / "report.json"))["skills/case-rounds"]
+    assert differences(merged.comparison, whole) == []
 
 
 def test_a_comment_is_found_and_keeps_its_attempts(github):
