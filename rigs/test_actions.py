@@ -126,6 +126,9 @@ def test_host_installs_once_and_leaves_the_job_as_it_was(job, host_step, tmp_pat
         assert ("Installing sage-action" in run.log) == installs
         assert job.files["GITHUB_PATH"].read_text() == job.files["GITHUB_ENV"].read_text() == ""
     assert not list((tmp_path / "python").rglob("msgspec"))
+    assert list(job.temp.glob("sage-action-*/lib/*/site-packages/scipy")), (
+        "every pin is installed at the start"
+    )
     size = sum(path.lstat().st_size for path in job.temp.glob("sage-action-*/**/*")) / 1e6
     print(
         f"\nThe step took {seconds[0]:.1f} s with the install and {seconds[1]:.1f} s without. It installed {size:.0f} MB."
