@@ -65,10 +65,8 @@ class Repository:
         if Path(shallow).exists():
             shutil.copyfile(shallow, self._store / "shallow")
         # Copying the remote's keys also lets a partial clone fetch its missing files, into the scratch store.
-        keys = (
-            self._workspace.maybe("config", "-z", "--get-regexp", r"^remote\.origin\.(url|promisor)$") or ""
-        )
-        origin = dict(pair.partition("\n")[::2] for pair in keys.split("\0") if pair)
+        keys = self._workspace.maybe("config", "-z", "--get-regexp", r"^remote\.origin\.(url|promisor)$")
+        origin = dict(pair.partition("\n")[::2] for pair in (keys or "").split("\0") if pair)
         self._has_origin = "remote.origin.url" in origin
         self._git = self._workspace.with_config({**origin, **credentials}).with_env(GIT_DIR=str(self._store))
 
@@ -137,9 +135,10 @@ class Repository:
 
     def default_branch(self) -> str:
         """The commit at its tip."""
-        for name in ("origin/HEAD", "origin/main", "origin/master", *_USUAL_BRANCHES):
-            if found := self.find(name):
-                return found
+        names = ("origin/HEAD", "origin/main", "origin/master", *_USUAL_BRANCHES)
+        asked = "".join(f"{name}^{{commit}}\n" for name in names).encode()
+        if found := re.search(r"(\w+) commit ", self._workspace("cat-file", "--batch-check", stdin=asked)):
+            return found[1]
         if self._has_origin:
             return self.fetch("HEAD")
         branches = self._workspace("for-each-ref", "--format=%(objectname)", "refs/heads").split()
@@ -174,8 +173,8 @@ class Repository:
         git.with_config({"core.safecrlf": "false"})("add", "--update")
         # Nested repositories are listed with a final slash, and are not this repository's files.
         new = git("ls-files", "-z", "--others", "--exclude-standard").split("\0")[:-1]
-        paths = "".join(f"{path}\0" for path in new if not path.endswith("/"))
-        git("update-index", "--add", "-z", "--stdin", stdin=os.fsencode(paths))
+        if paths := "".join(f"{path}\0" for path in new if not path.endswith("/")):
+            git("update-index", "--add", "-z", "--stdin", stdin=os.fsencode(paths))
         return self.snapshot(git("write-tree", "--missing-ok"))
 
     def read(self, oid: str) -> bytes:
