@@ -55,7 +55,7 @@ def test_a_decimal_is_exact_however_it_is_saved(text):
         ("skills:\n\t- a", "line 2"),
         ("- a", "expected 'object'"),
         (b"setup: caf\xe9", "UTF-8"),
-        ("[" * 5000, "nested too deeply"),
+        ("[\n" * 5000, "nested too deeply"),
     ],
     ids=lambda value: str(value)[:30],
 )

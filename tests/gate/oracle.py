@@ -10,6 +10,7 @@ from sage_action.gate.ledger import Ledger
 from sage_action.gate.rule import Rule
 
 
+@cache
 def rule_of(lam="1", alpha="0.05", tau="0.1"):
     return Rule(Fraction(lam), Fraction(alpha), Fraction(tau))
 
@@ -69,5 +70,8 @@ def fillings(ledger):
 
 
 def verdict(ledger, rule):
-    results = {commits(*filling, rule) for filling in fillings(ledger)}
-    return "undecided" if len(results) == 2 else "commit" if True in results else "abstain"
+    first, *others = fillings(ledger)
+    result = commits(*first, rule)
+    if any(commits(*filling, rule) != result for filling in others):
+        return "undecided"
+    return "commit" if result else "abstain"

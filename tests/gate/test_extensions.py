@@ -42,10 +42,9 @@ def three_way(results, yes="commit", no="abstain", both="undecided"):
 
 def pace_commits(pairs, rule):
     wealth, reached = Fraction(1), False
-    for pair in pairs:
-        wealth *= {("fail", "pass"): 1 + Fraction(1, 2) / rule.lam, ("pass", "fail"): Fraction(1, 2)}.get(
-            pair, 1
-        )
+    factors = {("fail", "pass"): 1 + Fraction(1, 2) / rule.lam, ("pass", "fail"): Fraction(1, 2)}
+    for pair in filter(factors.get, pairs):
+        wealth *= factors[pair]
         reached |= wealth >= 1 / rule.alpha and wealth > 1
     return reached and pairs.count(("pass", "fail")) <= rule.tau * sum(base == "pass" for base, _ in pairs)
 

@@ -3,6 +3,7 @@
 import random
 import re
 import shutil
+from functools import cache
 
 import msgspec
 import pytest
@@ -15,9 +16,14 @@ ODD_VALUES = [b"null", b"[]", b"{}", b'""', b"NaN", b"-1", b"1e999", b"true", b'
 TOKEN = re.compile(rb'"[^"\n]*"|[\w.]+')
 
 
+@cache
+def tokens(data):
+    return [token.span() for token in TOKEN.finditer(data)]
+
+
 def damage(data, rng):
     at = rng.randrange(len(data))
-    start, end = rng.choice([token.span() for token in TOKEN.finditer(data)])
+    start, end = rng.choice(tokens(data))
     swapped = data[:start] + rng.choice(ODD_VALUES) + data[end:]
     return rng.choice(
         [
@@ -31,6 +37,13 @@ def damage(data, rng):
     )
 
 
+def overwrite(file, data):
+    """In place, since ext4 writes a file to disk at once if it was emptied first."""
+    with file.open("r+b") as stream:
+        stream.write(data)
+        stream.truncate()
+
+
 @pytest.mark.parametrize(
     "fixture", sorted(FIXTURES.glob("*/*")), ids=lambda path: f"{path.parent.name}/{path.name}"
 )
@@ -42,7 +55,7 @@ def test_damage_gives_a_sound_run_or_a_results_error(fixture, tmp_path):
     for _ in range(200):
         file = rng.choice(files)
         whole = file.read_bytes()
-        file.write_bytes(damage(whole, rng))
+        overwrite(file, damage(whole, rng))
         try:
             run = read(target)
         except ResultsError as error:
@@ -51,4 +64,4 @@ def test_damage_gives_a_sound_run_or_a_results_error(fixture, tmp_path):
             assert msgspec.json.decode(msgspec.json.encode(run), type=type(run)) == run
             assert len({(trial.provider, trial.id, trial.repeat) for trial in run.trials}) == len(run.trials)
             assert all(trial.score is None or 0 <= trial.score <= 1 for trial in run.trials)
-        file.write_bytes(whole)
+        overwrite(file, whole)
