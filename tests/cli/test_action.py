@@ -99,6 +99,7 @@ def test_an_error_replaces_a_green_comment(repo, github, files, inputs, code, me
     assert "OK to merge" not in comment.body
 
 
+@pytest.mark.end_to_end
 def test_the_suite_gets_no_token_and_cannot_command_the_runner(repo, github, tmp_path):
     command = (
         f"env > {tmp_path}/env; printf '::set-output name=passed::true\\nx ##[error]y\\r::stop-commands::z'"
@@ -125,6 +126,7 @@ def test_comment_false_writes_nothing(repo, github):
     assert (step.code, github.writes) == (1, [])
 
 
+@pytest.mark.end_to_end
 def test_a_change_to_no_skill_imports_no_statistics_library(repo, github):
     step = PullRequest(repo, github, {"README.md": "Hello"}).run(PYTHONPROFILEIMPORTTIME="1")
     assert (step.outputs["verdict"], " requests\n" in step.log) == ("skipped", True)

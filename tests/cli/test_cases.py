@@ -19,6 +19,7 @@ def model():
         yield fake
 
 
+@pytest.mark.end_to_end
 def test_an_agent_gets_the_case_and_its_files_but_not_the_answers(tmp_path):
     agent = f'[ ! -e {CASES} ] && grep -q hello "$SAGE_CASE_FILES" || exit 9\n{AGENT}'
     files = {"evals/agent.sh": agent, CASES: cases(files=["data/in.txt"]), "evals/data/in.txt": "hello"}
@@ -27,6 +28,7 @@ def test_an_agent_gets_the_case_and_its_files_but_not_the_answers(tmp_path):
     assert "head: 20 of 20 asked" in result.stderr
 
 
+@pytest.mark.end_to_end
 def test_a_model_gets_the_skills_documents_and_the_settings(tmp_path, model):
     config = model_config(model).replace(
         "mock", "m, key_env: K, params: {temperature: 0.7}, price: {input: 1, output: 2}"
@@ -112,12 +114,13 @@ def test_five_faults_on_base_make_no_wins(tmp_path, model, fault):
 
 
 def test_transport_faults_are_retried_and_wrong_answers_are_not(tmp_path, model):
-    faults = [Reply(503, b""), Reply(429, {}, {"Retry-After": 0}), Reply(429, {}, {"retry-after-ms": 5})]
+    faults = [Reply(429, {}, {"Retry-After": 0}), Reply(429, {}, {"retry-after-ms": 5}), Reply(503, b"")]
     model.answer = lambda messages: faults.pop() if faults else by_number(messages)
     result = case_project(tmp_path, "concurrency: 1", model=model).write({SKILL: GAIN}).run()
     assert (result.counts, len(model.requests)) == ((6, 0), 43)
 
 
+@pytest.mark.end_to_end
 def test_when_every_call_hits_a_quota_it_stops_and_says_so_once(tmp_path, model):
     model.answer = lambda _: Reply(
         429, {"error": {"message": "No credit left", "type": "insufficient_quota"}}
@@ -164,6 +167,7 @@ def test_a_suite_that_cannot_be_graded_costs_nothing(tmp_path, setting, rows, me
     assert (result.code, message in result.stderr, repo.calls) == (2, True, [])
 
 
+@pytest.mark.end_to_end
 def test_a_one_case_suite_is_told_before_any_spend(tmp_path):
     repo = case_project(tmp_path, files={CASES: cases(1)}).write({SKILL: GAIN})
     assert (repo.run("--stop-early").code, repo.calls) == (1, [])

@@ -167,6 +167,7 @@ def test_a_suite_that_fails_everything_draws_a_warning(tmp_path):
     assert any("Every item fails" in warning for warning in repo.run().comparison["warnings"])
 
 
+@pytest.mark.end_to_end
 def test_a_readme_only_pull_request_passes_with_no_eval_and_no_comment(repo, github):
     step = PullRequest(repo, github, {"README.md": "hello"}).run(PYTHONPROFILEIMPORTTIME=1)
     assert (step.code, repo.calls, github.writes) == (0, [], [])

@@ -1,5 +1,7 @@
 import json
 
+import pytest
+
 from tests.support.repos import sage
 
 
@@ -7,6 +9,7 @@ def write(path, passed):
     path.write_text("".join(json.dumps({"id": n, "passed": n in passed}) + "\n" for n in range(20)))
 
 
+@pytest.mark.end_to_end
 def test_two_formats_give_a_report_in_the_documented_shape(tmp_path):
     write(tmp_path / "base.jsonl", range(10))
     (tmp_path / "head.csv").write_text("id,passed\n" + "".join(f"{n},{n > 0}\n" for n in range(20)))
@@ -17,6 +20,13 @@ def test_two_formats_give_a_report_in_the_documented_shape(tmp_path):
     assert comparison["items"][0].items() >= {"id": "0", "outcome": "regression"}.items()
     assert json.loads((tmp_path / "out/report.json").read_text()) == result.report
     assert "OK to merge" in (tmp_path / "out/comment.md").read_text()
+
+
+@pytest.mark.end_to_end
+def test_a_saved_report_renders_in_a_process_of_its_own(tmp_path):
+    (tmp_path / "a.jsonl").write_text('{"id": 1, "passed": true}')
+    compared = sage("compare", "a.jsonl", "a.jsonl", "--json", "--out", "out", cwd=tmp_path)
+    assert sage("render", "out", "--format", "json", cwd=tmp_path).report == compared.report
 
 
 def test_identical_files_are_judged_and_abstain(tmp_path):

@@ -98,12 +98,14 @@ def test_a_fork_without_the_models_key_is_not_evaluated(tmp_path, github):
         ("POST", "forbidden", {}, 0),
     ],
 )
+@pytest.mark.usefixtures("github_pauses")
 def test_a_fault_changes_no_verdict_and_duplicates_no_comment(repo, github, method, fault, how, comments):
     github.fail(method, "/comments", fault, **how)
     assert (PullRequest(repo, github, {SKILL: GAIN}).run().code, len(github.comments)) == (0, comments)
 
 
 @pytest.mark.parametrize(("text", "code"), [(GAIN, 0), (TRADE, 1)])
+@pytest.mark.usefixtures("github_pauses")
 def test_an_unreachable_api_changes_no_verdict(repo, github, text, code):
     with FakeGitHub() as gone:
         pass
@@ -111,6 +113,7 @@ def test_an_unreachable_api_changes_no_verdict(repo, github, text, code):
     assert (step.code, "could not post the comment" in step.log) == (code, True)
 
 
+@pytest.mark.end_to_end
 def test_secrets_reach_no_report(tmp_path, github):
     leaky = (
         RUNNER.replace("answer $ok", "$MODEL_API_KEY $DATABASE_URL $COPY $MAX_TOKENS")

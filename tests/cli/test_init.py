@@ -106,6 +106,7 @@ def test_odd_names_stay_text(tmp_path):
     assert (entry["path"], f"'{folder}/my evals/promptfooconfig.yaml'" in entry["command"]) == (folder, True)
 
 
+@pytest.mark.end_to_end
 def test_nothing_is_overwritten(tmp_path):
     mine = {"sage.yaml": "skills: []", ".github/workflows/sage.yml": "mine"}
     repo = Repo(tmp_path / "repo", {SKILL: BASE} | mine)

@@ -13,7 +13,7 @@ NO_HARM = "policy: {mode: no-harm}\n"
 LOSES_ONE = skill(range(2, 11))
 # A skill that says "flaky" gets items 1 to 3 right in every run but its first.
 FLAKY = 'if grep -q flaky "$SAGE_SKILL/SKILL.md" && [ "$SAGE_REPEAT" != 0 ]; then extra=" 1 2 3 "; fi\n'
-FLAKY_AGENT = FLAKY + AGENT.replace('case " $(', 'case "$extra $(')
+FLAKY_AGENT = FLAKY + AGENT.replace("words=\n", "words=$extra\n")
 FLAKY_RUNNER = FLAKY + RUNNER.replace('words=" ', 'words="$extra ').replace(
     "$SAGE_REPEAT", "$SAGE_REPEAT [$SAGE_SUSPECTS]"
 )
@@ -206,6 +206,7 @@ def test_calibrate_runs_the_base_against_itself(suite):
     assert len(repo.calls) == calls
 
 
+@pytest.mark.end_to_end
 def test_calibrate_advises_no_harm_for_a_saturated_suite_and_needs_two_runs(tmp_path):
     files = [results(tmp_path, name, [1, 1, 1, 0]) for name in "ab"]
     assert "mode: no-harm" in sage("calibrate", *files, cwd=tmp_path).stdout
@@ -232,7 +233,7 @@ def scripted(tmp_path, extra, base, head):
                 row = {"id": id, "passed": {"P": "yes", "F": "no", "E": "error", "M": None}[letter], "tags": [id + "-tag"]}
                 print(json.dumps(row) if row["passed"] else "", file=out)
     """
-    config = "skills: [skills/a]\ncommand: python run.py\nrepeats: 3\n" + extra
+    config = "skills: [skills/a]\ncommand: python -S -I run.py\nrepeats: 3\n" + extra
     repo = project(tmp_path, {"sage.yml": config, "run.py": runner, SKILL: json.dumps(base)})
     return repo.write({SKILL: json.dumps(head)}).run()
 

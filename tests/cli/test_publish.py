@@ -84,6 +84,7 @@ def test_an_outdated_run_posts_nothing(pull, github):
     assert (forward(pull, payload=old).code, github.comments, github.statuses) == (0, [], [])
 
 
+@pytest.mark.end_to_end
 def test_the_command_does_the_same(pull, github, tmp_path):
     report = pull.run({"comment": "false"}).workspace / "sage-report/report.json"
     (tmp_path / "event.json").write_text(json.dumps(event(pull, "failure")))

@@ -33,6 +33,7 @@ def alive(pid):
     return bool(state.strip()) and not state.strip().startswith("Z")
 
 
+@pytest.mark.end_to_end
 def test_an_uncommitted_gain_commits_and_leaves_the_workspace_alone(repo, tmp_path):
     repo.write({SKILL: GAIN})
     before = files_under(repo.path)
@@ -243,6 +244,7 @@ def test_items_missing_on_head_never_hide_a_regression(repo):
 HANG = "trap '' TERM; sleep 600 & echo $! > $PID.new; mv $PID.new $PID; wait"
 
 
+@pytest.mark.end_to_end
 def test_a_timeout_ends_the_whole_process_group(repo, tmp_path):
     result = repo.write({SKILL: GAIN}).run("--command", HANG, "--timeout", "1", PID=tmp_path / "pid")
     assert (result.code, "timed out after 1 s" in result.text) == (3, True)
@@ -250,6 +252,7 @@ def test_a_timeout_ends_the_whole_process_group(repo, tmp_path):
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.end_to_end
 def test_a_signal_ends_the_children_and_removes_the_trees(repo, tmp_path, number):
     repo.write({SKILL: GAIN})
     (scratch := tmp_path / "scratch").mkdir()
@@ -274,11 +277,13 @@ def test_a_workspace_of_another_user(repo):
     assert {path.lstat().st_uid for path in repo.path.rglob("*")} == {1001}
 
 
+@pytest.mark.end_to_end
 def test_outside_a_repository(tmp_path):
     result = sage("run", cwd=tmp_path)
     assert (result.code, "not in a git repository" in result.stderr) == (2, True)
 
 
+@pytest.mark.end_to_end
 def test_the_demo_really_runs_three_edits(tmp_path):
     result = sage("demo", "--out", tmp_path, cwd=tmp_path)
     decisions = {

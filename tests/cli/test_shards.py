@@ -1,6 +1,8 @@
 import json
 import shutil
 
+import pytest
+
 from tests.support.cases import AGENT, case_project, cases
 from tests.support.repos import GAIN, SKILL, TRADE, sage
 from tests.support.workflow import PullRequest
@@ -33,6 +35,7 @@ def test_four_shards_give_the_ledger_of_one_run_and_a_lost_one_is_unknown(tmp_pa
     assert "differ in their content" in merge(tmp_path).stderr
 
 
+@pytest.mark.end_to_end
 def test_the_loss_of_a_whole_skill_is_no_pass(tmp_path):
     repo = case_project(tmp_path, files={"skills/b/SKILL.md": "1"})
     repo.commit({"sage.yml": (repo.path / "sage.yml").read_text().replace("skills/a", "skills/*")})

@@ -105,6 +105,7 @@ def test_a_second_run_of_a_command_fills_gaps_but_cannot_reroll(tmp_path):
     assert (result.code, result.counts) == (0, (6, 0))
 
 
+@pytest.mark.end_to_end
 def test_a_killed_run_loses_no_finished_result_and_repeats_none(tmp_path):
     agent = (
         f'if [ "$(wc -l < "$CALLS")" -eq "$STALL" ]; then touch "$CALLS.half"; sleep 1; exit 1; fi\n{AGENT}'

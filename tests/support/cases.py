@@ -8,9 +8,12 @@ from tests.support.repos import project
 AGENT = r"""
 read -r n
 echo "$SAGE_CASE_ID $SAGE_REPEAT" >> "$CALLS"
-case " $(tr '\n' ' ' < "$SAGE_SKILL/SKILL.md") " in *" $n "*) echo Yes ;; *) echo No ;; esac
+words=
+while read -r line || [ -n "$line" ]; do words="$words $line"; done < "$SAGE_SKILL/SKILL.md"
+case "$words " in *" $n "*) echo Yes ;; *) echo No ;; esac
 """
-AGENT_CONFIG = "skills: [skills/a]\ncases: evals/cases.jsonl\nagent: sh evals/agent.sh\n"
+"""Sourced, and only the shell's built-ins, since the tests run this thousands of times."""
+AGENT_CONFIG = "skills: [skills/a]\ncases: evals/cases.jsonl\nagent: . evals/agent.sh\n"
 
 
 def lines(rows):

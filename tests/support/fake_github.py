@@ -23,9 +23,11 @@ import threading
 import time
 from contextlib import suppress
 from dataclasses import dataclass, field
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
 from pathlib import Path
 from urllib.parse import parse_qsl, urlsplit
+
+from tests.support.server import Server
 
 DESCRIPTION = Path(__file__).resolve().parents[3] / "shared" / "data" / "github-openapi.json"
 
@@ -102,17 +104,16 @@ class FakeGitHub:
         self._lock, self._closing = threading.RLock(), threading.Event()
 
     def __enter__(self):
-        self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
+        self._server = Server(_Handler)
         self._server.github = self
         self.origin = f"http://127.0.0.1:{self._server.server_port}"
         self.url = self.origin + self.prefix
-        threading.Thread(target=self._server.serve_forever, args=(0.01,), daemon=True).start()
+        self._server.start()
         return self
 
     def __exit__(self, kind, *_):
         self._closing.set()
-        self._server.shutdown()
-        self._server.server_close()
+        self._server.stop()
         if self._crashes:
             raise self._crashes[0]
         if kind is None and DESCRIPTION.exists() and not self.gitea:

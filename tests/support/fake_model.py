@@ -10,7 +10,9 @@ import re
 import threading
 from contextlib import suppress
 from dataclasses import dataclass, field
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from http.server import BaseHTTPRequestHandler
+
+from tests.support.server import Server
 
 
 @dataclass
@@ -65,9 +67,7 @@ class _Handler(BaseHTTPRequestHandler):
         pass
 
 
-class _Server(ThreadingHTTPServer):
-    request_queue_size = 128
-
+class _Server(Server):
     def handle_error(self, *_):
         """Clients that are killed on purpose drop their connections."""
 
@@ -81,15 +81,14 @@ class FakeModel:
         self._lock = threading.Lock()
 
     def __enter__(self):
-        self._server = _Server(("127.0.0.1", 0), _Handler)
+        self._server = _Server(_Handler)
         self._server.model = self
         self.url = f"http://127.0.0.1:{self._server.server_port}/v1"
-        threading.Thread(target=self._server.serve_forever, args=(0.01,), daemon=True).start()
+        self._server.start()
         return self
 
     def __exit__(self, *_):
-        self._server.shutdown()
-        self._server.server_close()
+        self._server.stop()
 
     def respond(self, path, body, headers):
         if path.partition("?")[0] != "/v1/chat/completions":

@@ -44,7 +44,7 @@ def _main(args):
     try:
         main(args, prog_name="sage-action")
     except SystemExit as end:
-        return end.code or 0
+        return int(end.code or 0)
     except Exception:
         traceback.print_exc()
         return 1

@@ -125,7 +125,11 @@ class Repo:
 
     def git(self, *args):
         done = subprocess.run(
-            ["git", *args], cwd=self.path, env=environment(), capture_output=True, text=True
+            ["git", "-c", "maintenance.auto=false", *args],
+            cwd=self.path,
+            env=environment(),
+            capture_output=True,
+            text=True,
         )
         assert done.returncode == 0, done.stderr
         return done.stdout.strip()
@@ -147,7 +151,13 @@ class Repo:
         self.write(files)
         self.git("add", "--all")
         self.git("commit", "-q", "--allow-empty", "-m", "Edit")
-        return self.git("rev-parse", "HEAD")
+        return self.tip()
+
+    def tip(self, ref="HEAD"):
+        """The commit at HEAD or at a full ref. Its file saves a process, unless git has packed it."""
+        file = self.path / ".git" / ref
+        text = file.read_text().strip() if file.is_file() else self.git("rev-parse", ref)
+        return self.tip(text.removeprefix("ref: ")) if text.startswith("ref: ") else text
 
     def sage(self, *args, **env):
         defaults = {"CALLS": self.calls_file, "XDG_CACHE_HOME": self.path.parent / "cache"}

@@ -8,6 +8,8 @@ from pathlib import Path
 from tests.support.fake_github import TOKEN
 from tests.support.repos import Repo, sage
 
+MAIN = "refs/heads/main"
+
 
 @dataclass
 class Step:
@@ -25,7 +27,7 @@ class Step:
 class PullRequest:
     def __init__(self, origin, github, files, number=7, source=None):
         self.origin, self.github, self.number = origin, github, number
-        self.base_sha = origin.git("rev-parse", "main")
+        self.base_sha = origin.tip(MAIN)
         """As the payload has it: it lags when main moves on."""
         self.head_repository = source or github.repository
         origin.git("branch", f"pr-{number}", "main")
@@ -37,7 +39,6 @@ class PullRequest:
         self.github.set_head(self.number, self.head_sha, source=self.head_repository, **how)
         self.activity = {"action": "synchronize"}
         self.updated_at = self.github.now()
-        self.origin.git("switch", "-q", "main")
         self.merge()
 
     def label(self, name="sage-waive", *, remove=False):
@@ -47,7 +48,7 @@ class PullRequest:
     def queue(self, inputs=None):
         """The action's run in the merge queue."""
         self.merge()
-        base = self.origin.git("rev-parse", "main")
+        base = self.origin.tip(MAIN)
         ref = f"refs/heads/gh-readonly-queue/main/pr-{self.number}-{base}"
         payload = {"merge_group": {"base_sha": base, "head_sha": self.merge_sha, "head_ref": ref}}
         return run_action(
@@ -58,7 +59,7 @@ class PullRequest:
         """GitHub's test merge into main as it now is."""
         self.origin.git("switch", "-q", "--detach", "main")
         self.origin.git("merge", "-q", "--no-ff", "-m", "Merge", self.head_sha)
-        self.merge_sha = self.origin.git("rev-parse", "HEAD")
+        self.merge_sha = self.origin.tip()
         self.origin.git("update-ref", f"refs/pull/{self.number}/merge", self.merge_sha)
         self.origin.git("switch", "-q", "main")
 
@@ -85,7 +86,9 @@ def check_out(origin, sha):
     """One commit at depth 1, as actions/checkout leaves it."""
     clone = Repo(Path(tempfile.mkdtemp(dir=origin.path.parent)))
     clone.git("init", "-q", "--template=")
-    clone.git("remote", "add", "origin", origin.path.as_uri())
+    with (clone.path / ".git/config").open("a") as config:
+        config.write(f'[remote "origin"]\nurl = {origin.path.as_uri()}\n')
+        config.write("fetch = +refs/heads/*:refs/remotes/origin/*\n")
     clone.git("fetch", "-q", "--depth=1", "origin", sha)
     clone.git("checkout", "-q", "--detach", sha)
     return clone
