@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any, TypeVar, cast
 from urllib.parse import urljoin
 
@@ -91,7 +92,12 @@ class Client:
         """Yield every item of a list, from all of its pages."""
         url: str | None = f"{self._api_url}{path}{'&' if '?' in path else '?'}per_page=100"
         while url:
-            items, url = self._page(url)
+            response = self.retrying(partial(self._send, "GET", url, None))
+            items = _json(response)
+            if not isinstance(items, list):
+                raise GitHubError("GitHub's API sent something other than the list asked for.", _CHECK_URL)
+            link = response.links.get("next")
+            url = self._follow(response, link["url"]) if link else None
             yield from items
 
     def once(self, method: str, path: str, body: object = None) -> Any:
@@ -127,14 +133,6 @@ class Client:
             raise error from None
         self._spent += wait
         return wait
-
-    def _page(self, url: str) -> tuple[list[Any], str | None]:
-        response = self.retrying(lambda: self._send("GET", url, None))
-        items = _json(response)
-        if not isinstance(items, list):
-            raise GitHubError("GitHub's API sent something other than the list asked for.", _CHECK_URL)
-        link = response.links.get("next")
-        return items, self._follow(response, link["url"]) if link else None
 
     def _send(self, method: str, url: str, body: object) -> requests.Response:
         for _ in range(_REDIRECTS):

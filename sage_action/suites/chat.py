@@ -4,7 +4,7 @@ import random
 import time
 from collections.abc import Mapping
 from contextlib import suppress
-from typing import Any
+from typing import Any, cast
 
 import msgspec
 import requests
@@ -56,13 +56,8 @@ class Chat:
         messages = [{"role": "system", "content": system}] if system.strip() else []
         messages.append({"role": "user", "content": user})
         body = _encode({**self._model.params, "model": self._model.name, "messages": messages})
-        retrying = tenacity.Retrying(
-            retry=tenacity.retry_if_exception_type(_TryAgain),
-            wait=_pause,
-            stop=lambda state: state.attempt_number >= _TRIES or state.upcoming_sleep > _LONGEST_PAUSE,
-            reraise=True,
-        )
-        return retrying(self._once, body, charge)
+        passing = tenacity.retry_if_exception_type(_TryAgain)
+        return tenacity.Retrying(retry=passing, wait=_pause)(self._once, body, charge)
 
     def _once(self, body: bytes, charge: Charge) -> Reply:
         charge()
@@ -150,10 +145,13 @@ class Chat:
 
 
 def _pause(state: tenacity.RetryCallState) -> float:
-    fault = state.outcome and state.outcome.exception()
-    if isinstance(fault, _TryAgain) and fault.wait is not None:
-        return fault.wait
-    return _FIRST_PAUSE * 2.0 ** (state.attempt_number - 1) * random.uniform(0.75, 1)
+    """Return the seconds to wait before the next try, or raise if there is to be none."""
+    fault = cast(_TryAgain, state.outcome and state.outcome.exception())
+    backoff = _FIRST_PAUSE * 2.0 ** (state.attempt_number - 1) * random.uniform(0.75, 1)
+    wait = backoff if fault.wait is None else fault.wait
+    if state.attempt_number >= _TRIES or wait > _LONGEST_PAUSE:
+        raise fault
+    return wait
 
 
 def _retry_after(response: requests.Response) -> float | None:
