@@ -167,7 +167,6 @@ def test_a_suite_that_cannot_be_graded_costs_nothing(tmp_path, setting, rows, me
     assert (result.code, message in result.stderr, repo.calls) == (2, True, [])
 
 
-@pytest.mark.end_to_end
 def test_a_one_case_suite_is_told_before_any_spend(tmp_path):
     repo = case_project(tmp_path, files={CASES: cases(1)}).write({SKILL: GAIN})
     assert (repo.run("--stop-early").code, repo.calls) == (1, [])

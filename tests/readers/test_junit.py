@@ -7,6 +7,7 @@ import pytest
 from sage_action.errors import ResultsError
 from sage_action.readers import read
 from sage_action.readers.outage import is_outage
+from tests.support.repos import environment
 from tests.support.results import FIXTURES, read_text, statuses
 
 JUNIT = FIXTURES / "junit"
@@ -39,7 +40,8 @@ def test_grid(a, b): pass
 def run_pytest(folder, source):
     (folder / "test_it.py").write_text(source)
     command = [sys.executable, "-m", "pytest", "--junitxml=junit.xml", "-o", "junit_logging=all"]
-    subprocess.run(command, cwd=folder, capture_output=True, check=False)
+    env = environment(PYTEST_DISABLE_PLUGIN_AUTOLOAD=1)
+    subprocess.run(command, cwd=folder, env=env, capture_output=True, check=False)
     return read(folder / "junit.xml")
 
 
