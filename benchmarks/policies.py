@@ -7,13 +7,13 @@ from multiprocessing import Pool
 from pathlib import Path
 
 from benchmarks import evolution
-from benchmarks.simulated import Chances, draw_items
-from sage_action import batch
+from benchmarks.simulated import Chances, draw_items, play
 from sage_action.config.policy import Policy
-from sage_action.judge import judge_items
-from sage_action.report import Comparison, Item, Side
-from sage_action.scales import Scales
-from sage_action.suites.rounds import Suspect, run_rounds
+from sage_action.evaluate.strategies.asks import Script, Suspect
+from sage_action.evaluate.strategies.rounds import run_rounds
+from sage_action.report import Comparison, Evidence, Item, Side
+from sage_action.verdict import batch, judging
+from sage_action.verdict.criteria import Criteria, Standing
 
 DOCS = Path(__file__).resolve().parents[1] / "docs"
 SIZES, FLAKY = (20, 50, 100, 400), (0.05, 0.15, 0.4)
@@ -42,33 +42,42 @@ def judged(rng: random.Random, chance: float) -> Side:
 
 
 def judge(
-    rng: random.Random, chances: Chances, scales: Scales, draw: Draw = once, base: list[Side] | None = None
+    rng: random.Random,
+    chances: Chances,
+    criteria: Criteria,
+    draw: Draw = once,
+    base: list[Side] | None = None,
 ) -> Comparison:
-    def ask(side: str, _: int, suspects: list[Suspect]) -> list[Side]:
-        return [draw(rng, chances[int(item.id)][side == "head"]) for _, item in suspects]
+    class Suite:
+        def again(self, role: str, round: int, suspects: list[Suspect]) -> Script[list[Side]]:
+            yield from ()
+            return [draw(rng, chances[int(suspect.id)][role == "head"]) for suspect in suspects]
 
     base = base or [draw(rng, chance) for chance, _ in chances]
     pairs = zip(base, (draw(rng, chance) for _, chance in chances), strict=True)
-    items = [Item(str(n), scales.outcome(*pair), *pair) for n, pair in enumerate(pairs)]
-    run_rounds({"": items}, scales, ask)
-    return judge_items("simulated", items, scales)
+    items = [Item(str(n), "unknown", *pair) for n, pair in enumerate(pairs)]
+    if criteria.has_rounds:
+        play(run_rounds({"": Standing(items, criteria)}, Suite()), NotImplemented, {})
+    return judging.judge(
+        Evidence(name="simulated", policy=criteria.policy, attempt=criteria.attempt, items=items)
+    )
 
 
 def commits(policy: Policy, draw: Draw = once) -> Trial:
-    return lambda rng, n, flaky: judge(rng, draw_items(rng, n, flaky), Scales(policy), draw).passed
+    return lambda rng, n, flaky: judge(rng, draw_items(rng, n, flaky), Criteria(policy), draw).passed
 
 
 def some_attempt_commits(rng: random.Random, n: int, flaky: float) -> bool:
     chances, policy = draw_items(rng, n, flaky), Policy(tau=NO_CAP, spend_alpha=True)
     base = [once(rng, chance) for chance, _ in chances]
-    return any(judge(rng, chances, Scales(policy, k + 1), base=base).passed for k in range(FAMILY))
+    return any(judge(rng, chances, Criteria(policy, k + 1), base=base).passed for k in range(FAMILY))
 
 
 def some_candidate_commits(rng: random.Random, n: int, flaky: float) -> bool:
-    chances, scales = draw_items(rng, n, flaky), Scales(Policy(tau=NO_CAP))
+    chances, criteria = draw_items(rng, n, flaky), Criteria(Policy(tau=NO_CAP))
     base = [once(rng, chance) for chance, _ in chances]
     return (
-        batch.best(batch.corrected([[judge(rng, chances, scales, base=base)] for _ in range(FAMILY)]))
+        batch.best(batch.corrected([[judge(rng, chances, criteria, base=base)] for _ in range(FAMILY)]))
         is not None
     )
 
@@ -76,7 +85,7 @@ def some_candidate_commits(rng: random.Random, n: int, flaky: float) -> bool:
 def blocked(broken: int) -> Trial:
     def trial(rng: random.Random, n: int, flaky: float) -> bool:
         chances = [(0.5, 0.5)] * (n - broken) if flaky == 1 else draw_items(rng, n - broken, flaky)
-        return not judge(rng, [(1, 0)] * broken + chances, Scales(NO_HARM)).passed
+        return not judge(rng, [(1, 0)] * broken + chances, Criteria(NO_HARM)).passed
 
     return trial
 

@@ -1,29 +1,23 @@
-"""A simulated agent behind the product's own asking, store and early stopping."""
+"""A simulated agent behind the product's own strategies."""
 
 import random
-from collections import Counter
-from collections.abc import Collection
-from contextlib import nullcontext
-from dataclasses import dataclass, field
-from functools import partial
-from typing import Any
+from collections import Counter, deque
+from collections.abc import Callable, Collection
+from typing import TypeVar
 
+from sage_action.cases.case import Case
 from sage_action.config.policy import Policy
-from sage_action.config.settings import Settings
+from sage_action.evaluate.strategies.asks import Ask, Recall, Script
+from sage_action.evaluate.strategies.by_case import ByCase
+from sage_action.evaluate.strategies.comparison import compare
 from sage_action.report import Comparison
-from sage_action.scales import Scales
-from sage_action.suites.asking import Asker
-from sage_action.suites.calls import Budget, Charge, Reply
-from sage_action.suites.cases import Case
-from sage_action.suites.grading import rubric
-from sage_action.suites.session import Session
-from sage_action.suites.side_results import SideResults
-from sage_action.suites.store import Store
+from sage_action.results import Run, Trial
+from sage_action.verdict.criteria import Criteria
+from sage_action.verdict.judging import judge
 
+T = TypeVar("T")
 Chances = list[tuple[float, float]]
 """Each item's chance of passing on base and on head."""
-
-_RUBRIC = rubric(Case("", "", "yes"), Settings(), ())
 
 
 def draw_items(rng: random.Random, n: int, flaky: float, fixed: float = 0, broken: float = 0) -> Chances:
@@ -33,63 +27,53 @@ def draw_items(rng: random.Random, n: int, flaky: float, fixed: float = 0, broke
     return rng.choices(kinds, [flaky, fixed, broken, mastered, 0.4 - flaky / 2 - fixed], k=n)
 
 
-@dataclass(frozen=True)
-class MemoryStore(Store):
-    entries: dict[str, Any] = field(default_factory=dict)
-
-    def get(self, key: str, kind: Any) -> Any:
-        return self.entries.get(key)
-
-    def put(self, key: str, value: object) -> None:
-        self.entries[key] = value
+def play(script: Script[T], answer: Callable[[Ask], Run], store: dict[Ask, Run], concurrency: int = 1) -> T:
+    """Runs a script with no threads. Its asks are answered in the order in which they were made."""
+    try:
+        while True:
+            step = next(script)
+            if isinstance(step, Recall):
+                step.found |= {ask: store[ask] for ask in step.asks if ask in store}
+                continue
+            flying: deque[Ask] = deque()
+            while True:
+                while len(flying) < concurrency and (ask := step.next()):
+                    flying.append(ask)
+                if not flying:
+                    break
+                ask = flying.popleft()
+                run = answer(ask)
+                if all(trial.graded for trial in run.trials):
+                    store[ask] = run
+                step.record(ask, run)
+    except StopIteration as end:
+        return end.value
 
 
 class Simulation:
     """One edit. An answer depends only on the seed, side, item and repeat, so every order sees the same world."""
 
     def __init__(self, items: Chances, seed: object, repeats: int = 1) -> None:
-        self.items, self.seed, self.repeats = items, seed, repeats
+        self.items, self.seed, self.repeats = items, seed, range(repeats)
         self.cases = [Case(str(n), str(n), "yes") for n in range(len(items))]
-        self.store = MemoryStore(None)
-        self._asked: list[str] = []
-
-    @property
-    def calls(self) -> Counter[str]:
+        self.store: dict[Ask, Run] = {}
+        self.calls: Counter[str] = Counter()
         """Counted at the agent, by side, in the last `judge`."""
-        return Counter(self._asked)
 
     def warm(self) -> None:
-        self._side("base", 1).ask_all(self.cases, lambda *_: None)
+        play(ByCase("", self.cases, Criteria(Policy()), self.repeats).base_runs(1), self.answer, self.store)
 
     def judge(
         self, policy: Policy, *, stop_early: bool = False, flipped: Collection[str] = (), concurrency: int = 1
     ) -> Comparison:
-        self._asked = []
-        session = Session(
-            self._side("base", concurrency),
-            self._side("head", concurrency),
-            Scales(policy),
-            lambda *_: None,
-            self.cases,
-        )
-        return session.compare("simulated", stop_early=stop_early, flipped=flipped)
+        self.calls = Counter()
+        asking = ByCase("simulated", self.cases, Criteria(policy), self.repeats, [], stop_early, flipped)
+        (evidence,) = play(compare(asking), self.answer, self.store, concurrency)
+        return judge(evidence)
 
-    def _side(self, side: str, concurrency: int) -> SideResults:
-        rubrics = dict.fromkeys((case.id for case in self.cases), _RUBRIC)
-        answers = partial(nullcontext, partial(self._answer, side))
-        no_examiner: Any = None
-        asker = Asker(
-            lambda case: side + case.id, answers, rubrics, no_examiner, self.store, Budget(None), concurrency
-        )
-        return SideResults(side, asker, range(self.repeats))
-
-    def _answer(self, side: str, case: Case, repeat: int, charge: Charge) -> Reply:
-        charge()
-        self._asked.append(side)
-        chance = self.items[int(case.id)][side == "head"]
-        passes = (
-            chance
-            if chance in (0, 1)
-            else random.Random(f"{self.seed} {side} {case.id} {repeat}").random() < chance
-        )
-        return Reply("yes" if passes else "no")
+    def answer(self, ask: Ask) -> Run:
+        self.calls[ask.role] += 1
+        passes = chance = self.items[int(ask.case)][ask.role == "head"]
+        if chance not in (0, 1):
+            passes = random.Random(f"{self.seed} {ask.role} {ask.case} {ask.repeat}").random() < chance
+        return Run([Trial(ask.case, "pass" if passes else "fail", ask.repeat)])

@@ -7,16 +7,17 @@ from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, TypeVar
 
-from sage_action import batch
 from sage_action.config.load import Config
 from sage_action.errors import ConfigError, ResultsError, SageError
 from sage_action.gate.ledger import Outcome as _Kind
-from sage_action.judge import compare_runs
 from sage_action.readers import values
 from sage_action.render.reasons import reason
 from sage_action.report import Comparison
 from sage_action.results import Run, Trial
-from sage_action.scales import Scales
+from sage_action.verdict import batch
+from sage_action.verdict.comparing import compare_runs
+from sage_action.verdict.criteria import Criteria
+from sage_action.verdict.judging import judge
 
 __all__ = ["Choice", "Decision", "Gate", "Outcome", "SageError"]
 
@@ -96,8 +97,8 @@ class Gate:
         """Judges a batch against one base, under Holm's correction."""
         if attempt < 1:
             raise ConfigError(f"There is no attempt {attempt}.", "Count from 1.")
-        scales, before = Scales(self._settings.policy, attempt), self._run(base)
-        found = [compare_runs("", before, self._run(head), scales) for head in candidates]
+        criteria, before = Criteria(self._settings.policy, attempt), self._run(base)
+        found = [list(map(judge, compare_runs("", before, self._run(head), criteria))) for head in candidates]
         found = batch.corrected(found) if len(found) > 1 else found
         return Choice(batch.best(found), tuple(_decision(only) for (only,) in found))
 

@@ -45,6 +45,10 @@ class ResultsError(SageError):
     """The suite or its results are unusable."""
 
 
+class DamagedFile(ResultsError):
+    """A file is empty, cut off or of the wrong shape."""
+
+
 class Bug(SageError):
     exit_code = Exit.BUG
 
@@ -68,7 +72,8 @@ def explained(error: Exception) -> SageError:
 
 
 @contextmanager
-def blaming(side: str) -> Iterator[None]:
+def on_side(side: str) -> Iterator[None]:
+    """Makes an error raised inside say which side it happened on."""
     try:
         yield
     except SageError as error:

@@ -12,8 +12,10 @@ from sage_action.gate.check import Check
 from sage_action.gate.decision import Decision
 from sage_action.gate.ledger import Outcome, State
 from sage_action.gate.noise import Noise
-from sage_action.gate.recurrence import Round
+from sage_action.gate.recurrence import Fate, Round
+from sage_action.gate.region import Region
 from sage_action.gate.rule import Verdict
+from sage_action.results import Role, Unasked
 
 SCHEMA_VERSION = 1
 
@@ -33,6 +35,14 @@ class Side(Struct, frozen=True, gc=False, omit_defaults=True):
     """The mean over the repeats, if all are known. None too for a single pass or fail."""
     output: str | None = None
     reason: str | None = None
+    unasked: Unasked | None = None
+
+    @property
+    def mean(self) -> float | None:
+        """The score, where a single pass counts as 1 and a single fail as 0."""
+        if self.score is None and self.runs == 1 and self.state != "unknown":
+            return float(self.passes)
+        return self.score
 
 
 class Item(Struct, gc=False, omit_defaults=True):
@@ -45,6 +55,14 @@ class Item(Struct, gc=False, omit_defaults=True):
     tags: tuple[str, ...] = ()
     rounds: tuple[Round, ...] = ()
     """What a regression did in each fresh round."""
+    fate: Fate | None = None
+    """What those rounds amount to. Only a regression under a policy with rounds has one."""
+    must_pass: bool = False
+
+    @property
+    def broken(self) -> bool:
+        """Whether the edit harms it. Under graded scoring, a pass can turn into a fail within the dead band."""
+        return self.outcome == "regression" or (self.base.state, self.head.state) == ("pass", "fail")
 
 
 class Counts(Struct):
@@ -82,18 +100,32 @@ class Usage(Struct):
         self.spend(other.tokens, other.cost)
 
 
-class Comparison(Struct, kw_only=True):
+class Tag(Struct):
+    """The items that have one tag and are known on both sides. `base` and `head` count their passes."""
+
     name: str
-    verdict: Verdict
-    passed: bool
-    exit_code: Exit
-    ledger: Counts
-    delta: float
-    rho: float
-    p_value: float
+    items: int
+    base: int
+    head: int
+    collapsed: bool
+
+
+class Harm(Struct):
+    """The conditions of `no-harm`. One is None where it depends on unknown outcomes."""
+
+    no_net_harm: bool | None
+    all_cleared: bool | None
+    unchecked: int
+    """The items without a result that could be regressions."""
+    unseen_share: float
+    """An edit could break this share of inputs like the mastered ones without being noticed."""
+
+
+class Evidence(Struct, frozen=True, kw_only=True):
+    """What was compared and what was found, before the policy is applied."""
+
+    name: str
     policy: Policy
-    decision: Decision
-    check: Check
     attempt: Positive | None = None
     """Which distinct version of the skill this is on its pull request, from 1."""
     attempts: int | None = None
@@ -102,8 +134,6 @@ class Comparison(Struct, kw_only=True):
     """In a batch, the HEAD that this comparison is of."""
     rivals: Positive = 1
     """Holm's divisor of α."""
-    noise: Noise | None = None
-    """Between the base's own repeats."""
     waived: bool = False
     skill: str | None = None
     """The skill's path, where there is one."""
@@ -125,25 +155,44 @@ class Comparison(Struct, kw_only=True):
     For result files in a pull request, a digest of their outcomes.
     """
     diff: str | None = None
-    """Of the skill, in unified format."""
-    usage: dict[Literal["base", "head"], Usage] = {}
+    """The edit to the skill, in unified format."""
+    usage: dict[Role, Usage] = {}
     stopped_early: bool = False
     items: list[Item] = []
     new_cases: list[Item] = []
     """Cases that head adds, where they do not count. They are outside `items` and the ledger."""
 
     @property
-    def excused(self) -> bool:
-        """The check passes only by a waiver or by `report` mode."""
-        return self.passed and self.check.exit_code != Exit.PASSED
-
-    @property
     def version(self) -> tuple[str, str]:
         """The skill, and what tells this attempt at it from another."""
         return self.skill or "", (self.content or "").partition("-")[0]
 
-    def waive(self) -> None:
-        self.waived, self.passed, self.exit_code = True, True, Exit.PASSED
+
+class Comparison(Evidence, frozen=True):
+    """Evidence with all that follows from it. Only `verdict.judging.judge` makes one."""
+
+    verdict: Verdict
+    passed: bool
+    exit_code: Exit
+    ledger: Counts
+    delta: float
+    rho: float
+    p_value: float
+    decision: Decision
+    check: Check
+    noise: Noise | None = None
+    """The noise between the base's own repeats."""
+    harm: Harm | None = None
+    awaits_rounds: bool = False
+    """The cap fails only so far: regressions are run again once the test passes."""
+    tags: list[Tag] = []
+    """The greatest loss comes first."""
+    region: Region | None = None
+
+    @property
+    def excused(self) -> bool:
+        """Whether the check passes only by a waiver or by `report` mode."""
+        return self.passed and self.check.exit_code != Exit.PASSED
 
 
 class Problem(Struct, kw_only=True):
@@ -157,14 +206,13 @@ class Problem(Struct, kw_only=True):
     """The end of the failed command's output."""
     waived: bool = False
 
-    def waive(self) -> None:
-        self.waived, self.exit_code = True, Exit.PASSED
-
     @classmethod
-    def of(cls, error: SageError, skill: str | None = None) -> "Problem":
-        return cls(
-            cause=error.cause, remedy=error.remedy, exit_code=error.exit_code, skill=skill, log=error.log
-        )
+    def of(cls, error: SageError, skill: str | None = None, policy: Policy | None = None) -> "Problem":
+        """Under `report` mode a problem passes, unless it is a configuration error."""
+        code = error.exit_code
+        if policy and policy.mode == "report" and code != Exit.USAGE:
+            code = Exit.PASSED
+        return cls(cause=error.cause, remedy=error.remedy, exit_code=code, skill=skill, log=error.log)
 
 
 class Edit(Struct):
@@ -261,6 +309,9 @@ class Report(Struct, kw_only=True):
         if self.exit_code in (Exit.USAGE, Exit.BUG):
             self.verdict = "error"
         return self
+
+    def drop_commands(self) -> None:
+        self.comparisons = [msgspec.structs.replace(each, reproduce=None) for each in self.comparisons]
 
     def to_json(self) -> bytes:
         return msgspec.json.Encoder(decimal_format="number").encode(self) + b"\n"

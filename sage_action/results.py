@@ -9,12 +9,17 @@ Status = Literal["pass", "fail", "error", "skip"]
 TEXT_LIMIT = 4000
 """The most characters kept of an input, an output or a reason."""
 
+Role = Literal["base", "head"]
+SIDES: tuple[Role, Role] = ("base", "head")
 
-STOPPED = "Not asked: it could not change the result."
-OTHER_SHARD = "Not asked: it belongs to a shard whose report is missing."
-OVER_BUDGET = "Not asked: the budget in 'max_calls' ran out."
-GAVE_UP = "Not asked: every call was failing."
-UNASKED = (STOPPED, OTHER_SHARD, OVER_BUDGET, GAVE_UP)
+Unasked = Literal["stopped", "other_shard", "over_budget", "gave_up"]
+UNASKED: dict[Unasked, str] = {
+    "stopped": "Not asked: it could not change the result.",
+    "other_shard": "Not asked: it belongs to a shard whose report is missing.",
+    "over_budget": "Not asked: the budget in 'max_calls' ran out.",
+    "gave_up": "Not asked: every call was failing.",
+}
+"""Why a trial was never made. Older reports hold only these sentences, and are read by them."""
 
 
 class Trial(Struct, gc=False, omit_defaults=True):
@@ -36,6 +41,11 @@ class Trial(Struct, gc=False, omit_defaults=True):
     cost: float | None = None
     provider: str = ""
     """Each provider is a comparison of its own."""
+    unasked: Unasked | None = None
+
+    @property
+    def graded(self) -> bool:
+        return self.status in ("pass", "fail")
 
 
 class Run(Struct, omit_defaults=True):

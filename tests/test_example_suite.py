@@ -11,10 +11,8 @@ from threading import Thread
 
 import pytest
 
-from sage_action.config.policy import Policy
-from sage_action.judge import compare_runs
 from sage_action.readers import read
-from sage_action.scales import Scales
+from tests.support.reports import compared
 
 DEMO = Path(__file__).resolve().parents[1] / "sage_action/demo"
 SKILL = DEMO / "example/skills/ticket-routing"
@@ -39,7 +37,7 @@ def run_suite(skill, **env):
 )
 def test_every_edit_raises_the_total_and_only_the_gain_commits(edit, holds, reason):
     (base, log), (head, _) = run_suite(SKILL), run_suite(DEMO / f"edits/{edit}.md")
-    decision = compare_runs(edit, base, head, Scales(Policy()))[0].decision
+    decision = compared(edit, base, head)[0].decision
     assert decision.naive == "commit"
     assert ((decision.evidence.holds, decision.cap.holds), decision.reason) == (holds, reason)
     assert all("stand-in" in text for text in [log, *(trial.output for trial in head.trials)])

@@ -5,10 +5,9 @@ import pytest
 
 from sage_action.config.policy import Policy
 from sage_action.errors import ConfigError, Exit, ResultsError
-from sage_action.judge import compare_runs, problem_under
-from sage_action.report import Counts
+from sage_action.report import Counts, Problem
 from sage_action.results import Run, Trial
-from sage_action.scales import Scales
+from tests.support.reports import compared
 
 STATUS = {"P": "pass", "F": "fail", "E": "error", "S": "skip"}
 
@@ -32,7 +31,7 @@ def asked(*rows):
 
 
 def compare(base, head, **policy):
-    (comparison,) = compare_runs("skill", Run(base), Run(head), Scales(Policy(**policy)))
+    (comparison,) = compared("skill", Run(base), Run(head), **policy)
     return comparison
 
 
@@ -163,14 +162,12 @@ def test_runs_that_cannot_be_paired_get_no_verdict(base, head, cause):
 
 def test_sides_graded_differently_get_no_verdict():
     with pytest.raises(ResultsError, match="'exact' and head by 'fuzzy'"):
-        compare_runs(
-            "skill", Run(trials(a="F"), metric="exact"), Run(trials(a="P"), metric="fuzzy"), Scales(Policy())
-        )
+        compared("skill", Run(trials(a="F"), metric="exact"), Run(trials(a="P"), metric="fuzzy"))
 
 
 def test_providers_are_never_pooled():
     base, head = numbered("FFF", "x") + numbered("FFF", "y"), numbered("PPF", "y") + numbered("PPP", "x")
-    found = compare_runs("skill", Run(base), Run(head), Scales(Policy()))
+    found = compared("skill", Run(base), Run(head))
     assert [(c.name, c.provider, c.ledger.wins, c.verdict) for c in found] == [
         ("skill @ x", "x", 3, "abstain"),
         ("skill @ y", "y", 2, "abstain"),
@@ -185,7 +182,7 @@ def test_one_provider_on_each_side_pairs_with_a_note():
 
 @pytest.mark.parametrize(("rows", "warned"), [(trials(a="P"), True), (asked(("a", "P")), False)])
 def test_positions_without_inputs_get_a_warning(rows, warned):
-    (found,) = compare_runs("skill", Run(rows, positional=True), Run(rows), Scales(Policy()))
+    (found,) = compared("skill", Run(rows, positional=True), Run(rows))
     assert bool(found.warnings) == warned
 
 
@@ -208,4 +205,4 @@ def test_the_mode_sets_the_check_and_not_the_verdict(head, verdict, code):
     ],
 )
 def test_report_mode_fails_only_for_configuration(mode, error, code):
-    assert problem_under(Policy(mode=mode), error("Cause.", "Remedy."), None).exit_code == code
+    assert Problem.of(error("Cause.", "Remedy."), None, Policy(mode=mode)).exit_code == code

@@ -4,6 +4,7 @@ import random
 import re
 
 import pytest
+from msgspec.structs import replace
 
 from rigs.browser.chromium import chromium
 from sage_action.render.html import html
@@ -128,10 +129,10 @@ def test_hostile_text_stays_text(show):
     rng = random.Random(0)
     for _ in range(10):
         judged = hostile_report(rng)
+        markup = "</script><!--<script><img src=x onerror=alert(1)>"
+        judged.comparisons = [replace(each, diff=markup) for each in judged.comparisons]
         for each in judged.comparisons:
-            each.diff = each.items[0].id = each.items[0].input = (
-                "</script><!--<script><img src=x onerror=alert(1)>"
-            )
+            each.items[0].id = each.items[0].input = markup
         page = show(judged)
         assert page.locator("img").count() == 0
         assert len(listed(page)) == sum(len(each.items) for each in judged.comparisons)

@@ -11,17 +11,18 @@ from typing import NoReturn
 
 import click
 
+from sage_action.action.commits import require_judgeable
+from sage_action.action.job import WorkflowJob
+from sage_action.action.step import Step
 from sage_action.cli.console import Console
-from sage_action.cli.job import Job
 from sage_action.cli.options import as_keys
 from sage_action.cli.publish import publish_saved
-from sage_action.cli.workspace import default_cache, skill_patterns, workbench
+from sage_action.cli.workspace import default_cache, make_context, skill_patterns
 from sage_action.errors import ConfigError, Exit
+from sage_action.evaluate.context import Context
 from sage_action.github.inputs import read_inputs
-from sage_action.pipeline.commits import EMPTY, require_judgeable
-from sage_action.pipeline.request import Part, Request
-from sage_action.pipeline.workbench import Workbench
-from sage_action.pipeline.workflow import Step
+from sage_action.plan.commits import EMPTY
+from sage_action.plan.request import Part, Request
 from sage_action.render.plain import forecast_text
 from sage_action.repo.repository import Repository
 from sage_action.report import Report
@@ -32,7 +33,7 @@ _SETTINGS = ("command", "setup", "results", "lambda", "alpha", "tau", "mode")
 @click.command()
 def action() -> None:
     """What the GitHub Action runs: reads INPUT_* and the event, decides, and publishes."""
-    job = Job(read_inputs(os.environ))
+    job = WorkflowJob(read_inputs(os.environ))
     event = job.event
     os.chdir(event.workspace)
     if "publish" in job.inputs:
@@ -45,12 +46,12 @@ def action() -> None:
         next((path for path in (*reversed(to.parents), to) if not path.exists()), to) for to in (out, cache)
     ]
     console = Console(None if job.wants("plan") else out, job.secrets)
-    bench = partial(workbench, console, cache=cache, scope=job.publisher.key)
+    context_for = partial(make_context, console, cache=cache, scope=job.publisher.key)
     if job.wants("plan"):
-        _plan(job, console, bench)
+        _plan(job, console, context_for)
     pull = event.pull_request
     try:
-        report = console.report(lambda: _decide(job, bench))
+        report = console.report(lambda: _decide(job, context_for))
         report.run_url, report.pull_request_head = event.run_url, pull.head_sha if pull else None
         console.save(report, page=report.newsworthy)
     finally:
@@ -67,21 +68,21 @@ def action() -> None:
     sys.exit(report.exit_code)
 
 
-def _plan(job: Job, console: Console, bench: Callable[[Repository], Workbench]) -> NoReturn:
-    found = _step(job).forecast(bench)
+def _plan(job: WorkflowJob, console: Console, context_for: Callable[[Repository], Context]) -> NoReturn:
+    found = _step(job).forecast(context_for)
     console.print(found, forecast_text, as_json=False)
     job.publisher.runner.set_outputs({"matrix": json.dumps(found.matrix) if found.skills else ""})
     sys.exit(Exit.PASSED)
 
 
-def _decide(job: Job, bench: Callable[[Repository], Workbench]) -> Report:
+def _decide(job: WorkflowJob, context_for: Callable[[Repository], Context]) -> Report:
     inputs, step = job.inputs, _step(job)
     if "base-results" in inputs:
         return step.compare(Path(inputs["base-results"]), Path(inputs["head-results"]))
-    return step.run(bench, Path(inputs["merge"]) if "merge" in inputs else None)
+    return step.run(context_for, Path(inputs["merge"]) if "merge" in inputs else None)
 
 
-def _step(job: Job) -> Step:
+def _step(job: WorkflowJob) -> Step:
     inputs, event = job.inputs, job.event
     job.check_switches()
     require_judgeable(event)

@@ -7,9 +7,9 @@ import click
 
 from sage_action.cli import options
 from sage_action.cli.console import Console
-from sage_action.cli.workspace import local_gate
+from sage_action.cli.workspace import local_plan
+from sage_action.commands.calibrate import calibrate_files, calibrate_skills
 from sage_action.config.load import local_settings
-from sage_action.pipeline.calibrate import calibrate_files, calibrate_skills
 from sage_action.render.plain import calibration_text
 
 
@@ -41,6 +41,6 @@ def calibrate(
         keys = {name: value for name, value in flags.items() if name not in options.NOT_KEYS}
         found = calibrate_files(paths, local_settings(flags["config"], options.as_keys(keys)), gains)
     else:
-        with local_gate(console, every_skill=True, **flags) as gate:
-            found = calibrate_skills(gate.plan, gate.bench, runs, gains)
+        with local_plan(console, every_skill=True, **flags) as (plan, context):
+            found = calibrate_skills(plan, context, runs, gains)
     console.print(found, calibration_text, as_json=as_json)

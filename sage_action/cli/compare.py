@@ -8,9 +8,9 @@ import click
 
 from sage_action.cli import options
 from sage_action.cli.console import Console
+from sage_action.commands.compare import compare_files
 from sage_action.config.load import local_settings
-from sage_action.pipeline.compare import compare_files
-from sage_action.pipeline.request import Request
+from sage_action.plan.request import Request
 from sage_action.report import Report
 
 

@@ -16,11 +16,11 @@ import msgspec
 from sage_action.cli.progress import ProgressLines
 from sage_action.errors import ConfigError, explained
 from sage_action.github.runner import defuse
-from sage_action.redact import Redactor
 from sage_action.render.files import FILES
 from sage_action.render.plain import shard_text
 from sage_action.render.terminal import terminal
 from sage_action.report import Problem, Report
+from sage_action.runners.masking import Masker
 
 _CONTROL = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
@@ -43,7 +43,7 @@ def report_text(report: Report) -> str:
 class Console:
     def __init__(self, out: Path | None = None, secrets: Iterable[str] = ()) -> None:
         self.out = out
-        self.redactor = Redactor(os.environ, secrets)
+        self.masker = Masker(os.environ, secrets)
         signal.signal(signal.SIGINT, _stop)
         signal.signal(signal.SIGTERM, _stop)
         if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # As it is under nohup.
@@ -53,7 +53,7 @@ class Console:
         """Progress, which may quote the suite's output."""
         with suppress(BrokenPipeError):
             ProgressLines.clear()
-            click.echo(defuse(self.redactor.text(_CONTROL.sub("", line))), err=True)
+            click.echo(defuse(self.masker.text(_CONTROL.sub("", line))), err=True)
 
     def report(self, work: Callable[[], Report]) -> Report:
         """Whatever goes wrong in `work` becomes a report too."""
@@ -62,7 +62,7 @@ class Console:
             report = work()
         except Exception as error:
             report = Report(problems=[Problem.of(explained(error))]).concluded()
-        self.redactor.report(report)
+        self.masker.report(report)
         return report
 
     def save(self, report: Report, *, page: bool = True) -> None:
@@ -90,7 +90,7 @@ class Console:
 
     def print(self, found: T, text: Callable[[T], str], *, as_json: bool) -> None:
         """For results other than a report."""
-        found = self.redactor.masked(found)
+        found = self.masker.masked(found)
         ProgressLines.clear()
         with suppress(BrokenPipeError):
             click.echo(

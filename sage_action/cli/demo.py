@@ -10,11 +10,12 @@ import click
 
 from sage_action.cli import options
 from sage_action.cli.console import Console
-from sage_action.cli.workspace import workbench
+from sage_action.cli.workspace import make_context
+from sage_action.commands.run import run_plan
 from sage_action.demo import EDITS, example_repository
-from sage_action.pipeline.commits import local_commits
-from sage_action.pipeline.request import Request
-from sage_action.pipeline.run import plan_gate, run_plan
+from sage_action.plan.commits import local_commits
+from sage_action.plan.planner import make_plan
+from sage_action.plan.request import Request
 from sage_action.repo.repository import open_repository
 from sage_action.report import Report
 
@@ -49,12 +50,11 @@ def demo(model_url: str | None, model_name: str | None, out: Path | None) -> Non
 
 def _judge(branch: str, env: dict[str, str], console: Console) -> Report:
     with example_repository(os.environ) as root, open_repository(root, os.environ) as repository:
-        bench = workbench(console, repository, cache=None)
-        bench = replace(
-            bench, env={**bench.env, **env}, log=console.log if env["MODEL_URL"] else lambda _: None
-        )
-        commits = local_commits(repository, "main", branch)
-        report = run_plan(plan_gate(repository, commits, Request()), commits, Request(), bench)
-    for comparison in report.comparisons:
-        comparison.reproduce = None  # The repository is gone.
+        context = make_context(console, repository, cache=None)
+        machine = replace(context.machine, env={**context.machine.env, **env})
+        if not env["MODEL_URL"]:
+            machine = replace(machine, log=lambda _: None)
+        plan = make_plan(repository, local_commits(repository, "main", branch), Request())
+        report = run_plan(plan, replace(context, machine=machine))
+    report.drop_commands()  # The repository is gone.
     return report

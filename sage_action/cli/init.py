@@ -10,8 +10,8 @@ import click
 from sage_action.cli.workspace import skill_patterns
 from sage_action.config.load import DEFAULT_NAMES, read_config_file
 from sage_action.errors import ConfigError
-from sage_action.pipeline.gated import gated_skills
-from sage_action.pipeline.request import Request
+from sage_action.plan.request import Request
+from sage_action.plan.selection import gated_skills
 from sage_action.render.numbers import count
 from sage_action.render.text import NAME, named, one_line, visible
 from sage_action.repo.repository import open_repository

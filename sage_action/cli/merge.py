@@ -6,7 +6,7 @@ import click
 
 from sage_action.cli import options
 from sage_action.cli.console import Console
-from sage_action.pipeline.shards import frame_of, merge_shards, open_shards
+from sage_action.commands.merge import frame_of, merge_shards, open_shards
 from sage_action.report import Report
 
 

@@ -7,9 +7,9 @@ import click
 
 from sage_action.cli import options
 from sage_action.cli.console import Console
-from sage_action.cli.workspace import local_gate
+from sage_action.cli.workspace import local_plan
+from sage_action.commands.plan import forecast
 from sage_action.errors import Exit
-from sage_action.pipeline.run import forecast
 from sage_action.render.plain import forecast_text
 
 
@@ -20,8 +20,8 @@ from sage_action.render.plain import forecast_text
 def plan(as_json: bool, **flags: Any) -> None:
     """Say what a run would cost, and spend nothing."""
     console = Console()
-    with local_gate(console, **flags) as gate:
-        found = forecast(gate.plan, gate.bench)
+    with local_plan(console, **flags) as (planned, context):
+        found = forecast(planned, context)
     console.print(found, forecast_text, as_json=as_json)
     sys.exit(
         Exit.USAGE if any(problem.exit_code == Exit.USAGE for problem in found.problems) else Exit.PASSED

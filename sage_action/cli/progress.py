@@ -2,11 +2,11 @@
 
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 import click
 
-from sage_action.render.text import one_line
+from sage_action.results import SIDES, Role
 
 _WIDTH = 24
 _QUIET_SECONDS = 30
@@ -15,17 +15,23 @@ _QUIET_SECONDS = 30
 class ProgressLines:
     def __init__(self, log: Callable[[str], None]) -> None:
         self._log = log
-        self._spoke = 0.0
+        self._spoke = -_QUIET_SECONDS - 1.0
+        self._last = ""
 
-    def __call__(self, label: str, done: int, total: int) -> None:
+    def __call__(self, done: Mapping[Role, int], total: Mapping[Role, int]) -> None:
+        """Shows how far all skills together have come."""
+        text = "; ".join(f"{role}: {done[role]} of {total[role]} asked" for role in SIDES if total.get(role))
+        if text in ("", self._last):
+            return
+        self._last, share = text, sum(done.values()) / sum(total.values())
         if sys.stderr.isatty():
-            filled = _WIDTH * done // total
+            filled = int(_WIDTH * share)
             # The cursor goes back to the start, so that whatever is printed next replaces the bar.
-            bar = f"{one_line(label)[-40:]} {'█' * filled}{'░' * (_WIDTH - filled)} {done}/{total}\r"
-            click.echo(f"\x1b[K{bar if done < total else ''}", nl=False, err=True)
-        elif done in (0, total) or time.monotonic() - self._spoke > _QUIET_SECONDS:
+            bar = f"{'█' * filled}{'░' * (_WIDTH - filled)} {text}\r"
+            click.echo(f"\x1b[K{bar if share < 1 else ''}", nl=False, err=True)
+        elif share == 1 or time.monotonic() - self._spoke > _QUIET_SECONDS:
             self._spoke = time.monotonic()
-            self._log(f"{label}: {done} of {total} asked")
+            self._log(text)
 
     @staticmethod
     def clear() -> None:

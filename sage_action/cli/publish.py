@@ -7,12 +7,12 @@ from typing import NoReturn
 
 import click
 
+from sage_action.action.fork_report import fork_report
+from sage_action.action.job import WorkflowJob
 from sage_action.cli import options
 from sage_action.cli.console import Console
-from sage_action.cli.job import Job
 from sage_action.errors import Exit
 from sage_action.github.inputs import read_inputs
-from sage_action.pipeline.forwarded import forwarded_report
 
 
 @click.command()
@@ -30,18 +30,18 @@ def publish(report: Path, comment_key: str, status: bool) -> None:
         "status": status and "true",
     }
     publish_saved(
-        report, Job(read_inputs(os.environ) | {name: value for name, value in given.items() if value})
+        report, WorkflowJob(read_inputs(os.environ) | {name: value for name, value in given.items() if value})
     )
 
 
-def publish_saved(path: Path, job: Job) -> NoReturn:
+def publish_saved(path: Path, job: WorkflowJob) -> NoReturn:
     job.check_switches()
     console = Console(secrets=job.secrets)
-    report, pulls, fault = forwarded_report(path, job.event, job.client)
+    report, pulls, fault = fork_report(path, job.event, job.client)
     if not pulls:
         console.log("No open pull request has the run's commit as its head, so nothing is posted.")
         sys.exit(Exit.PASSED)
-    console.redactor.report(report)
+    console.masker.report(report)
     console.show(report)
     job.publisher.tell_runner(report, str(path / "report.json" if path.is_dir() else path))
     posted = [job.publisher.comment(report, pull.number) for pull in pulls if job.wants("comment")]

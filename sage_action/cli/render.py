@@ -6,8 +6,8 @@ import click
 
 from sage_action.cli import options
 from sage_action.cli.console import report_text
-from sage_action.pipeline.saved import open_report
 from sage_action.render.files import FILES
+from sage_action.verdict.saved import open_report
 
 _FILES = {"markdown": "comment.md", "html": "report.html", "json": "report.json"}
 

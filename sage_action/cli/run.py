@@ -8,9 +8,9 @@ import click
 
 from sage_action.cli import options
 from sage_action.cli.console import Console
-from sage_action.cli.workspace import local_gate
+from sage_action.cli.workspace import local_plan
+from sage_action.commands.run import run_plan
 from sage_action.errors import ConfigError, Exit
-from sage_action.pipeline.run import run_plan
 from sage_action.render.plain import attempts_text
 from sage_action.report import Report
 
@@ -33,16 +33,16 @@ def run(out: Path | None, as_json: bool, only: str | None, **flags: Any) -> None
             raise ConfigError(
                 "A shard's results would be lost.", "Give --out, and pass that folder to 'merge'."
             )
-        with local_gate(console, **flags) as gate:
-            return run_plan(gate.plan, gate.commits, gate.request, gate.bench)
+        with local_plan(console, **flags) as (plan, context):
+            return run_plan(plan, context)
 
     console.finish(work, as_json=as_json)
 
 
 def _only(id: str, console: Console, as_json: bool, flags: dict[str, Any]) -> NoReturn:
-    from sage_action.pipeline.only import ask_only
+    from sage_action.commands.only import ask_only
 
-    with local_gate(console, **flags) as gate:
-        attempts = ask_only(gate.plan, id, gate.bench)
+    with local_plan(console, **flags) as (plan, context):
+        attempts = ask_only(plan, id, context)
     console.print(attempts, attempts_text, as_json=as_json)
     sys.exit(Exit.UNDECIDED if any(attempt.status == "error" for attempt in attempts) else Exit.PASSED)

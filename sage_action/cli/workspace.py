@@ -4,34 +4,28 @@ import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from sage_action.cli.console import Console
 from sage_action.cli.options import as_keys
 from sage_action.cli.progress import ProgressLines
 from sage_action.config.settings import inside
 from sage_action.errors import ConfigError
+from sage_action.evaluate.context import Context
+from sage_action.evaluate.store import Store
 from sage_action.github.runner import suite_environment
-from sage_action.pipeline.commits import EMPTY, Commits, local_commits
-from sage_action.pipeline.plan import Plan
-from sage_action.pipeline.request import Part, Request
-from sage_action.pipeline.run import plan_gate
-from sage_action.pipeline.workbench import Workbench
+from sage_action.plan.commits import EMPTY, local_commits
+from sage_action.plan.plan import Plan
+from sage_action.plan.planner import make_plan
+from sage_action.plan.request import Part, Request
 from sage_action.repo.repository import Repository, open_repository
-from sage_action.suites.store import Store
+from sage_action.runners.machine import Machine
 
 _REPOSITORY_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")
 
 
-class Gate(NamedTuple):
-    plan: Plan
-    commits: Commits
-    request: Request
-    bench: Workbench
-
-
 @contextmanager
-def local_gate(
+def local_plan(
     console: Console,
     *,
     base: str | None,
@@ -45,8 +39,8 @@ def local_gate(
     every_skill: bool = False,
     attempt: int | None = None,
     **flags: Any,
-) -> Iterator[Gate]:
-    """Takes a command's flags."""
+) -> Iterator[tuple[Plan, Context]]:
+    """Plans the run that a command's flags describe, in the repository around the current folder."""
     keys, part = as_keys(flags), Part.parse(shard) if shard else None
     with open_repository(Path.cwd(), os.environ) as repository:
         patterns = skill_patterns(skills, repository.root)
@@ -61,15 +55,15 @@ def local_gate(
             every_skill=every_skill,
         )
         commits = local_commits(repository, base, head)
-        bench = workbench(console, repository, None if no_cache else cache_dir or default_cache())
-        yield Gate(plan_gate(repository, commits, request), commits, request, bench)
+        context = make_context(console, repository, None if no_cache else cache_dir or default_cache())
+        yield make_plan(repository, commits, request), context
 
 
 def default_cache() -> Path:
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "sage-action")
 
 
-def workbench(console: Console, repository: Repository, cache: Path | None, scope: str = "") -> Workbench:
+def make_context(console: Console, repository: Repository, cache: Path | None, scope: str = "") -> Context:
     if cache and repository.tracks(cache):
         raise ConfigError(
             f"The result store '{cache}' is in git, so a pull request could plant results in it.",
@@ -77,9 +71,8 @@ def workbench(console: Console, repository: Repository, cache: Path | None, scop
         )
     env = {k: v for k, v in suite_environment(os.environ).items() if k not in _REPOSITORY_VARIABLES}
     store = Store(cache.absolute() if cache else None)
-    return Workbench(
-        repository, env, console.log, ProgressLines(console.log), console.redactor, store, scope, console.out
-    )
+    machine = Machine(repository, env, console.log, console.masker)
+    return Context(machine, store, ProgressLines(console.log), scope, console.out)
 
 
 def skill_patterns(typed: Iterable[str], root: Path) -> tuple[str, ...]:

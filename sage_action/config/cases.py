@@ -33,7 +33,7 @@ class Model(Struct, frozen=True, forbid_unknown_fields=True):
             raise ValueError("key_env is the name of a variable, not the key itself")
 
 
-class Grader(Struct, frozen=True, forbid_unknown_fields=True):
+class GraderKeys(Struct, frozen=True, forbid_unknown_fields=True):
     """A grader that takes a value. Set one key."""
 
     command: Annotated[Text | None, Meta(description="Grades the reply that it gets on standard input.")] = (

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, TypeVar
 import msgspec
 from msgspec.structs import fields
 
-from sage_action.config.cases import Grader, Model, Price
+from sage_action.config.cases import GraderKeys, Model, Price
 from sage_action.config.policy import Policy
 from sage_action.config.settings import RIVAL_KEYS, WAIVER_LABEL, ConfigFile, Settings, SkillEntry, inside
 from sage_action.errors import ConfigError
@@ -166,7 +166,7 @@ def _suggest(key: str, place: str) -> str:
         "policy": Policy,
         "model": Model,
         "judge": Model,
-        "grader": Grader,
+        "grader": GraderKeys,
         "price": Price,
     }
     known = _key_names(inner.get(place.rpartition(".")[2], SkillEntry if place else ConfigFile))

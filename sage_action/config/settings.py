@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
-from sage_action.config.cases import Grader, GraderName, Model, Text
+from sage_action.config.cases import GraderKeys, GraderName, Model, Text
 from sage_action.config.policy import Policy
 
 WAIVER_LABEL = "sage-waive"
@@ -58,7 +58,7 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
         Model | None, Meta(description="A chat model that answers, with the skill as its prompt.")
     ] = None
     grader: Annotated[
-        GraderName | Grader | None, Meta(description="How a reply is set against 'expected'.")
+        GraderName | GraderKeys | None, Meta(description="How a reply is set against 'expected'.")
     ] = None
     judge: Annotated[
         Model | Text | None, Meta(description="The model or command that checks expectations.")
@@ -67,6 +67,9 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
         bool, Meta(description="Whether cases that head adds count in the verdict.")
     ] = False
     concurrency: Annotated[int, Meta(ge=1, le=256, description="The most calls in flight.")] = 4
+    parallel: Annotated[
+        bool, Meta(description="Whether your commands may run for several sides and skills at once.")
+    ] = False
     stop_early: Annotated[bool, Meta(description="Stop once the unasked cases cannot change the check.")] = (
         False
     )
@@ -112,8 +115,12 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
             inside(path)
 
     @property
+    def case_seconds(self) -> float:
+        return self.timeout or CASE_SECONDS
+
+    @property
     def grader_command(self) -> str | None:
-        return self.grader.command if isinstance(self.grader, Grader) else None
+        return self.grader.command if isinstance(self.grader, GraderKeys) else None
 
     @property
     def running_commands(self) -> list[str]:

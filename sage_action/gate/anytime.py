@@ -59,6 +59,47 @@ def decide_anytime(pairs: Pairs, rule: Rule) -> Decision:
     )
 
 
+class RunningBet:
+    """Follows the bets as results arrive, so that `verdict` need not be worked out after each."""
+
+    def __init__(self, pairs: Pairs, rule: Rule) -> None:
+        self._rule = rule
+        self._up, self._down = log(_gain(rule)), log(0.5)
+        self._at_worst, self._at_best = _PeakTree(len(pairs)), _PeakTree(len(pairs))
+        for place, pair in enumerate(pairs):
+            self.update(place, pair)
+
+    def update(self, place: int, pair: tuple[State, State]) -> None:
+        for tree, changes in ((self._at_worst, _worst([pair])), (self._at_best, _hopeful([pair], 1))):
+            tree.put(place, sum(self._up if won else self._down for won in changes))
+
+    def may_be_settled(self, ledger: Ledger) -> bool:
+        rule, goal = self._rule, -log(self._rule.alpha)
+        may_commit = self._at_worst.peak > goal - 1e-9 and rule.within_cap(ledger.worst)
+        return may_commit or self._at_best.peak < goal + 1e-9 or not rule.within_cap(rule.best(ledger))
+
+
+class _PeakTree:
+    """A segment tree that keeps the greatest running total of a list while its terms change."""
+
+    def __init__(self, size: int) -> None:
+        self._first_leaf = 1 << size.bit_length()
+        self._totals = [0.0] * 2 * self._first_leaf
+        self._peaks = [0.0] * 2 * self._first_leaf
+
+    @property
+    def peak(self) -> float:
+        return self._peaks[1]
+
+    def put(self, place: int, term: float) -> None:
+        totals, peaks, node = self._totals, self._peaks, self._first_leaf + place
+        totals[node], peaks[node] = term, max(term, 0)
+        while node := node // 2:
+            left, right = 2 * node, 2 * node + 1
+            totals[node] = totals[left] + totals[right]
+            peaks[node] = max(peaks[left], totals[left] + peaks[right])
+
+
 def _gain(rule: Rule) -> Fraction:
     return 1 + 1 / (2 * rule.lam)
 

@@ -2,7 +2,6 @@
 
 from bisect import bisect_left
 from collections.abc import Iterable, Sequence
-from functools import cache
 from itertools import permutations
 from statistics import fmean
 
@@ -67,13 +66,12 @@ def items_needed(gain: float, noise: Noise, rule: Rule) -> int | None:
     win = regress + gain
     if gain + noise.mastered / noise.items > 1 + 1e-9 or win <= rule.lam * regress or win + regress > 1:
         return None
-    fewest_wins = cache(rule.fewest_wins)
 
     def power(items: int) -> float:
         mean = items * regress
         counts = np.arange(max(0, int(mean - 7 * mean**0.5)), min(items, int(mean + 7 * mean**0.5) + 7) + 1)
         chances = np.diff(bdtr(counts, items, regress), prepend=0)
-        needed, rest = np.array([fewest_wins(int(count)) for count in counts]), items - counts
+        needed, rest = np.array([rule.fewest_wins(int(count)) for count in counts]), items - counts
         enough = betainc(needed, np.maximum(rest - needed + 1, 1), win / (1 - regress))
         return float((chances * enough)[needed <= rest].sum())
 

@@ -6,15 +6,12 @@ The order changes only the cost: a run stops when no filling of the unasked item
 from collections import deque
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
-from functools import cache
 
 from sage_action.gate.ledger import Ledger, State
 from sage_action.gate.rule import Rule
 
 _PROBES = 2
 """Steady mastered items to ask first. They catch a badly broken edit almost at once."""
-
-_fewest_wins = cache(Rule.fewest_wins)
 
 
 @dataclass
@@ -68,7 +65,7 @@ class CheapestProof:
             group.regressed += head == "fail"
 
     def _mastered_first(self, ledger: Ledger, rate: float) -> bool:
-        needed = _fewest_wins(self._rule, ledger.regressions)
+        needed = self._rule.fewest_wins(ledger.regressions)
         if ledger.wins >= needed or rate > 2 / 3:  # A regression raises the wins needed by about 1.5.
             return True
         to_break_cap = self._rule.allowance(ledger.surely_mastered) + 1 - ledger.regressions

@@ -16,10 +16,11 @@ def rounds_needed(regressions: int, alpha: Fraction) -> int:
     return rounds
 
 
-def fate(rounds: Sequence[Round], needed: int) -> Fate:
+def fate(rounds: Sequence[Round], needed: int, pending: Fate = "pending") -> Fate:
+    """Says what the rounds amount to. `pending` is the answer while more are needed."""
     counted = rounds[:needed]
     if "cleared" in counted:
         return "cleared"
     if "unknown" in counted:
         return "unknown"
-    return "stands" if len(counted) == needed else "pending"
+    return "stands" if len(counted) == needed else pending

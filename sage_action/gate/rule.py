@@ -2,6 +2,7 @@
 
 from bisect import bisect_left
 from fractions import Fraction
+from functools import lru_cache
 from math import ceil, floor
 from typing import Literal, NamedTuple
 
@@ -42,6 +43,7 @@ class Rule(NamedTuple):
     def commits(self, tally: Tally) -> bool:
         return self.within_cap(tally) and self.gains(tally) and self.convinces(tally)
 
+    @lru_cache(maxsize=4096)  # noqa: B019
     def fewest_wins(self, regressions: int) -> int:
         """The fewest wins that outweigh so many regressions, in both Δ and p."""
 

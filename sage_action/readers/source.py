@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, Literal, TextIO, TypeVar
 
 import msgspec
 
-from sage_action.errors import ResultsError
+from sage_action.errors import DamagedFile, ResultsError
 from sage_action.readers import limits, values
 
 if TYPE_CHECKING:
@@ -44,7 +44,7 @@ class Source:
         with self.path.open("rb") as file:
             start = file.read(65536).removeprefix(codecs.BOM_UTF8).lstrip()
         if not start:
-            raise ResultsError(f"{self.name} is empty.", RERUN)
+            raise DamagedFile(f"{self.name} is empty.", RERUN)
         if start.startswith(b"PK\x03\x04"):
             return "zip"
         if start.startswith(b"<"):
@@ -141,9 +141,9 @@ class Source:
             return msgspec.convert(value, kind)
         except (msgspec.ValidationError, UnicodeError) as error:
             where = f"{self.name}, {place}" if place else self.name
-            raise ResultsError(
+            raise DamagedFile(
                 f"{where}: this is not {what} ({values.encodable(str(error))}).", RERUN
             ) from None
 
     def damaged(self, place: str, syntax: str, detail: str) -> ResultsError:
-        return ResultsError(f"{self.name}, {place}: the {syntax} is cut off or damaged ({detail}).", RERUN)
+        return DamagedFile(f"{self.name}, {place}: the {syntax} is cut off or damaged ({detail}).", RERUN)

@@ -1,13 +1,26 @@
 """What a reader may want to know beside the verdict: warnings, costs, and how it was reached."""
 
+from sage_action.render.labels import labels
 from sage_action.render.numbers import count
-from sage_action.render.tags import collapses
 from sage_action.render.text import quoted
-from sage_action.report import Comparison, Item
+from sage_action.report import Comparison, Item, Tag
+
+_COLLAPSES = 3
 
 
 def warnings(comparison: Comparison) -> list[str]:
-    return collapses(comparison) + comparison.warnings
+    """Starts with the tags that collapsed. An early stop asks the riskiest items first, so its tags say little."""
+    hidden = ", although the total rose" if comparison.decision.naive == "commit" else ""
+    collapses = [
+        f"The category {quoted(tag.name)} collapsed from {passes(tag.base, tag)} to {passes(tag.head, tag)}{hidden}."
+        for tag in comparison.tags[:_COLLAPSES]
+        if tag.collapsed and not comparison.stopped_early
+    ]
+    return collapses + comparison.warnings
+
+
+def passes(passed: int, tag: Tag) -> str:
+    return f"{passed:,}/{tag.items:,}"
 
 
 def retries(comparison: Comparison) -> str:
@@ -24,7 +37,7 @@ def retries(comparison: Comparison) -> str:
 
 def method(comparison: Comparison) -> list[str]:
     """What other gates would have said, which options applied, and how the results were read."""
-    decision, policy, noise = comparison.decision, comparison.policy, comparison.noise
+    decision, noise = comparison.decision, comparison.noise
     metric = f", scored by {quoted(comparison.metric)}" if comparison.metric else ""
     lines = [
         f"A total-score gate, which merges whenever the total goes up, says: {decision.naive}.",
@@ -34,10 +47,8 @@ def method(comparison: Comparison) -> list[str]:
         lines.append("This is the first version of the skill that this pull request has tried.")
     if comparison.rivals > 1:
         lines.append(f"Holm's correction for the batch divides α by {comparison.rivals:,}.")
-    if policy.test == "anytime":
-        lines.append("The p-value is from an anytime-valid test, over the items in a fixed random order.")
-    if policy.scoring == "graded":
-        lines.append("Scores are compared by a sign-flip test, which can miss rare large losses.")
+    if explanation := labels(comparison).explanation:
+        lines.append(explanation)
     if noise:
         lines.append(
             f"The base's own repeats disagree on {count(noise.flaky, 'item')}. The noise is that of single runs."

@@ -1,16 +1,13 @@
 """A comparison's conditions as questions, each with its figure beside its threshold."""
 
 from collections.abc import Callable
-from fractions import Fraction
 from typing import NamedTuple
 
-from sage_action.gate.check import harms
 from sage_action.gate.decision import Condition, certainty
-from sage_action.gate.recurrence import fate
-from sage_action.render.items import having
+from sage_action.render.items import having, standing_regressions
+from sage_action.render.labels import filled, labels
 from sage_action.render.numbers import beside, count, delta_text, exact, p_text
-from sage_action.report import Comparison
-from sage_action.scales import Scales, broken, ledger_of
+from sage_action.report import Comparison, Harm
 
 NAIVE = "A total-score gate would have merged this."
 
@@ -22,18 +19,19 @@ class Question(NamedTuple):
     needs: str
 
 
-class Table(NamedTuple):
+class Checklist(NamedTuple):
     title: str
     questions: list[Question]
 
 
-def tables(comparison: Comparison) -> list[Table]:
-    """The one that decides the check comes first."""
-    found = [Table(f"SAGE verdict: {comparison.verdict}", _rule(comparison))]
-    if comparison.policy.mode == "no-harm" and comparison.verdict != "commit":
-        found.insert(0, Table("No-harm check", _no_harm(comparison)))
-    if critical := Scales.of(comparison).critical(comparison.items):
-        lost, unknown = sum(map(broken, critical)), sum(item.outcome == "unknown" for item in critical)
+def checklists(comparison: Comparison) -> list[Checklist]:
+    """Lists the conditions. Those that decide the check come first."""
+    found = [Checklist(f"SAGE verdict: {comparison.verdict}", _rule(comparison))]
+    if comparison.harm and comparison.verdict != "commit":
+        found.insert(0, Checklist("No-harm check", _no_harm(comparison, comparison.harm)))
+    if critical := [item for item in comparison.items if item.must_pass]:
+        lost = sum(item.broken for item in critical)
+        unknown = sum(item.outcome == "unknown" for item in critical)
         result = f"{lost:,} of {len(critical):,} broken" + (f", {unknown:,} unknown" if unknown else "")
         holds = certainty(not lost + unknown, not lost)
         found[0].questions.append(Question(holds, "Are the must-pass items intact?", result, "none"))
@@ -48,65 +46,35 @@ def _rule(comparison: Comparison) -> list[Question]:
     decision, policy = comparison.decision, comparison.policy
     gain, evidence, cap = decision.gain, decision.evidence, decision.cap
     weight = "" if policy.lam == 1 else f" (λ = {exact(float(policy.lam))})"
-    share = limit = ""
-    if policy.scoring == "binary":
-        limit = f" ({decision.allowance:,} of {decision.mastered:,})"
-        if cap.low == cap.high:
-            recurring = " recurred" if decision.excused else ""
-            share = (
-                f" ({comparison.ledger.regressions - decision.excused:,} of {decision.mastered:,}{recurring})"
-            )
-    noise = f"; noise alone gives {comparison.noise.rho:.3f}" if comparison.noise else ""
-    anytime = policy.test == "anytime"
+    words, share = labels(comparison), ""
+    if cap.low == cap.high:
+        share = filled(words.cap_result, comparison, recurred=" recurred" if decision.excused else "")
+    if comparison.noise:
+        share += f"; noise alone gives {comparison.noise.rho:.3f}"
+    delta, p = _equals("Δ", _range(gain, delta_text)) + weight, _equals("p", p_value(comparison))
+    bound = "at most" if words.p_may_equal else "below"
+    limit = f"at most {exact(cap.threshold)}{filled(words.cap_needs, comparison)}"
     return [
-        Question(
-            gain.holds,
-            "Do the fixes outweigh the breaks?",
-            _equals("Δ", _range(gain, delta_text)) + weight,
-            "above 0 when the test ends" if anytime else "above 0",
-        ),
-        Question(
-            evidence.holds,
-            "Is the gain unlikely to be luck?",
-            _equals("p", p_value(comparison)),
-            f"{'at most' if anytime else 'below'} {_alpha(comparison)}",
-        ),
-        Question(
-            cap.holds,
-            "Are few passing items broken?" if policy.scoring == "binary" else "Is little of the score lost?",
-            _equals("ρ", rho(comparison)) + share + noise,
-            f"at most {exact(cap.threshold)}{limit}",
-        ),
+        Question(gain.holds, "Do the fixes outweigh the breaks?", delta, words.gain_needs),
+        Question(evidence.holds, "Is the gain unlikely to be luck?", p, f"{bound} {_alpha(comparison)}"),
+        Question(cap.holds, words.cap_question, _equals("ρ", rho(comparison)) + share, limit),
     ]
 
 
-def _no_harm(comparison: Comparison) -> list[Question]:
-    ledger, alpha = ledger_of(comparison.items), Fraction(comparison.policy.alpha)
-    needed = Scales.of(comparison).rounds(ledger)
-    fates = [fate(item.rounds, needed) for item in having(comparison, "regression")]
-    standing = fates.count("stands") + fates.count("pending")
-    untried = set(fates) == {"pending"}
-    remaining = f"{standing:,} not re-run" if untried else f"{standing:,} of {len(fates):,} remain"
-    changes = f"{count(ledger.wins, 'win')}, {count(ledger.regressions, 'regression')}"
+def _no_harm(comparison: Comparison, harm: Harm) -> list[Question]:
+    regressions, standing = having(comparison, "regression"), len(standing_regressions(comparison))
+    if not regressions:
+        remaining = "none to re-run"
+    elif all(item.fate == "pending" for item in regressions):
+        remaining = f"{standing:,} not re-run"
+    else:
+        remaining = f"{standing:,} of {len(regressions):,} remain"
+    changes = f"{count(comparison.ledger.wins, 'win')}, {count(len(regressions), 'regression')}"
+    checked = None if harm.unchecked else True
     return [
-        Question(
-            certainty(not harms(ledger.worst, alpha), not harms(ledger.hopeful(), alpha)),
-            "Is it no worse overall?",
-            changes,
-            "no loss beyond luck",
-        ),
-        Question(
-            certainty(fates.count("cleared") == len(fates), not standing),
-            "Does every regression vanish on a re-run?",
-            remaining if fates else "none to re-run",
-            "none",
-        ),
-        Question(
-            None if ledger.may_regress else True,
-            "Was every passing item checked?",
-            f"{ledger.may_regress:,} unchecked",
-            "none",
-        ),
+        Question(harm.no_net_harm, "Is it no worse overall?", changes, "no loss beyond luck"),
+        Question(harm.all_cleared, "Does every regression vanish on a re-run?", remaining, "none"),
+        Question(checked, "Was every passing item checked?", f"{harm.unchecked:,} unchecked", "none"),
     ]
 
 
@@ -118,7 +86,7 @@ def _alpha(comparison: Comparison) -> str:
 
 def p_value(comparison: Comparison) -> str:
     evidence = comparison.decision.evidence
-    if evidence.holds and evidence.low >= evidence.threshold and comparison.policy.test != "anytime":
+    if evidence.holds and evidence.low >= evidence.threshold and not labels(comparison).p_may_equal:
         return f"< {exact(evidence.threshold)}"  # Closer than a float can tell.
     return _range(evidence, lambda p: p_text(p, evidence.threshold))
 

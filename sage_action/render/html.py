@@ -8,7 +8,8 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from sage_action.gate.ledger import Outcome
-from sage_action.render import background, figures, items, plots, reasons, tags, wording
+from sage_action.render import background, figures, items, plots, reasons, wording
+from sage_action.render.labels import labels
 from sage_action.render.text import clip, log_tail, visible
 from sage_action.report import Comparison, Item, Report, Side
 
@@ -46,7 +47,6 @@ def html(report: Report) -> str:
         figures=figures,
         plots=plots,
         reasons=reasons,
-        tags=tags,
         wording=wording,
     )
 
@@ -65,7 +65,8 @@ def _view(comparison: Comparison) -> dict[str, Any]:
         "items": [_item(item) for item in listed],
         "counts": Counter(item.outcome for item in comparison.items),
         "cells": {outcome: plots.cells(outcome, counts[outcome], columns) for outcome in _OUTCOMES},
-        "region": plots.region(comparison),
+        "plot": comparison.region and plots.plot(comparison.region, comparison.ledger),
+        "labels": labels(comparison),
         "left_out": len(comparison.items) - len(listed),
     }
 

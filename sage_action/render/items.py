@@ -5,12 +5,9 @@ from typing import NamedTuple
 
 from sage_action.errors import Exit
 from sage_action.gate.ledger import Outcome
-from sage_action.gate.recurrence import fate
 from sage_action.render.numbers import count
 from sage_action.render.text import clip, visible
 from sage_action.report import Comparison, Item
-from sage_action.results import STOPPED
-from sage_action.scales import Scales, ledger_of, score_of
 
 _FIELD = 600
 _LINES = 12
@@ -36,18 +33,16 @@ def having(comparison: Comparison, outcome: Outcome) -> list[Item]:
 
 def regressions(comparison: Comparison) -> list[Item]:
     """Worst first: those that must pass, those that recur, and 3/3 to 0/3 before 2/3 to 1/3."""
-    scales = Scales.of(comparison)
 
     def mildness(item: Item) -> tuple[bool, bool, float]:
-        change = (score_of(item.head) or 0) - (score_of(item.base) or 0)
-        return not scales.is_critical(item.id, item.tags), "cleared" in item.rounds, change
+        change = (item.head.mean or 0) - (item.base.mean or 0)
+        return not item.must_pass, "cleared" in item.rounds, change
 
     return sorted(having(comparison, "regression"), key=mildness)
 
 
 def standing_regressions(comparison: Comparison) -> list[Item]:
-    needed = Scales.of(comparison).rounds(ledger_of(comparison.items))
-    return [item for item in regressions(comparison) if fate(item.rounds, needed) in ("stands", "pending")]
+    return [item for item in regressions(comparison) if item.fate in ("stands", "pending")]
 
 
 def gaps(comparison: Comparison) -> list[Gap]:
@@ -55,7 +50,7 @@ def gaps(comparison: Comparison) -> list[Gap]:
     groups: dict[tuple[str, str], list[str]] = {}
     for item in having(comparison, "unknown"):
         for name, side in (("base", item.base), ("head", item.head)):
-            if side.state == "unknown" and side.reason != STOPPED:
+            if side.state == "unknown" and side.unasked != "stopped":
                 groups.setdefault((name, side.reason or "No reason was recorded."), []).append(item.id)
     return sorted((Gap(*key, ids) for key, ids in groups.items()), key=lambda gap: -len(gap.ids))
 
@@ -68,13 +63,9 @@ def remark(item: Item) -> str:
         parts.append(
             f"passes {base.passes}/{base.runs} → {head.passes}/{head.runs}{'' if steady else ', flaky'}"
         )
-    before, after = score_of(base), score_of(head)
-    if (
-        before is not None
-        and after is not None
-        and (before, after) != tuple(s.passes / (s.runs or 1) for s in (base, head))
-    ):
-        parts.append(f"score {before:.3g} → {after:.3g}")
+    shares = tuple(side.passes / (side.runs or 1) for side in (base, head))
+    if base.mean is not None and head.mean is not None and (base.mean, head.mean) != shares:
+        parts.append(f"score {base.mean:.3g} → {head.mean:.3g}")
     if item.rounds:
         ends = {"cleared": "did not recur", "unknown": "a fresh round gave no result"}
         parts.append(ends.get(item.rounds[-1], f"recurred in {count(len(item.rounds), 'fresh round')}"))

@@ -5,10 +5,10 @@ from itertools import chain
 
 from sage_action.render import background, figures, items, wording
 from sage_action.render.escape import code, fence, html_code, prose, row, run_link
+from sage_action.render.labels import filled, labels
 from sage_action.render.layout import Rank, Section, fit
 from sage_action.render.numbers import count
 from sage_action.render.reasons import brief_reason, reason, what_to_do
-from sage_action.render.tags import by_tag
 from sage_action.render.text import clip, log_tail
 from sage_action.report import Comparison, Edit, Item, Problem, Report
 
@@ -91,7 +91,7 @@ def _edit(edit: Edit) -> str:
 
 def _details(comparison: Comparison, rank: Rank) -> list[Section]:
     """`rank` is that of the tables."""
-    deciding, *others = figures.tables(comparison)
+    deciding, *others = figures.checklists(comparison)
     remarks = [figures.NAIVE * figures.fools_naive_gate(comparison), background.retries(comparison)]
     return [
         _paragraphs(
@@ -131,20 +131,12 @@ def _folded(comparison: Comparison) -> Section:
 def _ledger(comparison: Comparison) -> str:
     ledger, name = comparison.ledger, code(comparison.name)
     wins, regressions = f"**{count(ledger.wins, 'win')}**", f"**{count(ledger.regressions, 'regression')}**"
-    if comparison.policy.scoring == "graded":
-        level = f"{ledger.both_pass + ledger.both_fail:,}"
-        rows = row("Score rose", wins) + row("Score fell", regressions) + row("Level", level)
-        return f"{row(name, 'Items')}|:--|--:|\n{rows}\n"
-    return (
-        row(name, "Passes now", "Fails now")
-        + "|:--|--:|--:|\n"
-        + row("Passed before", f"{ledger.both_pass:,}", regressions)
-        + row("Failed before", wins, f"{ledger.both_fail:,}")
-        + "\n"
-    )
+    columns, *rows = labels(comparison).ledger
+    body = filled("".join(row(*cells) for cells in rows), comparison, wins=wins, regressions=regressions)
+    return f"{row(name, *columns)}|:--|{'--:|' * len(columns)}\n{body}\n"
 
 
-def _table(table: figures.Table) -> str:
+def _table(table: figures.Checklist) -> str:
     rows = (row(f"{_MARKS[each.holds]} {each.text}", each.result, each.needs) for each in table.questions)
     return f"{row(table.title, 'Result', 'Needs')}|:--|:--|:--|\n{''.join(rows)}\n"
 
@@ -191,8 +183,12 @@ def _wins(comparison: Comparison) -> Section:
 
 def _tags(comparison: Comparison) -> Section:
     rows = (
-        row(code(tag.name), tag.passes(tag.base), tag.passes(tag.head) + " ⚠️" * tag.collapsed)
-        for tag in by_tag(comparison)
+        row(
+            code(tag.name),
+            background.passes(tag.base, tag),
+            background.passes(tag.head, tag) + " ⚠️" * tag.collapsed,
+        )
+        for tag in comparison.tags
     )
     header = row("Tag", "Passed before", "Passes now") + "|:--|--:|--:|\n"
     return Section(Rank.FACTS, rows, _fold("By tag") + header, _END_FOLD, overflow=Rank.REST)

@@ -1,13 +1,15 @@
-"""Terminal text for `findings.py` and for a shard: the results that are no verdict."""
+"""Terminal text for `outputs.py` and for a shard: the results that are no verdict."""
 
 from collections.abc import Iterator
 
 from click import style
 
-from sage_action.findings import Attempt, Calibration, Estimate, Forecast
+from sage_action.config.policy import Policy
+from sage_action.outputs import Attempt, Calibration, Estimate, Forecast
 from sage_action.render.numbers import count
 from sage_action.render.text import NAME, one_line, visible
 from sage_action.report import Report
+from sage_action.verdict.methods import method_of
 
 _FLAKY_SHOWN = 30
 _REACH = {
@@ -75,11 +77,8 @@ def calibration_text(calibrations: list[Calibration]) -> str:
 def _calibration(found: Calibration) -> Iterator[str]:
     noise = found.noise
     yield style(one_line(found.name, NAME), bold=True)
-    level = (
-        f"about {noise.mastered:,.0f} pass in each"
-        if found.scoring == "binary"
-        else f"{noise.flaky:,} vary in score"
-    )
+    steadiness = method_of(Policy(scoring=found.scoring)).labels.steadiness
+    level = steadiness.format(mastered=noise.mastered, flaky=noise.flaky)
     yield f"{count(noise.items, 'item')} in {found.runs} runs; {level}."
     flaky = [f"{one_line(each.id, NAME)} ({each.passes}/{each.runs})" for each in found.flaky]
     more = f" and {len(flaky) - _FLAKY_SHOWN:,} more, listed by --json" if len(flaky) > _FLAKY_SHOWN else ""

@@ -3,8 +3,8 @@
 from math import ceil, sqrt
 from typing import NamedTuple
 
-from sage_action.report import Comparison
-from sage_action.scales import Scales, ledger_of
+from sage_action.gate.region import Region
+from sage_action.report import Counts
 
 CELL = 10
 _SHAPES = {
@@ -16,7 +16,6 @@ _SHAPES = {
 }
 """Each outcome has a shape of its own, so that colour is never needed."""
 SIZE = 240
-_STEPS = 60
 
 
 class Cells(NamedTuple):
@@ -34,11 +33,9 @@ def cells(outcome: str, items: int, columns: int) -> Cells:
     return Cells(columns, max(1, ceil(items / columns)), path)
 
 
-class Region(NamedTuple):
+class Plot(NamedTuple):
     """Regressions run to the right and wins upward, in a square of SIZE."""
 
-    most_regressions: int
-    most_wins: int
     commits: str
     """The polygon's points."""
     naive: tuple[float, float]
@@ -48,30 +45,20 @@ class Region(NamedTuple):
     """The box that the unknown items leave open: x, y, width and height."""
 
 
-def region(comparison: Comparison) -> Region | None:
-    """None where the verdict does not follow from the two counts."""
-    if comparison.policy.scoring == "graded" or comparison.policy.test == "anytime":
-        return None
-    rule, ledger = Scales.of(comparison).rule, ledger_of(comparison.items)
-    cap = comparison.decision.allowance + comparison.decision.excused
-    right = ceil(1.25 * max(4, ledger.worst.regressions, min(cap, 2 * ledger.regressions + 4)))
-    edge = min(cap, right)
-    top = ceil(1.25 * max(ledger.hopeful().wins, rule.fewest_wins(min(edge, ledger.regressions + 2))))
+def plot(region: Region, ledger: Counts) -> Plot:
+    right, top = region.most_regressions, region.most_wins
 
     def at(regressions: float, wins: float) -> tuple[float, float]:
         return round(SIZE * min(regressions / right, 1), 1), round(SIZE * (1 - min(wins / top, 1)), 1)
 
     # The border runs halfway between whole numbers, so that a point is plainly on one side of it.
-    starts = sorted({edge * n // _STEPS for n in range(_STEPS + 1)})
+    ends = [start for start, _ in region.border[1:]] + [region.border[-1][0] + 1]
     corners = [at(0, top)]
-    for start, end in zip(starts, [*starts[1:], edge + 1], strict=True):
-        wins = rule.fewest_wins(start) - 0.5
-        corners += [at(max(0, start - 0.5), wins), at(end - 0.5, wins)]
-    corners.append(at(edge + 0.5, top))
-    (x, y), (far_x, far_y) = (
-        at(ledger.regressions, ledger.wins),
-        at(ledger.worst.regressions, ledger.hopeful().wins),
-    )
+    for (start, wins), end in zip(region.border, ends, strict=True):
+        corners += [at(max(0, start - 0.5), wins - 0.5), at(end - 0.5, wins - 0.5)]
+    corners.append(at(ends[-1] - 0.5, top))
+    x, y = at(ledger.regressions, ledger.wins)
+    far_x, far_y = at(*region.far_corner)
     level = min(right, top)
     points = " ".join(f"{x},{y}" for x, y in corners)
-    return Region(right, top, points, at(level, level), (x, y), (x, far_y, far_x - x, y - far_y))
+    return Plot(points, at(level, level), (x, y), (x, far_y, far_x - x, y - far_y))

@@ -2,13 +2,12 @@
 
 from sage_action.errors import Exit
 from sage_action.gate.advice import Advice, Change
-from sage_action.gate.check import unseen_share
 from sage_action.gate.decision import Reason
 from sage_action.render.items import standing_regressions
+from sage_action.render.labels import filled, labels
 from sage_action.render.numbers import count, exact
 from sage_action.render.text import named
 from sage_action.report import Comparison
-from sage_action.scales import Scales, broken
 
 _BRIEF = {
     "worse": "breaks more than it fixes",
@@ -30,19 +29,8 @@ def brief_reason(comparison: Comparison) -> str:
     return _BRIEF.get(check.ground) or _BRIEF.get(_why_abstain(comparison) or "", "a clear gain")
 
 
-def _awaits_rounds(comparison: Comparison) -> bool:
-    """Regressions are run again only once the test passes, so until then the cap is not what blocks the edit."""
-    decision = comparison.decision
-    can_run = comparison.policy.confirm_regressions and bool(comparison.usage)
-    return can_run and (decision.gain.holds, decision.evidence.holds, decision.cap.holds) == (
-        True,
-        False,
-        False,
-    )
-
-
 def _why_abstain(comparison: Comparison) -> Reason | None:
-    return "too_little_evidence" if _awaits_rounds(comparison) else comparison.decision.reason
+    return "too_little_evidence" if comparison.awaits_rounds else comparison.decision.reason
 
 
 def reason(comparison: Comparison) -> str:
@@ -72,8 +60,8 @@ def _unknown(comparison: Comparison) -> str:
 
 
 def _must_pass(comparison: Comparison) -> str:
-    critical = Scales.of(comparison).critical(comparison.items)
-    if ids := [item.id for item in critical if broken(item)]:
+    critical = [item for item in comparison.items if item.must_pass]
+    if ids := [item.id for item in critical if item.broken]:
         return f"the edit breaks {named(ids)}, which must pass whatever the totals say."
     return f"there is no result for {named([i.id for i in critical if i.outcome == 'unknown'])}, which must pass."
 
@@ -109,20 +97,17 @@ def _stopped(comparison: Comparison) -> str:
 
 def _effect(comparison: Comparison) -> str:
     wins, regressions = comparison.ledger.wins, comparison.ledger.regressions
-    fewer = f"{regressions:,}" if regressions else "none"
-    if comparison.policy.scoring == "graded":
-        return f"the edit raises {count(wins, 'score') if wins else 'no score'} and lowers {fewer}"
-    return f"the edit fixes {count(wins, 'item') if wins else 'no item'} and breaks {fewer}"
+    words = labels(comparison)
+    return words.effect.format(
+        wins=count(wins, words.unit) if wins else f"no {words.unit}",
+        regressions=f"{regressions:,}" if regressions else "none",
+    )
 
 
 def _fault(comparison: Comparison) -> str:
     decision = comparison.decision
     if decision.reason == "worse":
-        return (
-            ", so it does more harm than good"
-            if comparison.policy.scoring == "binary"
-            else ", and the total falls"
-        )
+        return f", {labels(comparison).worse}"
     if decision.reason == "no_change":
         return ", so there is no net gain"
     if _why_abstain(comparison) == "too_little_evidence":
@@ -136,26 +121,25 @@ def _fault(comparison: Comparison) -> str:
 
 def _over_cap(comparison: Comparison) -> str:
     decision = comparison.decision
-    if comparison.policy.scoring == "graded":
-        return f", which loses more than {exact(round(100 * decision.cap.threshold, 9))}% of what the base scored"
-    recurred = (
-        f"{comparison.ledger.regressions - decision.excused:,} recurred, and " if decision.excused else ""
-    )
-    return f" of the {decision.mastered:,} that passed before ({recurred}the limit is {decision.allowance:,})"
+    recurred = filled("{counted:,} recurred, and ", comparison) if decision.excused else ""
+    percent = exact(round(100 * decision.cap.threshold, 9))
+    return filled(labels(comparison).over_cap, comparison, recurred=recurred, percent=percent)
 
 
 def what_to_do(comparison: Comparison) -> str:
     check, advice, ledger = comparison.check, comparison.decision.advice, comparison.ledger
     if check.exit_code == Exit.UNDECIDED:
         return "Fix what left items without a result, then run again."
-    if check.ground == "no_harm":
-        return f"Review the edit as usual. {_unseen(comparison)}"
+    if comparison.harm and check.ground == "no_harm":
+        return (
+            f"Review the edit as usual. {_unseen(comparison.decision.mastered, comparison.harm.unseen_share)}"
+        )
     if check.ground != "verdict":
         return "Change the edit so that what passed before passes again."
     if comparison.verdict == "commit":
         regressions = count(ledger.regressions, "regression").removeprefix("1 ")
         return f"Look at the {regressions}, then merge." if ledger.regressions else "Merge when ready."
-    if _awaits_rounds(comparison):
+    if comparison.awaits_rounds:
         return (
             "The edit needs more wins or fewer regressions. Once it has those, the regressions are run again."
         )
@@ -173,11 +157,9 @@ def what_to_do(comparison: Comparison) -> str:
     return f"The edit needs {', or '.join(map(_change, simplest_first))}{hope}."
 
 
-def _unseen(comparison: Comparison) -> str:
-    mastered = comparison.decision.mastered
+def _unseen(mastered: int, share: float) -> str:
     if not mastered:
         return "The base passes no item, so this check could not have seen any breakage."
-    share = unseen_share(mastered, float(comparison.policy.alpha))
     return f"With {count(mastered, 'passing item')} to check, breakage of up to {share:.1%} of such inputs could go unseen."
 
 

@@ -6,6 +6,7 @@ from typing import TypeVar
 from click import style
 
 from sage_action.render import background, figures, items, wording
+from sage_action.render.labels import filled, labels
 from sage_action.render.numbers import count
 from sage_action.render.reasons import brief_reason
 from sage_action.render.text import NAME, log_tail, one_line, visible
@@ -95,11 +96,9 @@ def _comparison(comparison: Comparison, in_verdict: bool) -> Iterator[str]:
 def _figures(comparison: Comparison) -> Iterator[str]:
     ledger = comparison.ledger
     unknown = f", {ledger.unknown:,} with no result" if ledger.unknown else ""
-    level = f"{ledger.both_pass:,} pass on both sides, {ledger.both_fail:,} fail on both"
-    if comparison.policy.scoring == "graded":
-        level = f"{ledger.both_pass + ledger.both_fail:,} level"
+    level = filled(labels(comparison).level, comparison)
     yield f"{count(ledger.wins, 'win')}, {count(ledger.regressions, 'regression')}, {level}{unknown}"
-    for title, questions in figures.tables(comparison):
+    for title, questions in figures.checklists(comparison):
         asked, found = max(len(each.text) for each in questions), max(len(each.result) for each in questions)
         yield title
         for each in questions:

@@ -1,6 +1,6 @@
-"""A side's temporary tree."""
+"""A variant of a skill, and its temporary tree."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -11,21 +11,25 @@ from sage_action.repo.repository import Repository
 from sage_action.repo.snapshot import Files
 
 
-class Version(NamedTuple):
-    """One side: a version of the skill, laid over the files that both sides share."""
+class Variant(NamedTuple):
+    """A version of the skill's files, laid over the files that all variants share."""
 
+    role: str
     path: str
     skill: Files
     common: Files
 
+    def without(self, paths: Collection[str]) -> "Variant":
+        return self._replace(common={path: entry for path, entry in self.common.items() if path not in paths})
+
 
 @contextmanager
-def temporary_tree(repository: Repository, version: Version, links: Iterable[str]) -> Iterator[Path]:
-    """Its path is random, so that nothing tells a command which side it is on."""
+def temporary_tree(repository: Repository, variant: Variant, links: Iterable[str]) -> Iterator[Path]:
+    """Checks the variant out at a random path, so that nothing tells a command which side it is on."""
     with TemporaryDirectory(dir=repository.scratch, ignore_cleanup_errors=True) as parent:
         tree = Path(parent, repository.root.name or "repository")
         tree.mkdir()
-        repository.check_out(version.common | version.skill, tree)
+        repository.check_out(variant.common | variant.skill, tree)
         for path in links:
             _link(repository.root, tree, path)
         yield tree

@@ -10,9 +10,9 @@ from fnmatch import fnmatchcase
 from itertools import chain, filterfalse
 from typing import Any, Literal, NamedTuple
 
+from sage_action.cases.loading import load_cases
 from sage_action.config.document import parse_yaml
 from sage_action.errors import ConfigError
-from sage_action.pipeline.case_files import load_cases
 from sage_action.repo.repository import Repository
 from sage_action.repo.skills import MAIN_FILE, ROOT_SKILL_FOLDERS
 from sage_action.repo.snapshot import FILE, Snapshot, join, within

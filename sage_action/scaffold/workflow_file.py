@@ -11,7 +11,7 @@ import yaml
 from jinja2 import Environment
 
 from sage_action.errors import ConfigError
-from sage_action.redact import looks_secret
+from sage_action.runners.masking import looks_secret
 from sage_action.scaffold.survey import Suite
 
 _PACKAGES = {"pytest": "pytest", "Inspect AI": "inspect-ai"}

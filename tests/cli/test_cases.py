@@ -188,7 +188,7 @@ def test_stopping_early_says_so_and_shows_ranges(tmp_path):
 def test_the_budget_is_hard_and_what_it_leaves_is_unknown(tmp_path):
     repo = case_project(tmp_path).write({SKILL: GAIN})
     result = repo.run("--max-calls", 25)
-    assert (result.code, result.comparison["ledger"]["unknown"], len(repo.calls)) == (3, 15, 25)
+    assert (result.code, result.comparison["ledger"]["unknown"], len(repo.calls)) == (3, 8, 25)
     assert (repo.run("--max-calls", 15).code, len(repo.calls)) == (0, 40)
 
 

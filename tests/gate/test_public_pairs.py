@@ -3,11 +3,9 @@ from fractions import Fraction
 
 import pytest
 
-from sage_action.config.policy import Policy
-from sage_action.judge import compare_runs
 from sage_action.readers import read
 from sage_action.report import Counts
-from sage_action.scales import Scales
+from tests.support.reports import compared
 
 
 def test_published_runs_give_their_counts_and_p_values(shared):
@@ -17,7 +15,7 @@ def test_published_runs_give_their_counts_and_p_values(shared):
         name, expected = file.parent.name, json.loads(file.read_text())
         base, head = (read(file.parent / expected[side]) for side in ("base", "head"))
 
-        (found,) = compare_runs(name, base, head, Scales(Policy()))
+        (found,) = compared(name, base, head)
 
         counts = Counts(*(expected[key] for key in ("wins", "regressions", "both_pass", "both_fail")), 0)
         p = Fraction(expected["p_value_exact"])

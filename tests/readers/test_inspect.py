@@ -6,12 +6,10 @@ import zlib
 
 import pytest
 
-from sage_action.config.policy import Policy
 from sage_action.errors import ResultsError
-from sage_action.judge import compare_runs
 from sage_action.readers import ReadOptions, limits, read
 from sage_action.readers.archive import zstd
-from sage_action.scales import Scales
+from tests.support.reports import compared
 from tests.support.results import FIXTURES, read_text, statuses
 
 HERE = FIXTURES / "inspect"
@@ -160,7 +158,7 @@ def test_refusals(tmp_path, document, message):
 def test_numbered_samples_pair_by_input(tmp_path):
     base = parse(tmp_path, log(sample(1, "C", input="x"), sample(2, "I", input="y")))
     head = parse(tmp_path, log(sample(1, "I", input="y"), sample(2, "C", input="x")))
-    (comparison,) = compare_runs("skill", base, head, Scales(Policy()))
+    (comparison,) = compared("skill", base, head)
     assert base.positional
     assert {item.id: item.outcome for item in comparison.items} == {"x": "both_pass", "y": "both_fail"}
 

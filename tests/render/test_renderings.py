@@ -6,6 +6,7 @@ import click
 import cmarkgfm
 import pytest
 from cmarkgfm.cmark import Options
+from msgspec.structs import replace
 
 from sage_action.render.escape import prose
 from sage_action.render.figures import NAIVE
@@ -13,6 +14,7 @@ from sage_action.render.markdown import markdown
 from sage_action.render.terminal import terminal
 from sage_action.render.wording import headline
 from sage_action.report import Edit, Problem, Side, Waiver
+from sage_action.verdict.judging import judge
 from tests.support.reports import comparison, paired, report, states, tagged
 
 COMMENT = 65_000
@@ -67,13 +69,15 @@ def hostile_report(rng):
     def text():
         return "".join(rng.choices(HOSTILE, k=rng.randrange(9)))
 
-    comparisons = [comparison(2, 4, 1, 1, unknown=2) for _ in range(rng.randrange(3))]
-    for c in comparisons:
-        c.name, c.provider, c.format, c.metric, c.reproduce = (text() for _ in range(5))
-        c.warnings, c.notes, c.diff, tag = [text()], [text(), text()], text(), text()
+    comparisons = []
+    for _ in range(rng.randrange(3)):
+        texts = {name: text() for name in ("name", "provider", "format", "metric", "reproduce", "diff")}
+        c = replace(comparison(2, 4, 1, 1, unknown=2), warnings=[text()], notes=[text(), text()], **texts)
+        tag = text()
         for item in c.items:
             item.id, item.input, item.expected, item.tags = text(), text(), text(), (tag,)
             item.base, item.head = (Side(s.state, 1, 1, None, text(), text()) for s in (item.base, item.head))
+        comparisons.append(judge(c))
     return report(
         *comparisons,
         problems=[
@@ -98,7 +102,9 @@ def test_every_state_leads_with_its_headline(state):
 
 def test_the_comment_holds_the_ledger_the_conditions_and_the_evidence():
     judged = comparison(9, 4, 17)
-    judged.reproduce, judged.warnings = "sage-action run --base aaaaaaa", ["Every output is the same."]
+    judged = replace(
+        judged, reproduce="sage-action run --base aaaaaaa", warnings=["Every output is the same."]
+    )
     commits = {"base": "a" * 40, "head": "b" * 40, "pull_request_head": "c" * 40}
     page = Page(markdown(report(judged, run_url=RUN, **commits), COMMENT))
     assert page.rows[1:3] == [["Passed before", "17", "4 regressions"], ["Failed before", "9 wins", "10"]]
@@ -184,7 +190,8 @@ def test_6000_regressions_are_cut_worst_first(limit):
 
 def test_long_lists_and_big_neighbours_leave_room_for_each_comparisons_regressions():
     big, small = comparison(0, 2000, name="big"), paired({"lone": "PF"}, name="small")
-    big.notes = big.warnings = ["A note. " * 10] * 2000
+    notes = ["A note. " * 10] * 2000
+    big = replace(big, notes=notes, warnings=notes)
     text = markdown(report(big, small, notes=big.notes), COMMENT)
     assert "`lone`" in text and "`regression-100`" in text
 

@@ -90,7 +90,7 @@ def test_delta():
 
 
 def test_unknowns_give_ranges():
-    checks = figures.tables(comparison(6, unknown=3))[0].questions
+    checks = figures.checklists(comparison(6, unknown=3))[0].questions
     assert [(check.holds, check.result) for check in checks] == [
         (True, "Δ = +3 to +6"),
         (None, "p = 0.0156 to 0.254"),

@@ -6,10 +6,11 @@ from msgspec.structs import replace
 
 from sage_action.config.policy import Policy
 from sage_action.errors import ResultsError
-from sage_action.judge import compare_runs, problem_under, rejudge
-from sage_action.report import Edit, Report, Side, Waiver
-from sage_action.results import STOPPED, Run, Trial
-from sage_action.scales import Scales
+from sage_action.report import Edit, Problem, Report, Side, Waiver
+from sage_action.results import UNASKED, Run, Trial
+from sage_action.verdict.comparing import compare_runs
+from sage_action.verdict.criteria import Criteria
+from sage_action.verdict.judging import judge
 
 STATUSES = {"P": "pass", "F": "fail", "E": "error", "S": "skip"}
 TWELVE = {"pdf": (9, 4, 17), "slides": (3,), "docx": (6, 0, 20, 10, 3)} | dict.fromkeys(
@@ -45,7 +46,7 @@ def paired(pairs, name="skills/pdf", **settings):
         Run([trial for id, letters in pairs.items() for trial in trials(id, letters[side])])
         for side in (0, 1)
     )
-    return compare_runs(name, base, head, Scales(policy(**settings)))[0]
+    return judge(compare_runs(name, base, head, Criteria(policy(**settings)))[0])
 
 
 def comparison(wins=0, regressions=0, both_pass=20, both_fail=10, unknown=0, **settings):
@@ -63,7 +64,7 @@ def comparison(wins=0, regressions=0, both_pass=20, both_fail=10, unknown=0, **s
 
 def problem(mode="strict", skill="skills/csv"):
     error = ResultsError("The command 'make evals' wrote no results.", "Write them to $SAGE_RESULTS.", "boom")
-    return problem_under(policy(mode), error, skill)
+    return Problem.of(error, skill, policy(mode))
 
 
 def report(*comparisons, **fields):
@@ -74,13 +75,13 @@ def rerun(judged, *rounds):
     """Each regression did this in its fresh rounds."""
     for item in judged.items:
         item.rounds = rounds if item.outcome == "regression" else ()
-    return rejudge(judged)
+    return judge(judged)
 
 
 def tagged(judged):
     for item in judged.items:
         item.tags = ("billing",) if item.outcome == "regression" or item.id == "pass-0" else ("login",)
-    return judged
+    return judge(judged)
 
 
 def states():
@@ -89,14 +90,13 @@ def states():
     skills = [
         replace(comparison(*ledger, name=f"skills/{name}"), skill=name) for name, ledger in TWELVE.items()
     ]
-    waived, stopped = comparison(), comparison(0, 3, 2, 0, unknown=22)
-    waived.waive()
+    waived, stopped = judge(replace(comparison(), waived=True)), comparison(0, 3, 2, 0, unknown=22)
     for item in stopped.items[5:]:
         item.base, item.head = (
             Side("fail" if item.id < "unknown-2" else "pass", 0, 1),
-            Side("unknown", reason=STOPPED),
+            Side("unknown", reason=UNASKED["stopped"], unasked="stopped"),
         )
-    stopped = rejudge(replace(stopped, stopped_early=True))
+    stopped = judge(replace(stopped, stopped_early=True))
     return {
         "commit": report(comparison(9, 1)),
         "worse": report(comparison(1, 3)),
@@ -127,7 +127,7 @@ def states():
         "repeats": report(
             paired({"flaky": ("PPF", "PFF"), "broken": ("PPP", "FFF"), "fixed": ("FFF", "PPP")})
         ),
-        "third_attempt": report(rejudge(replace(comparison(6, spend_alpha=True), attempt=3, attempts=3))),
+        "third_attempt": report(judge(replace(comparison(6, spend_alpha=True), attempt=3, attempts=3))),
         "waived": report(waived, waiver=Waiver("sage-waive", "maintainer", "c" * 40, lapsed=False)),
         "stopped_early": report(stopped),
         "twelve_skills": report(
@@ -136,3 +136,8 @@ def states():
             unjudged={"skills/notes": "no suite"},
         ),
     }
+
+
+def compared(name, base, head, **settings):
+    """The comparisons of two runs, one for each provider."""
+    return [judge(evidence) for evidence in compare_runs(name, base, head, Criteria(Policy(**settings)))]

@@ -1,0 +1,1 @@
+"""Cases: what they hold, how they are loaded and how their answers are graded."""

@@ -1,0 +1,59 @@
+"""Grading by the user's own command."""
+
+import json
+from contextlib import suppress
+
+from sage_action.cases.case import Case
+from sage_action.cases.checks import json_in
+from sage_action.cases.grader import Grade
+from sage_action.readers import values
+from sage_action.runners.calls import CallFailed, Meter, Transcript
+from sage_action.runners.shell import Answered
+from sage_action.runners.site import Site
+
+
+class CommandGrader:
+    def __init__(self, site: Site, command: str) -> None:
+        self._site, self._command = site, command
+        self.recipe = site.recipe([*filter(None, [site.settings.setup]), command])
+
+    def subject(self, case: Case) -> object:
+        return case.keyed()
+
+    def prepare(self) -> None:
+        self._site.grading_shell()
+
+    def grade(self, case: Case, transcript: Transcript, meter: Meter) -> list[Grade]:
+        expected = case.reference if case.expected is None else case.expected
+        given = {
+            "id": case.id,
+            "input": case.input,
+            "expected": expected,
+            "output": transcript.text,
+            "tags": case.tags,
+        }
+        shell, seconds = self._site.grading_shell(), self._site.settings.case_seconds
+        return [
+            read_grader(shell.answer(self._command, json.dumps(given), {"SAGE_CASE_ID": case.id}, seconds))
+        ]
+
+
+def read_grader(done: Answered) -> Grade:
+    """Reads a grade. A script that crashes also exits 1, but writes to standard error as it does."""
+    said = done.output.strip()
+    if done.code != 0 and (done.code != 1 or done.errors.strip()):
+        raise CallFailed(f"The grader {done.fate}")
+    if done.code == 1:
+        return Grade(0, values.text(said) or "The grader exited with 1.")
+    outcome: object = said
+    reason = None
+    with suppress(ValueError):
+        if isinstance(data := json_in(said), dict):
+            outcome, reason = data.get("passed", data.get("score")), values.text(data.get("reason"))
+    try:
+        status, score = values.graded(outcome, None) if said else ("pass", 1)
+    except values.BadValue:
+        status, score = "error", None
+    if status not in ("pass", "fail"):
+        raise CallFailed(f"The grader printed neither a verdict nor a score from 0 to 1: {values.show(said)}")
+    return Grade(float(status == "pass") if score is None else score, reason)

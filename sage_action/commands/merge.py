@@ -1,0 +1,117 @@
+"""`merge`: joins the reports of a run's shards into one decision. What a lost shard held is unknown."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from sage_action.errors import ResultsError
+from sage_action.plan.plan import Job
+from sage_action.report import Comparison, Item, Problem, Report, Shard, Usage
+from sage_action.results import SIDES, Run, Status, Trial
+from sage_action.verdict.comparing import require_usable
+from sage_action.verdict.judging import judge
+from sage_action.verdict.saved import open_report
+
+_RERUN = "Run every shard again on the same commits."
+
+
+def open_shards(paths: Iterable[Path]) -> tuple[list[Report], list[str]]:
+    """Opens the shards at or below `paths`, and a note for each that is lost."""
+    files = [
+        file for path in paths for file in (sorted(path.rglob("report.json")) if path.is_dir() else [path])
+    ]
+    shards, notes = [], []
+    for file in dict.fromkeys(files):
+        try:
+            report = open_report(file)
+        except ResultsError as error:
+            notes.append(f"A shard is lost. {error.cause}")
+            continue
+        if report.shard:
+            shards.append(report)
+        else:
+            notes += [f"'{file}' is not a shard's report.", *(problem.cause for problem in report.problems)]
+    return shards, notes
+
+
+def frame_of(shards: list[Report]) -> tuple[Report, list[str]]:
+    """Gives the commits and the expected skills, as the shards themselves record them."""
+    if not shards:
+        raise ResultsError("No shard's report was found.", "Give the --out folders of 'run --shard'.")
+    first = shards[0]
+    frame = Report(
+        base=first.base, head=first.head, unjudged=first.unjudged, edits=first.edits, notes=list(first.notes)
+    )
+    return frame, sorted({skill for report in shards for skill in _shard(report).skills})
+
+
+def merge_shards(frame: Report, skills: list[str], shards: list[Report], jobs: Iterable[Job] = ()) -> Report:
+    """Completes `frame`, in which `skills` must be judged. The `jobs` overrule the policy that the shards used."""
+    by_name = {job.name: job for job in jobs}
+    parts: dict[str, list[tuple[Shard, Comparison]]] = defaultdict(list)
+    for report in shards:
+        if (report.base, report.head) != (frame.base, frame.head):
+            raise ResultsError("The shards are not all from the same base and head commits.", _RERUN)
+        frame.problems += [problem for problem in report.problems if problem not in frame.problems]
+        for comparison in report.comparisons:
+            parts[comparison.name].append((_shard(report), comparison))
+    for whole in (_joined(each, by_name) for _, each in sorted(parts.items())):
+        try:
+            _require_usable(whole)
+            frame.comparisons.append(whole)
+        except ResultsError as error:
+            frame.problems.append(Problem.of(error, whole.skill, whole.policy))
+    for skill in sorted(set(skills) - {part.skill for part in frame.parts}):
+        lost = ResultsError(
+            f"No shard has results for '{skill}'.", "Look at the shards' jobs, and run them again."
+        )
+        frame.problems.append(Problem.of(lost, skill))
+    return frame.concluded()
+
+
+def _require_usable(whole: Comparison) -> None:
+    for name in SIDES:
+        trials = []
+        for side in (getattr(item, name) for item in whole.items):
+            status: Status = "error" if side.state == "unknown" else side.state
+            trials.append(Trial("", status, reason=side.reason, unasked=side.unasked))
+        require_usable(Run(trials), name)
+
+
+def _shard(report: Report) -> Shard:
+    assert report.shard
+    return report.shard
+
+
+def _joined(parts: list[tuple[Shard, Comparison]], jobs: Mapping[str, Job]) -> Comparison:
+    first = parts[0][1]
+    if len({(shard.of, each.content, each.policy) for shard, each in parts}) > 1:
+        raise ResultsError(f"The shards of '{first.name}' differ in their content, policy or number.", _RERUN)
+    if len({shard.number for shard, _ in parts}) < len(parts):
+        raise ResultsError(f"A shard of '{first.name}' is given twice.", "Keep one report for each shard.")
+    comparisons = [each for _, each in parts]
+    usage = {role: Usage() for role in first.usage}
+    for each in comparisons:
+        for role, spent in each.usage.items():
+            usage[role].add(spent)
+    items, new_cases = (
+        _asked(each.items for each in comparisons),
+        _asked(each.new_cases for each in comparisons),
+    )
+    whole = replace(first, items=items, new_cases=new_cases, usage=usage)
+    if job := jobs.get(first.skill or ""):
+        warnings = list(dict.fromkeys(first.warnings + job.warnings))
+        whole = replace(
+            whole, policy=job.settings.policy, attempt=job.attempt, attempts=job.attempts, warnings=warnings
+        )
+    return judge(whole)
+
+
+def _asked(lists: Iterable[list[Item]]) -> list[Item]:
+    items: dict[str, Item] = {}
+    for item in (item for each in lists for item in each):
+        if item.id not in items or item.base.unasked != "other_shard":
+            items[item.id] = item
+    return list(items.values())

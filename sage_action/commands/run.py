@@ -1,0 +1,39 @@
+"""`run`: evaluates the changed skills, and decides."""
+
+from msgspec.structs import replace
+
+from sage_action.errors import SageError
+from sage_action.evaluate.context import Context
+from sage_action.evaluate.engine import evaluate
+from sage_action.plan.plan import Plan
+from sage_action.report import Problem, Report, Shard
+from sage_action.verdict.judging import judge
+
+
+def run_plan(plan: Plan, context: Context) -> Report:
+    report, shard = plan.report(), plan.request.shard
+    if shard:
+        report.shard = Shard(
+            shard.number, shard.of, sorted({*plan.elsewhere, *(job.name for job in plan.jobs)})
+        )
+    if plan.jobs:
+        context.store.prepare()
+    if plan.request.warm:
+        return _warm(plan, context, report)
+    share, shards = (shard.share, shard.of) if shard else (None, 1)
+    for job, found in evaluate(plan, context, lambda suite: suite.compare(share), shards):
+        if isinstance(found, SageError):
+            report.problems.append(Problem.of(found, job.name, job.settings.policy))
+        else:
+            command = plan.command_for(job, context.machine.repository.root)
+            report.comparisons += (judge(replace(evidence, reproduce=command)) for evidence in found)
+    return report.concluded()
+
+
+def _warm(plan: Plan, context: Context, report: Report) -> Report:
+    for job, found in evaluate(plan, context, lambda suite: suite.asking.base_runs(1)):
+        if isinstance(found, SageError):
+            report.problems.append(Problem.of(found, job.name, job.settings.policy))
+        else:
+            report.notes.append(f"The store holds the results of '{job.name}' on this commit.")
+    return report.concluded()

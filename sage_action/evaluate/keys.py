@@ -1,0 +1,63 @@
+"""Every key of the store. Changing one makes users pay again for all that they have stored.
+
+So each names its fields, and no type is hashed whole.
+"""
+
+from hashlib import sha256
+
+import msgspec
+
+from sage_action.cases.case import Case
+from sage_action.config.cases import GraderKeys
+from sage_action.config.settings import Settings
+from sage_action.readers import ReadOptions
+from sage_action.repo.snapshot import Files, digest
+from sage_action.repo.trees import Variant
+from sage_action.runners.calls import Recipe
+
+
+def key_of(*parts: object) -> str:
+    hashed = [key_of(*part) if isinstance(part, Recipe) else part for part in parts]
+    return sha256(msgspec.json.encode(hashed, order="sorted")).hexdigest()
+
+
+def variant(scope: str, variant: Variant, runner: Recipe) -> str:
+    """Includes the role, so that a head run, which was picked for doing well, never becomes a later base."""
+    return key_of(scope, variant.role, variant.path, digest(variant.skill), runner)
+
+
+def transcript(variant_key: str, case: Case, files: Files, repeat: int) -> str:
+    return key_of(key_of(variant_key, case.id, case.input, digest(files)), repeat)
+
+
+def grades(transcript_key: str, text: str, grader: Recipe, subject: object) -> str:
+    return key_of(transcript_key, text, grader, subject)
+
+
+def masked_trial(
+    transcript_key: str, case: Case, settings: Settings, command: Recipe | None, judge: Recipe | None
+) -> str:
+    """Files the result of a reply that held a secret, and so could not be stored itself."""
+    grader: object = settings.grader
+    if isinstance(grader, GraderKeys):
+        grader = {"command": grader.command, "label": grader.label, "number": grader.number}
+    return key_of(
+        transcript_key, key_of(case.keyed(), grader, settings.threshold, command or False, judge or ())
+    )
+
+
+def harness(variant_key: str, results: str | None, options: ReadOptions) -> str:
+    names = ("format", "metric", "threshold", "select", "id_field", "outcome_field")
+    return key_of(variant_key, results, {name: getattr(options, name) for name in names})
+
+
+def run(harness_key: str, repeat: int) -> str:
+    return key_of(harness_key, repeat)
+
+
+def suspect(harness_key: str, round: int, repeats: int, provider: str, id: str) -> str:
+    return key_of(harness_key, "round", round, repeats, provider, id)
+
+
+def flips(skill: str) -> str:
+    return key_of("flips", skill)

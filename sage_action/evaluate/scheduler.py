@@ -1,0 +1,137 @@
+"""Runs every skill's strategies in one pool. All concurrency is decided here."""
+
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from queue import SimpleQueue
+from threading import Thread
+from typing import Generic, TypeVar
+
+from sage_action.errors import SageError
+from sage_action.evaluate.budget import Allowance
+from sage_action.evaluate.context import Progress
+from sage_action.evaluate.strategies.asks import Ask, Recall, Script, Strategy
+from sage_action.evaluate.suite import Suite
+from sage_action.results import Role, Run
+
+T = TypeVar("T")
+
+
+@dataclass(eq=False)
+class Task(Generic[T]):
+    """One skill's script. It ends with a `result` or an `error`."""
+
+    suite: Suite
+    script: Script[T]
+    result: T | None = None
+    error: SageError | None = None
+    strategy: Strategy | None = None
+    """None once the script has ended."""
+    held: Ask | None = None
+    """The strategy's next ask, while it cannot start."""
+    flying: list[Ask] = field(default_factory=list)
+    unanswered: Counter[Role] = field(default_factory=Counter)
+
+
+class Scheduler(Generic[T]):
+    """Gives each free place to the first task that can use it, so that a short budget goes to whole skills."""
+
+    def __init__(self, tasks: Sequence[Task[T]], concurrency: int, progress: Progress) -> None:
+        self._tasks, self._free, self._progress = list(tasks), concurrency, progress
+        self._concurrency = concurrency
+        self._commanding: set[Task[T]] = set()
+        """The unfinished tasks that have begun to run the user's own commands."""
+        self._arrived: SimpleQueue[tuple[Task[T], Ask, Allowance, Run | BaseException]] = SimpleQueue()
+        self._done: Counter[Role] = Counter()
+        self._total: Counter[Role] = Counter()
+
+    def run(self) -> None:
+        with ExitStack() as closing:
+            for task in self._tasks:
+                closing.callback(task.suite.site.close)
+                self._advance(task)
+            while self._tasks:
+                for task in self._tasks:
+                    self._start_asks(task)
+                self._tasks = [task for task in self._tasks if task.strategy]
+                self._progress(self._done, self._total)
+                if self._free < self._concurrency:
+                    self._receive(*self._arrived.get())
+
+    def _start_asks(self, task: Task[T]) -> None:
+        while task.strategy and self._free and len(task.flying) < task.suite.concurrency:
+            task.held = None if task.error else task.held or task.strategy.next()
+            if task.held is None and not task.flying:
+                self._advance(task)
+            elif task.held is None or not self._may_start(task, task.held):
+                return
+            else:
+                self._start(task, task.held)
+
+    def _may_start(self, task: Task[T], ask: Ask) -> bool:
+        suite = task.suite
+        if suite.runs_commands and task not in self._commanding:
+            sharing = [suite, *(other.suite for other in self._commanding)]
+            if len(sharing) > 1 and not all(each.settings.parallel for each in sharing):
+                return False
+        # Work in flight may hand back calls that it did not need.
+        return suite.budget.left >= suite.cost(ask) or self._free == self._concurrency
+
+    def _start(self, task: Task[T], ask: Ask) -> None:
+        allowance = Allowance(task.suite.budget, task.suite.cost(ask))
+
+        def work() -> None:
+            try:
+                self._arrived.put((task, ask, allowance, task.suite.perform(ask, allowance)))
+            except BaseException as error:
+                self._arrived.put((task, ask, allowance, error))
+
+        task.held = None
+        task.flying.append(ask)
+        self._free -= 1
+        if task.suite.runs_commands:
+            self._commanding.add(task)
+        Thread(target=work, daemon=True).start()  # An executor's threads would hold up Ctrl-C.
+
+    def _receive(self, task: Task[T], ask: Ask, allowance: Allowance, outcome: Run | BaseException) -> None:
+        task.flying.remove(ask)
+        self._free += 1
+        allowance.release()
+        task.suite.usage[ask.role].add(allowance.usage)
+        if isinstance(outcome, SageError):
+            task.error = task.error or outcome
+        elif isinstance(outcome, BaseException):
+            raise outcome
+        elif task.strategy:
+            task.strategy.record(ask, outcome)
+            task.unanswered[ask.role] -= 1
+            self._done[ask.role] += 1
+
+    def _advance(self, task: Task[T]) -> None:
+        """Runs the task's script up to its next strategy, or to its end."""
+        error, task.error, task.strategy = task.error, None, None
+        self._total -= task.unanswered
+        task.suite.site.end_turn()
+        try:
+            step = task.script.throw(error) if error else next(task.script)
+            while isinstance(step, Recall):
+                self._recall(task.suite, step)
+                step = next(task.script)
+        except StopIteration as end:
+            task.result = end.value
+        except SageError as failure:
+            task.error = failure
+        else:
+            task.strategy, task.unanswered = step, +step.wanted
+            self._total += task.unanswered
+            return
+        task.suite.site.close()
+        self._commanding.discard(task)
+
+    @staticmethod
+    def _recall(suite: Suite, step: Recall) -> None:
+        for ask in step.asks:
+            if run := suite.recall(ask):
+                step.found[ask] = run
+                suite.usage[ask.role].from_store += len(run.trials)

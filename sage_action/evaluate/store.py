@@ -1,0 +1,91 @@
+"""The result store: one small file for each paid result, so that nothing is bought or rolled twice."""
+
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+from hashlib import sha256
+from pathlib import Path
+from typing import TypeVar
+from uuid import uuid4
+
+import msgspec
+
+from sage_action.config.settings import LONGEST_CACHE_DAYS
+from sage_action.errors import ConfigError
+
+FORMAT_VERSION = 1
+_DAY = 86400
+
+T = TypeVar("T")
+
+
+class _Entry(msgspec.Struct):
+    version: int
+    created: float
+    checksum: str
+    """Of the key and the value, so that neither damage nor a misplaced file passes for a result."""
+    value: msgspec.Raw
+
+
+@dataclass(frozen=True)
+class Store:
+    folder: Path | None
+    """None keeps nothing."""
+    days: float = LONGEST_CACHE_DAYS
+
+    def prepare(self) -> None:
+        """Checks that results can be kept before any is paid for, and drops those too old for any setting."""
+        if self.folder is None:
+            return
+        try:
+            self._write(probe := self.folder / uuid4().hex, b"")
+            probe.unlink()
+        except OSError as error:
+            raise ConfigError(
+                f"The result store '{self.folder}' cannot be written: {error.strerror}.",
+                "Name another folder with --cache-dir, or use --no-cache.",
+            ) from None
+        oldest = time.time() - LONGEST_CACHE_DAYS * _DAY
+        for path in self.folder.glob(f"v{FORMAT_VERSION}/??/*"):
+            with suppress(OSError):
+                if path.stat().st_mtime < oldest:
+                    path.unlink()
+
+    def get(self, key: str, kind: type[T]) -> T | None:
+        """A damaged or expired entry is a miss."""
+        if self.folder is not None:
+            with suppress(OSError, ValueError, msgspec.DecodeError, RecursionError):
+                entry = msgspec.json.decode(self._path(key).read_bytes(), type=_Entry)
+                fresh = time.time() - entry.created < self.days * _DAY
+                if (
+                    fresh
+                    and entry.version == FORMAT_VERSION
+                    and entry.checksum == _checksum(key, entry.value)
+                ):
+                    return msgspec.json.decode(entry.value, type=kind)
+        return None
+
+    def put(self, key: str, value: object) -> None:
+        if self.folder is not None:
+            data = msgspec.Raw(msgspec.json.encode(value))
+            with suppress(OSError):  # A full disk must not cost this run the result too.
+                self._write(
+                    self._path(key),
+                    msgspec.json.encode(_Entry(FORMAT_VERSION, time.time(), _checksum(key, data), data)),
+                )
+
+    def _path(self, key: str) -> Path:
+        assert self.folder
+        return self.folder / f"v{FORMAT_VERSION}" / key[:2] / f"{key}.json"
+
+    @staticmethod
+    def _write(path: Path, data: bytes) -> None:
+        """Whole or not at all, even if the run is killed."""
+        path.parent.mkdir(parents=True, exist_ok=True)
+        partial = path.with_name(f"{uuid4().hex}.partial")
+        partial.write_bytes(data)
+        partial.replace(path)
+
+
+def _checksum(key: str, value: msgspec.Raw) -> str:
+    return sha256(key.encode() + bytes(value)).hexdigest()

@@ -1,0 +1,1 @@
+"""Strategies choose the next trials from those so far. They do no I/O."""

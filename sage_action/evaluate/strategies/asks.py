@@ -1,0 +1,75 @@
+"""What strategies and the scheduler say to each other."""
+
+from collections import Counter, deque
+from collections.abc import Generator, Iterable
+from typing import NamedTuple, Protocol, TypeVar
+
+from sage_action.results import Role, Run
+
+T = TypeVar("T")
+
+
+class Suspect(NamedTuple):
+    """An item to run again."""
+
+    provider: str
+    id: str
+    input: str | None
+
+
+class Ask(NamedTuple):
+    """A request for one repeat of a case, for one run of a command, or for a command's round on `suspects`."""
+
+    role: Role
+    repeat: int
+    case: str = ""
+    suspects: tuple[Suspect, ...] = ()
+    afresh: bool = False
+    """The result replaces a stored run, where it would otherwise only fill its gaps."""
+
+
+class Strategy(Protocol):
+    wanted: Counter[Role]
+    """The most asks that it may make of each side."""
+
+    def next(self) -> Ask | None:
+        """Gives what it wants next. It is over once it wants nothing and nothing is in flight."""
+
+    def record(self, ask: Ask, run: Run) -> None: ...
+
+
+class Recall:
+    """Asks the store alone, which costs nothing. The scheduler fills `found`."""
+
+    def __init__(self, asks: Iterable[Ask]) -> None:
+        self.asks = asks
+        self.found: dict[Ask, Run] = {}
+
+
+Script = Generator[Strategy | Recall, None, T]
+"""Strategies in sequence. It resumes when the last one is over, or with the SageError that stopped it."""
+
+
+class InOrder:
+    """Makes every one of a list of asks."""
+
+    def __init__(self, asks: list[Ask]) -> None:
+        self._waiting = deque(asks)
+        self.wanted = Counter(ask.role for ask in asks)
+        self.found: dict[Ask, Run] = {}
+
+    def next(self) -> Ask | None:
+        return self._waiting.popleft() if self._waiting else None
+
+    def record(self, ask: Ask, run: Run) -> None:
+        self.found[ask] = run
+
+
+def recall(asks: Iterable[Ask]) -> Script[dict[Ask, Run]]:
+    yield (step := Recall(asks))
+    return step.found
+
+
+def pay_for(asks: list[Ask]) -> Script[dict[Ask, Run]]:
+    yield (step := InOrder(asks))
+    return step.found

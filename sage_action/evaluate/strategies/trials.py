@@ -1,0 +1,78 @@
+"""The trials of a case suite so far, and the strategy that asks for all the missing ones."""
+
+from collections import Counter, deque
+from collections.abc import Collection, Iterable, Sequence
+
+from sage_action.cases.case import Case
+from sage_action.evaluate.strategies.asks import Ask
+from sage_action.gate.ledger import State, fold
+from sage_action.results import SIDES, Role, Run, Trial, Unasked
+
+_MOST_FAILURES = 6
+
+
+class Trials:
+    """Holds what each side has answered, and notices an outage."""
+
+    def __init__(self) -> None:
+        self._trials: dict[Ask, Trial] = {}
+        self._graded: Counter[Role] = Counter()
+        self.failures_in_a_row: Counter[Role] = Counter()
+
+    def add(self, ask: Ask, trial: Trial) -> None:
+        self._trials[ask] = trial
+        if trial.graded:
+            self._graded[ask.role] += 1
+            self.failures_in_a_row[ask.role] = 0
+        elif not trial.unasked:
+            self.failures_in_a_row[ask.role] += 1
+
+    def is_down(self, role: Role) -> bool:
+        """Whether to stop asking a side: its calls keep failing, or the other's do and it has no result at all."""
+        failures = self.failures_in_a_row
+        unanswered = sum(failures[each] for each in SIDES if not self._graded[each])
+        return max(failures[role], unanswered) >= _MOST_FAILURES
+
+    def missing(self, role: Role, cases: Iterable[Case], repeats: range) -> list[Ask]:
+        asks = (Ask(role, repeat, case.id) for case in cases for repeat in repeats)
+        return [ask for ask in asks if ask not in self._trials]
+
+    def state(self, role: Role, id: str, repeats: range) -> State:
+        found = (self._trials.get(Ask(role, repeat, id)) for repeat in repeats)
+        statuses = [trial.status for trial in found if trial]
+        passes, fails = statuses.count("pass"), statuses.count("fail")
+        return fold(passes, fails, len(repeats) - passes - fails)
+
+    def run(self, role: Role, cases: Iterable[Case], repeats: range, elsewhere: Collection[str] = ()) -> Run:
+        """Gives every trial of the cases, asked or not. Other shards ask those that are `elsewhere`."""
+        here: Unasked = "gave_up" if self.is_down(role) else "stopped"
+        trials: list[Trial] = []
+        for case in cases:
+            why: Unasked = "other_shard" if case.id in elsewhere else here
+            found = {repeat: self._trials.get(Ask(role, repeat, case.id)) for repeat in repeats}
+            trials += filter(None, found.values())
+            trials += (case.unasked(repeat, why) for repeat, trial in found.items() if trial is None)
+        return Run(trials, "cases")
+
+
+class Sweep:
+    """Asks for every missing trial, with a case's sides next to each other."""
+
+    def __init__(self, trials: Trials, roles: Sequence[Role], cases: Sequence[Case], repeats: range) -> None:
+        self._trials = trials
+        self._places = {case.id: place for place, case in enumerate(cases)}
+        self._waiting = {role: deque(trials.missing(role, cases, repeats)) for role in roles}
+        self.wanted = Counter({role: len(asks) for role, asks in self._waiting.items()})
+
+    def next(self) -> Ask | None:
+        fronts = [asks[0] for role, asks in self._waiting.items() if asks and not self._trials.is_down(role)]
+        if not fronts:
+            return None
+        role = min(fronts, key=lambda ask: (self._places[ask.case], ask.repeat)).role
+        # After failures, try the far end: a few bad cases in a row must not pass for an outage.
+        if self._trials.failures_in_a_row[role] % 3 == 2:
+            return self._waiting[role].pop()
+        return self._waiting[role].popleft()
+
+    def record(self, ask: Ask, run: Run) -> None:
+        self._trials.add(ask, run.trials[0])

@@ -1,0 +1,73 @@
+"""What case suites and command suites have in common."""
+
+from abc import ABC, abstractmethod
+from dataclasses import replace
+
+import msgspec
+
+from sage_action.evaluate.budget import Allowance, Budget
+from sage_action.evaluate.context import Context
+from sage_action.evaluate.strategies.asks import Ask, Script
+from sage_action.evaluate.strategies.by_case import ByCase
+from sage_action.evaluate.strategies.by_run import ByRun
+from sage_action.evaluate.strategies.comparison import compare
+from sage_action.outputs import Estimate
+from sage_action.plan.diff import skill_diff
+from sage_action.plan.plan import Job
+from sage_action.report import Evidence, Usage
+from sage_action.results import SIDES, Run
+from sage_action.runners.site import Site
+
+
+class Suite(ABC):
+    """One skill's evals. `asking` chooses the trials, and the scheduler has them recalled or performed here."""
+
+    asking: ByCase | ByRun
+    concurrency: int
+    runs_commands: bool
+    """Whether it runs the user's own commands, which may not be safe beside another skill's."""
+
+    def __init__(self, job: Job, context: Context, budget: Budget) -> None:
+        self.job, self.settings, self.context, self.budget = job, job.settings, context, budget
+        self.store = replace(context.store, days=job.settings.cache_days)
+        self.site = Site(context.machine, job.settings, job.base, job.skill.suite, job.skill.config_name)
+        self.usage = {role: Usage() for role in SIDES}
+
+    @abstractmethod
+    def recall(self, ask: Ask) -> Run | None:
+        """Gives the result if that takes no call and no command."""
+
+    @abstractmethod
+    def perform(self, ask: Ask, allowance: Allowance) -> Run:
+        """Gets the result and stores it. Each ask has a thread of its own."""
+
+    @abstractmethod
+    def cost(self, ask: Ask) -> int:
+        """Gives the calls that an ask should take."""
+
+    @abstractmethod
+    def estimate(self) -> Script[Estimate]:
+        """Says what `compare` would cost, from the store alone."""
+
+    def compare(self, share: slice | None) -> Script[list[Evidence]]:
+        """Gets the evidence on the job, with what it cost and which edit it is about."""
+        found = yield from compare(self.asking, share)
+        if found and not share:
+            for role in SIDES:
+                self.usage[role].stopped_early = self.asking.saved_by_stopping(role)
+        return [self._in_context(each, first=each is found[0]) for each in found]
+
+    def _in_context(self, evidence: Evidence, *, first: bool) -> Evidence:
+        job = self.job
+        return msgspec.structs.replace(
+            evidence,
+            attempt=job.attempt,
+            attempts=job.attempts,
+            skill=job.name,
+            skill_file=job.skill_file,
+            content=job.digest,
+            diff=skill_diff(job, self.context.machine.repository),
+            notes=job.notes + evidence.notes,
+            warnings=job.warnings + evidence.warnings,
+            usage=self.usage if first else {},
+        )

@@ -1,1 +1,0 @@
-"""The stages in order: config -> trees -> run -> read -> ledger -> decide -> report."""

@@ -1,0 +1,28 @@
+"""The edit to a skill, for the report."""
+
+from difflib import unified_diff
+
+from sage_action.plan.plan import Job
+from sage_action.repo.repository import Repository
+from sage_action.repo.snapshot import SUBMODULE, Entry
+
+_LIMIT = 200_000
+"""Bytes of one file, and characters of the whole diff."""
+
+
+def skill_diff(job: Job, repository: Repository) -> str:
+    def lines(entry: Entry | None) -> list[str]:
+        content = repository.read(entry.oid) if entry and entry.mode != SUBMODULE else b""
+        if entry and (len(content) > _LIMIT or b"\0" in content):
+            return [f"(a large or binary file, {entry.oid[:7]})"]
+        return content.decode(errors="replace").splitlines()
+
+    before, after = job.base.skill, job.head.skill
+    found: list[str] = []
+    for path in sorted({path for path, _ in before.items() ^ after.items()}):
+        found += unified_diff(
+            lines(before.get(path)), lines(after.get(path)), f"a/{path}", f"b/{path}", lineterm=""
+        )
+        if sum(map(len, found)) > _LIMIT:
+            return "\n".join(found)[:_LIMIT].rpartition("\n")[0] + "\n(The rest is cut.)"
+    return "\n".join(found)

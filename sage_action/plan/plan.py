@@ -1,0 +1,91 @@
+"""What a change needs evaluated, and what is known of it before any eval runs."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+from sage_action.config.settings import WAIVER_LABEL, SkillEntry
+from sage_action.plan.commits import EMPTY, Commits
+from sage_action.plan.request import Request
+from sage_action.plan.skill import Skill
+from sage_action.repo.snapshot import digest
+from sage_action.repo.trees import Variant
+from sage_action.report import Edit, Problem, Report
+from sage_action.results import Role
+from sage_action.verdict.criteria import Criteria
+
+
+@dataclass
+class Job:
+    """One changed skill, ready to evaluate."""
+
+    name: str
+    settings: SkillEntry
+    base: Variant
+    head: Variant
+    skill_file: str
+    skill: Skill
+    """The skill at the path where its suite looks for it."""
+    proposed_cases: str | None
+    """The cases file on head."""
+    notes: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    attempt: int | None = None
+    attempts: int | None = None
+
+    @cached_property
+    def criteria(self) -> Criteria:
+        return Criteria(self.settings.policy, self.attempt)
+
+    def variant(self, role: Role) -> Variant:
+        return self.base if role == "base" else self.head
+
+    @property
+    def version(self) -> str:
+        """What tells this attempt at the skill from another."""
+        return digest(self.head.skill)[:16]
+
+    @property
+    def digest(self) -> str:
+        return f"{self.version}-{digest(self.base.skill)[:16]}-{digest(self.base.common)[:16]}"
+
+
+@dataclass
+class Plan:
+    request: Request
+    commits: Commits = Commits("", None)  # noqa: RUF009
+    jobs: list[Job] = field(default_factory=list)
+    problems: list[Problem] = field(default_factory=list)
+    edits: list[Edit] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    unjudged: dict[str, str] = field(default_factory=dict)
+    changed: dict[str, list[Skill]] = field(default_factory=dict)
+    """Each changed skill by its name in the report, under its old and new paths."""
+    waiver_label: str = WAIVER_LABEL
+    elsewhere: list[str] = field(default_factory=list)
+    """Skills that other shards evaluate."""
+    max_calls: int | None = None
+    concurrency: int | None = None
+    """`max_calls` and `concurrency` are for all skills together, where the top of the file or a flag sets them."""
+
+    def report(self) -> Report:
+        """Starts a report with what is known before any eval runs."""
+        return Report(
+            base=None if self.request.empty_base else self.commits.base,
+            head=self.commits.head,
+            problems=list(self.problems),
+            unjudged=self.unjudged,
+            edits=self.edits,
+            notes=[*self.commits.notes, *self.notes],
+        )
+
+    def command_for(self, job: Job, root: Path) -> str:
+        """Gives the command that repeats one job locally."""
+        request = self.request
+        words = ["run", "--base", EMPTY if request.empty_base else self.commits.base]
+        if self.commits.head:
+            words += ["--head", self.commits.head]
+        if config := request.config:
+            words += ["--config", str(config.relative_to(root) if config.is_relative_to(root) else config)]
+        attempt = job.attempt if job.settings.policy.spend_alpha else None
+        return request._replace(attempt=attempt).command_line(*words, "--skill", job.name)

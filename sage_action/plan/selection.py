@@ -1,0 +1,57 @@
+"""The skills that a configuration gates, each with its settings."""
+
+import posixpath
+
+from sage_action.config.load import Config, Keys
+from sage_action.config.settings import SkillEntry
+from sage_action.errors import ConfigError
+from sage_action.plan.request import Request
+from sage_action.plan.skill import Skill
+from sage_action.repo.skills import MAIN_FILE, find_skills
+from sage_action.repo.snapshot import Snapshot, is_glob
+
+
+def gated_skills(config: Config, request: Request, *snapshots: Snapshot) -> dict[str, SkillEntry]:
+    """A skill that several entries match gets all their keys; an exact path overrides a glob."""
+    matches: dict[str, list[Keys]] = {}
+    for entry in sorted(config.skills, key=lambda entry: not is_glob(entry["path"])):
+        for path in find_skills(entry["path"], *snapshots):
+            matches.setdefault(path, []).append(entry)
+    paths = sorted(matches)
+    if request.skills:
+        asked = (path for pattern in request.skills for path in find_skills(pattern, *snapshots))
+        paths = [_configured_as(path, matches) for path in asked]
+    return {path: config.entry(path, matches.get(path, []), request.flags) for path in paths}
+
+
+def checked_skills(
+    config: Config, request: Request, name: str, base: Snapshot, head: Snapshot
+) -> list[Skill]:
+    _require_matches(config, request, base, head)
+    entries = gated_skills(config, request, base, head)
+    skills = [Skill(path, entry, (base, head), name) for path, entry in entries.items()]
+    for skill in skills:
+        skill.check()
+    return skills
+
+
+def _require_matches(config: Config, request: Request, *snapshots: Snapshot) -> None:
+    """A path that matches nothing would otherwise pass every pull request."""
+    patterns = request.skills or [entry["path"] for entry in config.skills]
+    if not patterns:
+        raise ConfigError(
+            "No skill is named.",
+            "Give --skill and --command (in the action, 'skill' and 'command'), or list skills in sage.yml.",
+        )
+    for pattern in patterns:
+        if not find_skills(pattern, *snapshots):
+            raise ConfigError(
+                f"The skill path '{pattern}' matches nothing on base or head.",
+                "Check its spelling and letter case. It starts at the repository's root, and git must not ignore it.",
+            )
+
+
+def _configured_as(path: str, matches: dict[str, list[Keys]]) -> str:
+    """Naming a configured folder's SKILL.md means that folder."""
+    folder, name = posixpath.split(path)
+    return folder if name == MAIN_FILE and path not in matches and folder in matches else path

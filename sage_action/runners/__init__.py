@@ -1,0 +1,1 @@
+"""The ways to get an answer. `table.py` lists them."""

@@ -1,0 +1,65 @@
+"""What goes into a paid call, and what comes out."""
+
+from collections.abc import Callable
+from typing import NamedTuple, Protocol
+
+from msgspec import Struct
+
+from sage_action.repo.snapshot import Files
+
+Charge = Callable[[], None]
+"""Pays for one attempt at a call, or raises OverBudget."""
+
+
+class Prompt(NamedTuple):
+    """A case as a runner sees it, without what is expected of the answer."""
+
+    id: str
+    text: str
+    files: Files
+    repeat: int
+
+
+class Transcript(Struct, omit_defaults=True):
+    """What one call gave, and what it cost."""
+
+    text: str
+    tokens: int | None = None
+    cost: float | None = None
+
+
+class Recipe(tuple[object, ...]):
+    """The things that a result depends on, in a fixed order. The store hashes them into a key."""
+
+    def __new__(cls, *parts: object) -> "Recipe":
+        return super().__new__(cls, parts)
+
+
+class Meter(Protocol):
+    """Pays for calls, and keeps count of what they cost."""
+
+    def call(self, make: Callable[[Charge], Transcript], *, judge: bool = False) -> Transcript: ...
+
+
+class Runner(Protocol):
+    """Answers cases under one variant of a skill. Making one runs nothing, and threads may share it."""
+
+    recipe: Recipe
+    """What its answers depend on, apart from the skill and the case."""
+
+    def prepare(self) -> None:
+        """Gets ready for calls, or raises a SageError if none could work."""
+
+    def run(self, prompt: Prompt, charge: Charge) -> Transcript: ...
+
+
+class CallFailed(Exception):
+    """The case's outcome is unknown. `spent` is what the failed call cost all the same."""
+
+    def __init__(self, message: str, spent: Transcript | None = None) -> None:
+        super().__init__(message)
+        self.spent = spent
+
+
+class OverBudget(Exception):
+    """The budget has no call left."""

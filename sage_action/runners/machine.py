@@ -1,0 +1,26 @@
+"""What running a skill needs from the process around it."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+
+from sage_action.errors import ResultsError
+from sage_action.repo.repository import Repository
+from sage_action.runners.masking import Masker
+from sage_action.runners.shell import Log
+
+
+@dataclass(frozen=True)
+class Machine:
+    repository: Repository
+    env: Mapping[str, str] = field(repr=False)
+    """The environment of users' commands."""
+    log: Log
+    masker: Masker
+
+    def require_env(self, names: Iterable[str | None]) -> None:
+        """Refuses an empty variable too, since that is how an unset secret reaches a workflow."""
+        if missing := [name for name in names if name and not self.env.get(name, "").strip()]:
+            raise ResultsError(
+                f"The skill was not evaluated, because '{missing[0]}' is not set.",
+                "Set it; in a workflow, pass the secret under 'env'.",
+            )

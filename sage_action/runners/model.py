@@ -1,0 +1,73 @@
+"""A plain chat model, with the skill's documents as its system prompt."""
+
+import posixpath
+from functools import cached_property
+
+from sage_action.config.cases import Model
+from sage_action.repo.skills import MAIN_FILE
+from sage_action.repo.snapshot import LINK, Files, within
+from sage_action.repo.trees import Variant
+from sage_action.runners.calls import CallFailed, Charge, Prompt, Recipe, Transcript
+from sage_action.runners.chat import Chat
+from sage_action.runners.site import Site
+
+_DOCUMENTS = (".md", ".mdx", ".mdc", ".txt", ".rst", ".json", ".yaml", ".yml", ".csv")
+
+
+class Endpoint:
+    """A model that answers or judges. Its key and address are needed only once it is called."""
+
+    def __init__(self, site: Site, model: Model) -> None:
+        self._site, self._model = site, model
+        self.recipe = Recipe(model.url or site.machine.env.get("OPENAI_BASE_URL"), model.name, model.params)
+
+    @cached_property
+    def chat(self) -> Chat:
+        machine, settings, model = self._site.machine, self._site.settings, self._model
+        machine.require_env([*settings.required_env, model.key_env])
+        machine.masker.add(machine.env.get(model.key_env or "", "").strip())
+        return Chat(model, machine.env, settings.case_seconds, settings.concurrency)
+
+
+class ModelRunner:
+    def __init__(self, site: Site, variant: Variant) -> None:
+        assert site.settings.model
+        self._endpoint = Endpoint(site, site.settings.model)
+        self._variant, self._repository = variant, site.machine.repository
+        self.recipe = self._endpoint.recipe
+
+    def prepare(self) -> None:
+        _ = self._endpoint.chat
+
+    def run(self, prompt: Prompt, charge: Charge) -> Transcript:
+        return self._endpoint.chat.ask(self._system, self._with_files(prompt.text, prompt.files), charge)
+
+    @cached_property
+    def _system(self) -> str:
+        if not (shown := documents(self._variant)):
+            return ""
+        files = self._variant.skill
+        return self._with_files(self._text(files, shown[0]), {path: files[path] for path in shown[1:]})
+
+    def _with_files(self, text: str, files: Files) -> str:
+        return text + "".join(
+            f'\n\n<file path="{path}">\n{self._text(files, path)}\n</file>' for path in files
+        )
+
+    def _text(self, files: Files, path: str) -> str:
+        try:
+            return self._repository.read(files[path].oid).decode("utf-8-sig")
+        except UnicodeDecodeError:
+            raise CallFailed(f"'{path}' is not UTF-8 text, so a plain model cannot be shown it.") from None
+
+
+def documents(variant: Variant) -> list[str]:
+    """Lists the files that a plain model is shown, the main one first."""
+    shown = []
+    for path, entry in variant.skill.items():
+        is_document = len(variant.skill) == 1 or path.lower().endswith(_DOCUMENTS)
+        if is_document and entry.mode != LINK and not posixpath.basename(path).upper().startswith("LICENSE"):
+            shown.append(path)
+    return sorted(
+        shown, key=lambda path: (posixpath.basename(path) != MAIN_FILE, not within(path, variant.path), path)
+    )

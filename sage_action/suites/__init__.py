@@ -1,1 +1,0 @@
-"""Running one side of a comparison."""

@@ -1,0 +1,1 @@
+"""Pairs trials into items, and applies the policy to them."""

@@ -1,0 +1,82 @@
+"""Sets two runs side by side, whichever suite or file they came from."""
+
+from sage_action.errors import ResultsError, on_side
+from sage_action.report import Evidence
+from sage_action.results import Run
+from sage_action.verdict.criteria import Criteria
+from sage_action.verdict.pairing import Repeats, align, by_provider, pair
+
+_POSITIONAL = "These results name items only by position. The pairing is wrong if their order differs."
+
+
+def compare_runs(name: str, base: Run, head: Run, criteria: Criteria) -> list[Evidence]:
+    """Pairs each provider's items apart, since pooling them would overstate the evidence."""
+    require_usable(base, "base")
+    require_usable(head, "head")
+    return pair_runs(name, base, head, criteria)
+
+
+def pair_runs(name: str, base: Run, head: Run, criteria: Criteria) -> list[Evidence]:
+    """Does what `compare_runs` does, but also for runs that have no usable result yet."""
+    if base.metric and head.metric and base.metric != head.metric:
+        raise ResultsError(
+            f"Base is scored by '{base.metric}' and head by '{head.metric}'.",
+            "Grade both sides in the same way.",
+        )
+    before, after = by_provider(base), by_provider(head)
+    notes = list(dict.fromkeys(base.notes + head.notes))
+    if len(before) == len(after) == 1 and before.keys() != after.keys():
+        if all((*before, *after)):
+            notes.append(f"Base ran on '{next(iter(before))}' and head on '{next(iter(after))}'.")
+        before = dict(zip(after, before.values(), strict=True))
+    if before.keys() != after.keys():
+        raise ResultsError(
+            f"Base ran on {_listed(before)}, but head on {_listed(after)}.",
+            "Run the same providers on both sides.",
+        )
+    found = []
+    for provider in list(before):
+        old, new, pairing_notes = align(before.pop(provider), after[provider])
+        if old.keys().isdisjoint(new):
+            raise ResultsError(
+                f"No item is on both sides: base has ids like '{next(iter(old))}', head like '{next(iter(new))}'.",
+                "Run the same cases on both sides, with ids that do not change between runs.",
+            )
+        items, skipped = pair(old, new)
+        criteria.require_must_pass(items)
+        unsure = (base.positional or head.positional) and not all(item.input for item in items)
+        evidence = Evidence(
+            name=f"{name} @ {provider}" if len(after) > 1 else name,
+            policy=criteria.policy,
+            attempt=criteria.attempt,
+            provider=provider,
+            format=head.format,
+            metric=head.metric,
+            skipped=skipped,
+            warnings=[_POSITIONAL] if unsure else [],
+            notes=notes + pairing_notes,
+            items=items,
+        )
+        found.append(evidence)
+    return found
+
+
+def require_usable(run: Run, side: str) -> None:
+    """Refuses a side, or one of its providers, that was asked and has neither a pass nor a fail."""
+    with on_side(side):
+        if not run.trials:
+            raise ResultsError(
+                "There is no usable result: the run is empty.", "Check that the suite ran its cases."
+            )
+        usable = {trial.provider for trial in run.trials if trial.status in ("pass", "fail")}
+        if unusable := [trial for trial in run.trials if trial.provider not in usable and not trial.unasked]:
+            provider = f" for '{unusable[0].provider}'" if usable else ""
+            raise ResultsError(
+                f"There is no usable result{provider}: every item is an error or was skipped.",
+                "Fix the error below, such as the model's key, quota or address, then run again.",
+                log=next((trial.reason for trial in unusable if trial.reason), ""),
+            )
+
+
+def _listed(providers: dict[str, Repeats]) -> str:
+    return ", ".join(f"'{name}'" for name in providers)

@@ -1,0 +1,140 @@
+"""Turns two runs' trials into items: repeats folded, and each item set beside itself."""
+
+from collections.abc import Iterable
+from itertools import groupby
+from operator import attrgetter
+from statistics import fmean
+
+from msgspec.structs import replace
+
+from sage_action.errors import ResultsError
+from sage_action.gate.ledger import State, fold, outcome
+from sage_action.report import Item, Side
+from sage_action.results import Run, Trial
+
+Repeats = dict[str, list[Trial]]
+
+_ABSENT = Side("unknown", reason="This side has no result for the item.")
+_PLAIN = {"pass": Side("pass", 1, 1), "fail": Side("fail", 0, 1)}
+
+
+def by_id(trials: Iterable[Trial]) -> Repeats:
+    items: Repeats = {}
+    for trial in trials:
+        if trial.id in items:
+            items[trial.id].append(trial)
+        else:
+            items[trial.id] = [trial]
+    return items
+
+
+def by_provider(run: Run) -> dict[str, Repeats]:
+    provider = attrgetter("provider")
+    return {name: by_id(trials) for name, trials in groupby(sorted(run.trials, key=provider), provider)}
+
+
+def join_repeats(runs: list[Run]) -> Run:
+    """Joins a command's runs into one. An item that one repeat lacks is unknown in that repeat."""
+    if len(runs) == 1:
+        return runs[0]
+    stride = 1 + max(trial.repeat for run in runs for trial in run.trials)
+    everything = {(trial.provider, trial.id): trial for run in runs for trial in run.trials}
+    trials: list[Trial] = []
+    for number, run in enumerate(runs):
+        present = {(trial.provider, trial.id) for trial in run.trials}
+        lost = [
+            Trial(id, "error", input=seen.input, reason=f"Repeat {number} has no result.", provider=provider)
+            for (provider, id), seen in everything.items()
+            if (provider, id) not in present
+        ]
+        trials += (replace(trial, repeat=number * stride + trial.repeat) for trial in run.trials + lost)
+    return replace(runs[0], trials=trials)
+
+
+def align(base: Repeats, head: Repeats) -> tuple[Repeats, Repeats, list[str]]:
+    """Where an id names different inputs on the two sides, pairs by input. Also returns notes on that."""
+    moved = [id for id, trials in base.items() if trials[0].input and _differ(trials, head.get(id))]
+    if not moved:
+        return base, head, []
+    base_inputs, head_inputs = _by_input(base), _by_input(head)
+    if base_inputs is None or head_inputs is None or base_inputs.keys().isdisjoint(head_inputs):
+        raise ResultsError(
+            f"The id '{moved[0]}' names different inputs on base and head, and the inputs cannot be paired.",
+            "Run the same cases on both sides, give each a fixed id, and keep the skill's text out of 'input'.",
+        )
+    names: dict[str, str] = {}
+    taken: set[str] = set()
+    for text in base_inputs | head_inputs:
+        ids = {side[text][0].id for side in (base_inputs, head_inputs) if text in side}
+        stable = len(ids) == 1 and text in base_inputs and text in head_inputs
+        name = ids.pop() if stable else " ".join(text.split())[:120]
+        names[text] = name if name not in taken else f"{name} ({len(taken) + 1})"
+        taken.add(names[text])
+    note = f"Items are paired by their input, because ids such as '{moved[0]}' name other inputs on head."
+    return (
+        {names[text]: trials for text, trials in base_inputs.items()},
+        {names[text]: trials for text, trials in head_inputs.items()},
+        [note],
+    )
+
+
+def _differ(base: list[Trial], head: list[Trial] | None) -> bool:
+    if not head or not head[0].input or head[0].input == base[0].input:
+        return False
+    return {t.input for t in base}.isdisjoint(t.input for t in head)
+
+
+def _by_input(items: Repeats) -> Repeats | None:
+    keyed = {trials[0].input: trials for trials in items.values() if trials[0].input}
+    return keyed if len(keyed) == len(items) else None
+
+
+def pair(base: Repeats, head: Repeats) -> tuple[list[Item], int]:
+    """The items, and how many more were run by neither side."""
+    base_most, head_most = (max(map(len, side.values()), default=0) for side in (base, head))
+    items, skipped = [], 0
+    nothing: list[Trial] = []
+    for id in base | head:
+        before, after = base.get(id, nothing), head.get(id, nothing)
+        # A side that repeats other items, but this one less than the other side does, has lost results.
+        old = fold_side(before, min(len(after), base_most))
+        new = fold_side(after, min(len(before), head_most))
+        if not old.runs and not new.runs:
+            skipped += 1
+            continue
+        item = Item(id, outcome(old.state, new.state), old, new)
+        for trial in before + after:  # An attempt that erred or was lost may lack these.
+            item.input, item.expected = item.input or trial.input, item.expected or trial.expected
+            if trial.tags != item.tags:
+                item.tags = tuple(dict.fromkeys(item.tags + trial.tags))
+        items.append(item)
+    return items, skipped
+
+
+def fold_side(trials: list[Trial], expected: int = 0) -> Side:
+    """`expected` is the number of repeats there should be; missing ones are unknown."""
+    if not trials:
+        return _ABSENT
+    first = trials[0]
+    bare = first.output is None and first.reason is None and first.score is None
+    if bare and len(trials) == 1 and expected <= 1 and first.status in _PLAIN:
+        return _PLAIN[first.status]  # Shared, which matters at a million items.
+    statuses = [trial.status for trial in trials]
+    if statuses.count("skip") == len(trials):
+        return Side("unknown", reason=f"Skipped: {first.reason}" if first.reason else "Skipped.")
+    runs, passes, fails = max(len(trials), expected), statuses.count("pass"), statuses.count("fail")
+    state = fold(passes, fails, runs - passes - fails)
+    shown = next((trial for trial in trials if _state(trial) == state), None)
+    reason = shown.reason if shown else f"Only {len(trials)} of {runs} repeats have a result."
+    unasked = shown.unasked if shown else None
+    return Side(state, passes, runs, _mean_score(trials, runs), (shown or first).output, reason, unasked)
+
+
+def _state(trial: Trial) -> State:
+    return "pass" if trial.status == "pass" else "fail" if trial.status == "fail" else "unknown"
+
+
+def _mean_score(trials: list[Trial], runs: int) -> float | None:
+    if (runs == 1 and trials[0].score is None) or sum(trial.graded for trial in trials) < runs:
+        return None
+    return fmean(float(t.status == "pass") if t.score is None else t.score for t in trials)
