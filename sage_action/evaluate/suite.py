@@ -55,19 +55,20 @@ class Suite(ABC):
         if found and not share:
             for role in SIDES:
                 self.usage[role].stopped_early = self.asking.saved_by_stopping(role)
-        return [self._in_context(each, first=each is found[0]) for each in found]
-
-    def _in_context(self, evidence: Evidence, *, first: bool) -> Evidence:
         job = self.job
-        return msgspec.structs.replace(
-            evidence,
-            attempt=job.attempt,
-            attempts=job.attempts,
-            skill=job.name,
-            skill_file=job.skill_file,
-            content=job.digest,
-            diff=skill_diff(job, self.context.machine.repository),
-            notes=job.notes + evidence.notes,
-            warnings=job.warnings + evidence.warnings,
-            usage=self.usage if first else {},
-        )
+        diff = skill_diff(job, self.context.machine.repository)
+        return [
+            msgspec.structs.replace(
+                each,
+                attempt=job.attempt,
+                attempts=job.attempts,
+                skill=job.name,
+                skill_file=job.skill_file,
+                content=job.digest,
+                diff=diff,
+                notes=job.notes + each.notes,
+                warnings=job.warnings + each.warnings,
+                usage=self.usage if each is found[0] else {},
+            )
+            for each in found
+        ]

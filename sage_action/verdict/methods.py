@@ -49,6 +49,8 @@ class Method:
     """The paper's binomial test on passes and fails. The other methods override what differs."""
 
     labels = Labels()
+    by_counts = True
+    """Whether the verdict follows from the numbers of wins and regressions alone."""
     undo_for_no_harm: ClassVar[dict[str, str]] = {}
     undo_for_confirming: ClassVar[dict[str, str]] = {}
     """The keys that turn this method off, where it cannot serve `no-harm` or `confirm_regressions`."""
@@ -81,7 +83,7 @@ class Method:
         return CheapestProof(self.rule, {item.id: item.base.state for item in items}, flipped)
 
     def region(self, ledger: Ledger, decision: Decision) -> Region | None:
-        return commit_region(ledger, self.rule.excusing(decision.excused))
+        return commit_region(ledger, self.rule.excusing(decision.excused)) if self.by_counts else None
 
     def own_noise(self, items: Sequence[Item]) -> Noise | None:
         """Measures the noise between the base's own repeats."""
@@ -98,7 +100,7 @@ class Method:
 
     def sizes(self, gains: Sequence[float], noise: Noise) -> dict[str, int | None]:
         """Gives the items that each gain, in points, would need."""
-        return {f"{gain:g}": items_needed(gain / 100, noise, self.rule) for gain in gains}
+        return {f"{gain:g}": items_needed(gain / 100, noise, self.rule) for gain in gains if self.by_counts}
 
 
 class Anytime(Method):
@@ -109,6 +111,7 @@ class Anytime(Method):
         p_may_equal=True,
         explanation="The p-value is from an anytime-valid test, over the items in a fixed random order.",
     )
+    by_counts = False
     undo_for_confirming: ClassVar = {"test": "binomial"}
     _bet: anytime.RunningBet | None = None
     _verdict: Verdict = "undecided"
@@ -137,12 +140,6 @@ class Anytime(Method):
     def order(self, items: Sequence[Item], flipped: Collection[str]) -> FixedOrder:
         return FixedOrder(item.id for item in _shuffled(items))
 
-    def region(self, ledger: Ledger, decision: Decision) -> None:
-        return None
-
-    def sizes(self, gains: Sequence[float], noise: Noise) -> dict[str, int | None]:
-        return {}
-
 
 class Graded(Method):
     """The sign-flip test on scores from 0 to 1."""
@@ -168,6 +165,7 @@ class Graded(Method):
         explanation="Scores are compared by a sign-flip test, which can miss rare large losses.",
         noisy="Raise the cap to the noise floor, or lower the floor with 'dead_band'.",
     )
+    by_counts = False
     undo_for_no_harm: ClassVar = {"scoring": "binary"}
 
     @property
@@ -196,9 +194,6 @@ class Graded(Method):
     def verdict(self, items: Sequence[Item], ledger: Ledger, rounds: Rounds, pending: Fate) -> Verdict:
         return self.decide(items, ledger, rounds, pending).verdict
 
-    def region(self, ledger: Ledger, decision: Decision) -> None:
-        return None
-
     def own_noise(self, items: Sequence[Item]) -> None:
         return None
 
@@ -207,9 +202,6 @@ class Graded(Method):
 
     def failures(self, runs: Collection[list[Side]]) -> int:
         return sum(min(_scores(sides), default=1) < 1 for sides in runs)
-
-    def sizes(self, gains: Sequence[float], noise: Noise) -> dict[str, int | None]:
-        return {}
 
 
 def method_of(policy: Policy) -> type[Method]:
