@@ -9,7 +9,7 @@ from sage_action import __version__
 from sage_action.config.policy import Policy
 from sage_action.errors import Exit, SageError, gravest
 from sage_action.gate.check import Check
-from sage_action.gate.decision import Decision
+from sage_action.gate.decision import Ruling
 from sage_action.gate.ledger import Outcome, State
 from sage_action.gate.noise import Noise
 from sage_action.gate.recurrence import Fate, Round
@@ -178,7 +178,7 @@ class Comparison(Evidence, frozen=True):
     delta: float
     rho: float
     p_value: float
-    decision: Decision
+    decision: Ruling
     check: Check
     noise: Noise | None = None
     """The noise between the base's own repeats."""

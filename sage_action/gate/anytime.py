@@ -13,7 +13,7 @@ from math import exp, isclose, log
 from msgspec.structs import replace
 
 from sage_action.gate.advice import Advice
-from sage_action.gate.decision import Condition, Decision, certainty, decide, why_abstain
+from sage_action.gate.decision import Condition, Ruling, certainty, decide, why_abstain
 from sage_action.gate.ledger import Ledger, State
 from sage_action.gate.rule import Rule, Verdict
 
@@ -40,7 +40,7 @@ def verdict(pairs: Pairs, rule: Rule) -> Verdict:
     return "undecided" if rule.within_cap(rule.best(ledger)) and _bet(hopeful, rule)[0] else "abstain"
 
 
-def decide_anytime(pairs: Pairs, rule: Rule) -> Decision:
+def decide_anytime(pairs: Pairs, rule: Rule) -> Ruling:
     """The p-value is 1 over the greatest wealth, and passes at α or below."""
     ledger = Ledger.of(pairs)
     usual, found = decide(ledger, rule), verdict(pairs, rule)

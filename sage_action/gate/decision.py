@@ -25,7 +25,7 @@ class Condition(Struct, frozen=True):
     """None where it depends on the unknowns."""
 
 
-class Decision(Struct, frozen=True):
+class Ruling(Struct, frozen=True):
     verdict: Verdict
     gain: Condition
     """Δ > 0"""
@@ -45,7 +45,7 @@ class Decision(Struct, frozen=True):
     """Regressions that did not recur, and so are not in ρ."""
 
 
-def decide(ledger: Ledger, rule: Rule, doubtful: int = 0) -> Decision:
+def decide(ledger: Ledger, rule: Rule, doubtful: int = 0) -> Ruling:
     """`doubtful` regressions may yet be excused from ρ."""
     verdict, lenient = rule.verdict(ledger, doubtful), rule.excusing(doubtful)
     most_wins, most_mastered = ledger.hopeful(), ledger.hopeful(ledger.either_way)
@@ -60,7 +60,7 @@ def decide(ledger: Ledger, rule: Rule, doubtful: int = 0) -> Decision:
         holds = certainty(test(rule, ledger.worst), test(lenient, best))
         return Condition(measure(rule, ledger.known), low, high, float(threshold), holds)
 
-    return Decision(
+    return Ruling(
         verdict=verdict,
         gain=condition(lambda r, t: float(r.delta(t)), Fraction(0), Rule.gains, most_wins),
         evidence=condition(

@@ -8,7 +8,7 @@ from fractions import Fraction
 from itertools import accumulate
 from typing import NamedTuple
 
-from sage_action.gate.decision import Condition, Decision, certainty, gravest_fault
+from sage_action.gate.decision import Condition, Ruling, certainty, gravest_fault
 from sage_action.gate.rule import Rule, Verdict
 from sage_action.gate.sign_flip import sign_flip
 
@@ -35,7 +35,7 @@ def change(base: int, head: int, band: int) -> int:
     return head - base if abs(head - base) > band else 0
 
 
-def decide_graded(items: Sequence[Scored], rule: Rule, band: int) -> Decision:
+def decide_graded(items: Sequence[Scored], rule: Rule, band: int) -> Ruling:
     """Δ and p only improve as a head score rises or a base score falls, so the ends bound every filling."""
     known, worst, best = _fillings(items, band)
     delta, least, most = (_delta(changes, rule.lam) for changes in (known, worst, best))
@@ -50,7 +50,7 @@ def decide_graded(items: Sequence[Scored], rule: Rule, band: int) -> Decision:
     _, worst_total, best_total = map(sum, _fillings(items, 0))
     mastered = sum(item.base or 0 for item in items) // ONE
     fault = gravest_fault(sum(best), over_cap=cap.holds is False, outweighed=gain.holds is False)
-    return Decision(
+    return Ruling(
         verdict=verdict,
         gain=gain,
         evidence=evidence,

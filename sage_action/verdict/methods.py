@@ -6,7 +6,7 @@ from typing import ClassVar, NamedTuple
 
 from sage_action.config.policy import Policy
 from sage_action.gate import anytime, graded
-from sage_action.gate.decision import Decision, decide
+from sage_action.gate.decision import Ruling, decide
 from sage_action.gate.ledger import Ledger, Outcome, outcome
 from sage_action.gate.noise import Noise, graded_noise, items_needed, noise_floor, noise_of
 from sage_action.gate.order import CheapestProof, FixedOrder
@@ -66,7 +66,7 @@ class Method:
     def outcome(self, base: Side, head: Side) -> Outcome:
         return outcome(base.state, head.state)
 
-    def decide(self, items: Sequence[Item], ledger: Ledger, rounds: Rounds) -> Decision:
+    def decide(self, items: Sequence[Item], ledger: Ledger, rounds: Rounds) -> Ruling:
         return decide(ledger, self.rule.excusing(rounds["cleared"]), rounds["unknown"])
 
     def verdict(self, items: Sequence[Item], ledger: Ledger, rounds: Rounds, pending: Fate) -> Verdict:
@@ -82,7 +82,7 @@ class Method:
             return FixedOrder(item.id for item in sorted(items, key=lambda item: item.base.state == "fail"))
         return CheapestProof(self.rule, {item.id: item.base.state for item in items}, flipped)
 
-    def region(self, ledger: Ledger, decision: Decision) -> Region | None:
+    def region(self, ledger: Ledger, decision: Ruling) -> Region | None:
         return commit_region(ledger, self.rule.excusing(decision.excused)) if self.by_counts else None
 
     def own_noise(self, items: Sequence[Item]) -> Noise | None:
@@ -120,7 +120,7 @@ class Anytime(Method):
     def clean_wins(self) -> int:
         return anytime.clean_wins(self.rule)
 
-    def decide(self, items: Sequence[Item], ledger: Ledger, rounds: Rounds) -> Decision:
+    def decide(self, items: Sequence[Item], ledger: Ledger, rounds: Rounds) -> Ruling:
         return anytime.decide_anytime(_pairs(_shuffled(items)), self.rule)
 
     def verdict(self, items: Sequence[Item], ledger: Ledger, rounds: Rounds, pending: Fate) -> Verdict:
@@ -182,7 +182,7 @@ class Graded(Method):
 
     def decide(
         self, items: Sequence[Item], ledger: Ledger, rounds: Rounds, pending: Fate = "stands"
-    ) -> Decision:
+    ) -> Ruling:
         scored = []
         for item in items:
             counts: bool | None = True
