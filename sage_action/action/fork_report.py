@@ -1,8 +1,10 @@
-"""A report that a `workflow_run` job posts for a run that could not, such as a fork's."""
+"""Posts a report from a `workflow_run` job, for a run that could not, such as a fork's."""
 
 from pathlib import Path
 
-from sage_action.errors import ConfigError, ResultsError, SageError
+from sage_action.action.job import WorkflowJob
+from sage_action.commands.console import Console
+from sage_action.errors import ConfigError, Exit, ResultsError
 from sage_action.github.client import Client
 from sage_action.github.event import Event
 from sage_action.github.labels import find_labelling
@@ -11,11 +13,13 @@ from sage_action.report import Problem, Report
 from sage_action.verdict.saved import open_report
 
 
-def fork_report(path: Path, event: Event, client: Client) -> tuple[Report, list[Pull], SageError | None]:
-    """Gives the report, the pull requests that it is for, and what is wrong with it.
+def publish_saved(path: Path, job: WorkflowJob) -> Exit:
+    """Checks the saved report, and posts it.
 
     Where it goes is taken from the event alone. An unusable report becomes one that says so, lest an old verdict linger.
     """
+    job.check_switches()
+    console, event, client = Console(secrets=job.secrets), job.event, job.client
     head = event.field("workflow_run", "head_sha")
     if event.name != "workflow_run" or not head:
         raise ConfigError(
@@ -24,17 +28,26 @@ def fork_report(path: Path, event: Event, client: Client) -> tuple[Report, list[
         )
     pulls = pulls_of_run(client, event) if event.field("workflow_run", "event") == "pull_request" else []
     pulls = [pull for pull in pulls if pull.head_sha == head]
-    fault = None
+    usable = True
     try:
         report = open_report(path)
         for pull in pulls:
             _check_claims(report, event, client, pull)
     except ResultsError as error:
-        report, fault = Report(problems=[Problem.of(error)]).concluded(), error
+        report, usable = Report(problems=[Problem.of(error)]).concluded(), False
     report.pull_request_head = head
     report.run_url = event.field("workflow_run", "html_url") or None
     report.drop_commands()  # A maintainer would paste them into their shell.
-    return report, pulls, fault
+    if not pulls:
+        console.log("No open pull request has the run's commit as its head, so nothing is posted.")
+        return Exit.PASSED
+    console.masker.report(report)
+    console.show(report)
+    job.tell_runner(report, str(path / "report.json" if path.is_dir() else path))
+    posted = [job.comment(report, pull.number) for pull in pulls if job.wants("comment")]
+    if job.wants("status"):
+        posted.append(job.status(report, pulls[0].head_sha))
+    return Exit.PASSED if all(posted) and usable else Exit.UNDECIDED
 
 
 def _check_claims(report: Report, event: Event, client: Client, pull: Pull) -> None:

@@ -1,40 +1,40 @@
-"""The gate as a workflow step: from the action's inputs and its event to a report."""
+"""Turns the action's inputs and its event into a report."""
 
 from collections.abc import Callable
-from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from msgspec.structs import replace
 
-from sage_action.action.commits import event_commits
+from sage_action.action.commits import event_commits, require_judgeable
+from sage_action.action.job import WorkflowJob
 from sage_action.action.waiver import Covers, apply_waiver, same_commit, same_content, waivable
 from sage_action.commands.compare import read_candidates
+from sage_action.commands.console import Console
 from sage_action.commands.merge import merge_shards, open_shards
-from sage_action.commands.plan import forecast
-from sage_action.commands.run import run_plan
-from sage_action.config.load import Config, read_config_file
+from sage_action.commands.run import forecast, run_plan
+from sage_action.commands.workspace import make_context, skill_patterns
+from sage_action.config.load import Config, as_keys, read_config_file
 from sage_action.config.policy import Policy
 from sage_action.errors import ConfigError, Exit, ResultsError, SageError
 from sage_action.evaluate.context import Context
 from sage_action.github.attempts import Attempts
-from sage_action.github.client import Client
 from sage_action.github.comment import StickyComment
-from sage_action.github.event import Event
 from sage_action.github.labels import find_labelling
 from sage_action.github.pulls import pull_number, read_pull
 from sage_action.outputs import Forecast
-from sage_action.plan.commits import Commits
+from sage_action.plan.commits import EMPTY, Commits
 from sage_action.plan.configs import load_configs
 from sage_action.plan.plan import Plan
 from sage_action.plan.planner import make_plan
-from sage_action.plan.request import Request
+from sage_action.plan.request import Part, Request
 from sage_action.repo.repository import Repository
 from sage_action.repo.skills import MAIN_FILE
 from sage_action.report import Evidence, Report
 from sage_action.verdict.criteria import Criteria
 from sage_action.verdict.judging import judge
 
+_SETTINGS = ("command", "setup", "results", "lambda", "alpha", "tau", "mode")
 _NO_SECRETS = (
     "Pull requests from forks and from Dependabot get none of this repository's secrets. A maintainer can review the edit, "
     "and then push it to a branch of this repository."
@@ -44,42 +44,69 @@ _NO_COUNT = (
 )
 
 
-@dataclass(frozen=True)
 class Step:
-    event: Event
-    request: Request
-    client: Client
-    repository: Callable[[], AbstractContextManager[Repository]]
-    base: str | None = None
-    comment_key: str | None = ""
-    """None where this step writes no comment."""
+    def __init__(self, job: WorkflowJob, console: Console, cache: Path) -> None:
+        self.job, self.event, self.client = job, job.event, job.client
+        self._context = partial(make_context, console, cache=cache, scope=job.key)
+        inputs, event = job.inputs, job.event
+        job.check_switches()
+        require_judgeable(event)
+        proposed = bool(event.pull_request) or event.name == "merge_group"
+        if proposed and job.wants("warm"):
+            raise ConfigError(
+                "'warm' judges nothing, so it would pass any pull request.", "Set it only on 'push'."
+            )
+        self._files = files = [
+            Path(inputs[name]) for name in ("base-results", "head-results") if name in inputs
+        ]
+        if files and (len(files) == 1 or "command" in inputs):
+            raise ConfigError(
+                "The inputs 'base-results' and 'head-results' go together, and replace 'command'.",
+                "Give both of them and no 'command', or neither.",
+            )
+        self._base = None if proposed else inputs.get("base")
+        self.request = Request(
+            as_keys({name: inputs.get(name) for name in _SETTINGS}),
+            skill_patterns(map(str.strip, inputs.get("skill", "").splitlines()), Path.cwd()),
+            Path(inputs["config"]).resolve() if "config" in inputs else None,
+            empty_base=self._base == EMPTY,
+            warm=job.wants("warm"),
+            shard=Part.parse(inputs["shard"]) if "shard" in inputs else None,
+            # Inputs that are a whole gate by themselves are base's configuration, and head may not add to it.
+            adopt_config=not (files or {"skill", "command"} <= inputs.keys()),
+        )
 
-    def run(self, context_for: Callable[[Repository], Context], shards: Path | None = None) -> Report:
-        """Judges the event. With `shards`, their reports stand in for the evals."""
-        with self.repository() as repository:
-            plan, context = self._plan(repository), context_for(repository)
+    def decide(self) -> Report:
+        """Judges the event. Result files, or the reports of shards, may stand in for the evals."""
+        if self._files:
+            return self._compare(*self._files)
+        shards = self.job.inputs.get("merge")
+        with self.job.repository() as repository:
+            plan, context = self._plan(repository), self._context(repository)
             if attempts := self._attempts([job.settings.policy for job in plan.jobs]):
                 for job in plan.jobs:
                     job.attempt, job.attempts = attempts.record(job.name, job.version)
                     if self._is_stranger and job.settings.policy.spend_alpha and job.attempts == 1:
                         job.warnings.append(_NO_COUNT)
-            report = self._merge(shards, plan, context) if shards else run_plan(plan, context)
-            self._explain_fork(report)
+            report = self._merge(Path(shards), plan, context) if shards else run_plan(plan, context)
+            for problem in report.problems:
+                if self._is_stranger and problem.exit_code == Exit.UNDECIDED:
+                    problem.remedy = f"{problem.remedy} {_NO_SECRETS}"
             if not report.shard:
                 self._waive(
                     report, plan.waiver_label, lambda head: same_content(repository, plan.changed, head)
                 )
         return report
 
-    def forecast(self, context_for: Callable[[Repository], Context]) -> Forecast:
-        with self.repository() as repository:
-            return forecast(self._plan(repository), context_for(repository))
+    def forecast(self) -> Forecast:
+        with self.job.repository() as repository:
+            return forecast(self._plan(repository), self._context(repository))
 
     def _plan(self, repository: Repository) -> Plan:
         if self.request.warm:
             commits = Commits(repository.commit(self.event.sha), self.event.sha)
         else:
-            commits = event_commits(repository, self.event, self.base)
+            commits = event_commits(repository, self.event, self._base)
         return make_plan(repository, commits, self.request)
 
     def _merge(self, folder: Path, plan: Plan, context: Context) -> Report:
@@ -89,7 +116,7 @@ class Step:
         frame.problems = forecast(plan, context).problems  # These skills were never given a shard.
         return merge_shards(frame, [job.name for job in plan.jobs], shards, plan.jobs)
 
-    def compare(self, base: Path, head: Path) -> Report:
+    def _compare(self, base: Path, head: Path) -> Report:
         """Judges files that earlier steps made, by the policy on base."""
         report, config = self._frame()
         candidates, report.problems = read_candidates(
@@ -112,7 +139,7 @@ class Step:
         spends = any(policy.spend_alpha for policy in policies)
         if number is None or not policies or self.request.shard:
             return None
-        if self.comment_key is None:
+        if not self.job.wants("comment"):
             if spends:
                 raise ConfigError(
                     "'spend_alpha' counts attempts in the comment, which is turned off.",
@@ -120,7 +147,7 @@ class Step:
                 )
             return None
         try:
-            comment = StickyComment(self.client, self.event.repository, number, self.comment_key).find()
+            comment = StickyComment(self.client, self.event.repository, number, self.job.key).find()
         except SageError as error:
             if not spends:
                 return None
@@ -146,12 +173,10 @@ class Step:
         request = self.request
         if not (self.event.workspace / ".git").exists():
             return Report(), read_config_file(request.config) if request.config else Config()
-        with self.repository() as repository:
-            commits = event_commits(repository, self.event, self.base)
-            base, head = (
-                repository.snapshot(commits.base),
-                repository.snapshot(commits.head or self.event.sha),
-            )
+        with self.job.repository() as repository:
+            commits = event_commits(repository, self.event, self._base)
+            base = repository.snapshot(commits.base)
+            head = repository.snapshot(commits.head or self.event.sha)
             configs = load_configs(repository.root, base, head, request.config)
         edits = [configs.edit] if configs.edit else []
         report = Report(base=commits.base, head=commits.head, edits=edits, notes=configs.notes(request))
@@ -159,14 +184,9 @@ class Step:
 
     @property
     def _is_stranger(self) -> bool:
-        """Whether the pull request runs without this repository's secrets and with a read-only token."""
+        """Says whether the pull request runs without this repository's secrets and with a read-only token."""
         pull = self.event.pull_request
         return bool(pull and (pull.fork or self.event.field("sender", "login") == "dependabot[bot]"))
-
-    def _explain_fork(self, report: Report) -> None:
-        for problem in report.problems:
-            if self._is_stranger and problem.exit_code == Exit.UNDECIDED:
-                problem.remedy = f"{problem.remedy} {_NO_SECRETS}"
 
     def _waive(self, report: Report, label: str, covers: Callable[[str], Covers]) -> None:
         number = pull_number(self.event)

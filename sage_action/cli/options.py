@@ -1,15 +1,13 @@
-"""Flags that several commands share. Each sets the `sage.yml` key of its name."""
+"""Defines the flags that several commands share. Each sets the `sage.yml` key of its name."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar, get_args
 
 import click
-from msgspec.structs import fields
 
 from sage_action.config.cases import GraderName
-from sage_action.config.load import Keys, check_flags
-from sage_action.config.policy import Mode, Policy, Scoring
+from sage_action.config.policy import Mode, Scoring
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -107,14 +105,3 @@ reading = _group(
 )
 
 evaluating = _group(commits, suite, policy, reading, config, store)
-"""For the commands that evaluate skills."""
-
-
-def as_keys(flags: Mapping[str, Any]) -> Keys:
-    """The flags that were given, checked and in the shape of `sage.yml`."""
-    keys = {name: value for name, value in flags.items() if value not in (None, (), "", False)}
-    names = [field.encode_name for field in fields(Policy)]
-    if policy := {name: keys.pop(name) for name in names if name in keys}:
-        keys["policy"] = policy
-    check_flags(keys)
-    return keys

@@ -36,15 +36,15 @@ def open_shards(paths: Iterable[Path]) -> tuple[list[Report], list[str]]:
     return shards, notes
 
 
-def frame_of(shards: list[Report]) -> tuple[Report, list[str]]:
-    """Gives the commits and the expected skills, as the shards themselves record them."""
+def merge_as_recorded(shards: list[Report], lost: list[str]) -> Report:
+    """Merges for the commits and the skills that the shards themselves record."""
     if not shards:
         raise ResultsError("No shard's report was found.", "Give the --out folders of 'run --shard'.")
     first = shards[0]
     frame = Report(
-        base=first.base, head=first.head, unjudged=first.unjudged, edits=first.edits, notes=list(first.notes)
+        base=first.base, head=first.head, unjudged=first.unjudged, edits=first.edits, notes=first.notes + lost
     )
-    return frame, sorted({skill for report in shards for skill in _shard(report).skills})
+    return merge_shards(frame, [skill for report in shards for skill in _shard(report).skills], shards)
 
 
 def merge_shards(frame: Report, skills: list[str], shards: list[Report], jobs: Iterable[Job] = ()) -> Report:
@@ -96,10 +96,8 @@ def _joined(parts: list[tuple[Shard, Comparison]], jobs: Mapping[str, Job]) -> C
     for each in comparisons:
         for role, spent in each.usage.items():
             usage[role].add(spent)
-    items, new_cases = (
-        _asked(each.items for each in comparisons),
-        _asked(each.new_cases for each in comparisons),
-    )
+    items = _asked(each.items for each in comparisons)
+    new_cases = _asked(each.new_cases for each in comparisons)
     whole = replace(first, items=items, new_cases=new_cases, usage=usage)
     if job := jobs.get(first.skill or ""):
         warnings = list(dict.fromkeys(first.warnings + job.warnings))

@@ -105,8 +105,13 @@ def _flatten(config: Config) -> dict[str, str]:
     return flat
 
 
-def check_flags(flags: Keys) -> None:
-    _convert(flags, Settings, "the flags or action inputs")
+def as_keys(flags: Mapping[str, Any]) -> Keys:
+    """Checks the flags that were given, and puts them in the shape of `sage.yml`."""
+    keys = {name: value for name, value in flags.items() if value not in (None, (), "", False)}
+    if policy := {name: keys.pop(name) for name in _key_names(Policy) if name in keys}:
+        keys["policy"] = policy
+    _convert(keys, Settings, "the flags or action inputs")
+    return keys
 
 
 def _tidy(keys: Any) -> Any:

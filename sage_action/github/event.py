@@ -1,4 +1,4 @@
-"""Reads the event that started this workflow run."""
+"""Reads the action's inputs, and the event that started this workflow run."""
 
 import dataclasses
 import json
@@ -10,6 +10,7 @@ from typing import Any
 from sage_action.errors import ConfigError
 
 _REQUIRED = ("GITHUB_EVENT_NAME", "GITHUB_EVENT_PATH", "GITHUB_REPOSITORY", "GITHUB_SHA", "GITHUB_WORKSPACE")
+_PREFIX = "INPUT_"
 _REMEDY = "Run this as a step of a GitHub Actions workflow; anywhere else, use `sage-action run`."
 
 
@@ -42,6 +43,18 @@ class Event:
         for key in path:
             value = value.get(key) if isinstance(value, dict) else None
         return value if isinstance(value, str) else ""
+
+
+def read_inputs(env: Mapping[str, str]) -> dict[str, str]:
+    """Return the inputs that are set, by the names that action.yml gives them.
+
+    The runner keeps hyphens in these variables and some shells drop such names, so `_` counts as `-`.
+    """
+    return {
+        name.removeprefix(_PREFIX).lower().replace("_", "-"): value.strip()
+        for name, value in env.items()
+        if name.startswith(_PREFIX) and value.strip()
+    }
 
 
 def read_event(env: Mapping[str, str]) -> Event:

@@ -40,37 +40,24 @@ def suite_environment(env: Mapping[str, str]) -> dict[str, str]:
     }
 
 
-class Runner:
+class ActionsRunner:
     """Writes outputs and the summary to the files that `env` names, if any, and commands to `stream`."""
 
     def __init__(self, env: Mapping[str, str], stream: TextIO) -> None:
         self._output_file = env.get("GITHUB_OUTPUT")
         self._summary_file = env.get("GITHUB_STEP_SUMMARY")
         self._stream = stream
-        self._summary_room = SUMMARY_LIMIT
 
     def set_outputs(self, outputs: Mapping[str, str]) -> None:
         text = "".join(_output(name, value) for name, value in outputs.items())
-        _append(self._output_file, text.encode(errors="replace"))
+        _append(self._output_file, text)
 
     def write_summary(self, markdown: str) -> None:
-        """Add to the job summary. Lines past `SUMMARY_LIMIT` give way to a notice."""
-        if self._summary_room < 0:
-            return
-        data = markdown.encode(errors="replace")
-        room = self._summary_room
-        self._summary_room -= len(data) + 1
-        if len(data) > room:
-            data = data[:room].rpartition(b"\n")[0] + b"\n\nThe summary is cut here, at GitHub's size limit."
-        _append(self._summary_file, data + b"\n")
+        """Add to the job summary, which the caller has fitted to `SUMMARY_LIMIT`."""
+        _append(self._summary_file, f"{markdown}\n")
 
     def annotate(
-        self,
-        level: Level,
-        message: str,
-        *,
-        title: str | None = None,
-        file: str | None = None,
+        self, level: Level, message: str, *, title: str | None = None, file: str | None = None
     ) -> None:
         """Add an annotation. GitHub shows a step's first ten of each level, and the rest only in the log."""
         properties = {"title": title and _shorten(title, _TITLE_LIMIT), "file": file}
@@ -101,12 +88,12 @@ def _shorten(text: str, limit: int) -> str:
     return text if len(text) <= limit else text[: limit - 1] + "…"
 
 
-def _append(path: str | None, data: bytes) -> None:
+def _append(path: str | None, text: str) -> None:
     if not path:
         return
     try:
         with Path(path).open("ab") as file:
-            file.write(data)
+            file.write(text.encode(errors="replace"))
     except OSError as error:
         raise SageError(
             f"The runner's file {path} cannot be written: {error.strerror}.",

@@ -84,6 +84,7 @@ def test_a_new_config_cannot_loosen_a_gate_made_of_inputs(tmp_path, github):
         ({"sage.yml": CONFIG + "policy: {tua: 0}"}, {}, 2, "Did you mean"),
         ({}, {"lambda": "0"}, 2, "lambda must be"),
         ({}, {"comment": "maybe"}, 2, "true or false"),
+        ({}, {"status": "False", "comment": "TRUE", "warm": "yes"}, 2, "warm"),
         ({}, {"base-results": "a.json"}, 2, "go together"),
         ({}, {"command": "echo no key >&2; exit 1"}, 3, "no key"),
     ],

@@ -3,8 +3,7 @@ import json
 import pytest
 
 from sage_action.errors import ConfigError
-from sage_action.github.event import PullRequest, read_event
-from sage_action.github.inputs import boolean, read_inputs
+from sage_action.github.event import PullRequest, read_event, read_inputs
 
 
 def payload(repo):
@@ -71,9 +70,3 @@ def test_an_unusable_payload(env, tmp_path, data):
 def test_inputs():
     env = {"INPUT_COMMENT-KEY": " a\n", "INPUT_COMMENT_KEY": "", "INPUT_CACHE_DIR": "c", "INPUT_TAU": " "}
     assert read_inputs(env | {"PATH": "/bin"}) == {"comment-key": "a", "cache-dir": "c"}
-
-
-def test_booleans():
-    assert [boolean("status", text) for text in ("true", "TRUE", "False")] == [True, True, False]
-    with pytest.raises(ConfigError, match="`status` is 'yes'"):
-        boolean("status", "yes")

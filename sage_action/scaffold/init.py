@@ -1,4 +1,4 @@
-"""`sage-action init`"""
+"""Writes the two files that gate a repository, and says what is left to do."""
 
 import os
 import shutil
@@ -7,7 +7,7 @@ from pathlib import Path
 
 import click
 
-from sage_action.cli.workspace import skill_patterns
+from sage_action.commands.workspace import skill_patterns
 from sage_action.config.load import DEFAULT_NAMES, read_config_file
 from sage_action.errors import ConfigError
 from sage_action.plan.request import Request
@@ -23,15 +23,7 @@ from sage_action.scaffold.workflow_file import Action, workflow_text
 _WORKFLOW = ".github/workflows/sage.yml"
 
 
-@click.command()
-@click.option(
-    "--uses", metavar="OWNER/REPO@REF", help="The action's repository and version. [default: a placeholder]"
-)
-@click.option(
-    "--skill", "typed", multiple=True, metavar="PATH", help=f"[default: every folder with a {MAIN_FILE}]"
-)
-def init(uses: str | None, typed: tuple[str, ...]) -> None:
-    """Find the skills and their evals, and write sage.yml and a workflow. Overwrites nothing."""
+def write_files(uses: str | None, typed: tuple[str, ...]) -> None:
     action = Action.parse(uses) if uses else Action()
     with open_repository(Path.cwd(), os.environ) as repository:
         root, tree = repository.root, repository.working_tree()
@@ -81,13 +73,11 @@ def _create(path: Path, text: str) -> bool:
 
 def _findings(suites: Mapping[str, Suite | None]) -> Iterator[str]:
     for skill, suite in suites.items():
-        size = f", {count(suite.size, 'case')}" if suite and suite.size is not None else ""
-        runner = "no runner needed" if suite and suite.harness == "cases" else suite and suite.harness
-        what = (
-            f"{one_line(suite.path, NAME)} ({runner}{size})"
-            if suite
-            else "no suite found, so it is not gated yet"
-        )
+        what = "no suite found, so it is not gated yet"
+        if suite:
+            runner = "no runner needed" if suite.harness == "cases" else suite.harness
+            size = "" if suite.size is None else f", {count(suite.size, 'case')}"
+            what = f"{one_line(suite.path, NAME)} ({runner}{size})"
         yield f"{one_line(skill, NAME)}: {what}"
     if small := [skill for skill, suite in suites.items() if suite and too_small(suite)]:
         yield (

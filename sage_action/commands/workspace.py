@@ -1,4 +1,4 @@
-"""What the commands take from the process around them."""
+"""Takes what the commands need from the process around them."""
 
 import os
 from collections.abc import Iterable, Iterator
@@ -6,9 +6,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from sage_action.cli.console import Console
-from sage_action.cli.options import as_keys
-from sage_action.cli.progress import ProgressLines
+from sage_action.commands.console import Console
+from sage_action.config.load import as_keys
 from sage_action.config.settings import inside
 from sage_action.errors import ConfigError
 from sage_action.evaluate.context import Context
@@ -44,15 +43,9 @@ def local_plan(
     keys, part = as_keys(flags), Part.parse(shard) if shard else None
     with open_repository(Path.cwd(), os.environ) as repository:
         patterns = skill_patterns(skills, repository.root)
+        file = config and config.resolve()
         request = Request(
-            keys,
-            patterns,
-            config and config.resolve(),
-            base == EMPTY,
-            warm,
-            part,
-            attempt=attempt,
-            every_skill=every_skill,
+            keys, patterns, file, base == EMPTY, warm, part, attempt=attempt, every_skill=every_skill
         )
         commits = local_commits(repository, base, head)
         context = make_context(console, repository, None if no_cache else cache_dir or default_cache())
@@ -72,11 +65,11 @@ def make_context(console: Console, repository: Repository, cache: Path | None, s
     env = {k: v for k, v in suite_environment(os.environ).items() if k not in _REPOSITORY_VARIABLES}
     store = Store(cache.absolute() if cache else None)
     machine = Machine(repository, env, console.log, console.masker)
-    return Context(machine, store, ProgressLines(console.log), scope, console.out)
+    return Context(machine, store, console.progress, scope, console.out)
 
 
 def skill_patterns(typed: Iterable[str], root: Path) -> tuple[str, ...]:
-    """A path that exists from the current folder means that one; any other starts at the root."""
+    """Reads a path from the current folder if it exists there, and otherwise from the root."""
     patterns = []
     for text in filter(None, typed):
         path = Path(os.path.normpath(Path.cwd() / text))

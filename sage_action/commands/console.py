@@ -1,11 +1,12 @@
-"""A command's edge: its log, its one error boundary, and the report that it leaves behind."""
+"""Holds a command's log, its progress, its error boundary and the report that it leaves behind."""
 
 import os
 import re
 import signal
 import sys
-from collections.abc import Callable, Iterable
-from contextlib import suppress
+import time
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from types import FrameType
 from typing import NoReturn, TypeVar
@@ -13,17 +14,18 @@ from typing import NoReturn, TypeVar
 import click
 import msgspec
 
-from sage_action.cli.progress import ProgressLines
 from sage_action.errors import ConfigError, explained
 from sage_action.github.runner import defuse
 from sage_action.render.files import FILES
 from sage_action.render.plain import shard_text
 from sage_action.render.terminal import terminal
 from sage_action.report import Problem, Report
+from sage_action.results import SIDES, Role
 from sage_action.runners.masking import Masker
 
 _CONTROL = re.compile(r"\x1b\[[0-?]*[ -/]*[@-~]|[\x00-\x08\x0b-\x1f\x7f-\x9f]")
-
+_BAR_WIDTH = 24
+_QUIET_SECONDS = 30
 
 T = TypeVar("T")
 
@@ -36,6 +38,15 @@ def _stop(number: int, _: FrameType | None) -> NoReturn:
     sys.exit(128 + number)
 
 
+@contextmanager
+def _printing() -> Iterator[None]:
+    """Erases the progress bar first, and allows for a reader that has gone away."""
+    with suppress(BrokenPipeError):
+        if sys.stderr.isatty():
+            click.echo("\x1b[K", nl=False, err=True)
+        yield
+
+
 def report_text(report: Report) -> str:
     return defuse(shard_text(report) if report.shard else terminal(report))
 
@@ -44,19 +55,34 @@ class Console:
     def __init__(self, out: Path | None = None, secrets: Iterable[str] = ()) -> None:
         self.out = out
         self.masker = Masker(os.environ, secrets)
+        self._spoke, self._last = -_QUIET_SECONDS - 1.0, ""
         signal.signal(signal.SIGINT, _stop)
         signal.signal(signal.SIGTERM, _stop)
         if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # As it is under nohup.
             signal.signal(signal.SIGHUP, _stop)
 
     def log(self, line: str) -> None:
-        """Progress, which may quote the suite's output."""
-        with suppress(BrokenPipeError):
-            ProgressLines.clear()
+        """Prints a line that may quote the suite's output."""
+        with _printing():
             click.echo(defuse(self.masker.text(_CONTROL.sub("", line))), err=True)
 
+    def progress(self, done: Mapping[Role, int], total: Mapping[Role, int]) -> None:
+        """Shows how far all skills together have come: a bar on a terminal, and a few lines elsewhere."""
+        text = "; ".join(f"{role}: {done[role]} of {total[role]} asked" for role in SIDES if total.get(role))
+        if text in ("", self._last):
+            return
+        self._last, share = text, sum(done.values()) / sum(total.values())
+        if sys.stderr.isatty():
+            filled = int(_BAR_WIDTH * share)
+            # The cursor goes back to the start, so that whatever is printed next replaces the bar.
+            bar = f"{'█' * filled}{'░' * (_BAR_WIDTH - filled)} {text}\r"
+            click.echo(f"\x1b[K{bar if share < 1 else ''}", nl=False, err=True)
+        elif share == 1 or time.monotonic() - self._spoke > _QUIET_SECONDS:
+            self._spoke = time.monotonic()
+            self.log(text)
+
     def report(self, work: Callable[[], Report]) -> Report:
-        """Whatever goes wrong in `work` becomes a report too."""
+        """Runs `work`. Whatever goes wrong in it becomes a report too."""
         try:
             self._prepare_out()
             report = work()
@@ -76,37 +102,31 @@ class Console:
             self.log(f"The report could not be saved in '{self.out}': {error.strerror}.")
 
     def show(self, report: Report, *, as_json: bool = False) -> None:
-        with suppress(BrokenPipeError):
-            ProgressLines.clear()
+        with _printing():
             if as_json:
                 click.echo(report.to_json(), nl=False)
                 for problem in report.problems:
                     self.log(f"{problem.cause} {problem.remedy}")
             else:
-                click.echo(
-                    report_text(report),
-                    err=bool(report.problems and not report.comparisons),
-                )
+                click.echo(report_text(report), err=bool(report.problems and not report.comparisons))
 
     def print(self, found: T, text: Callable[[T], str], *, as_json: bool) -> None:
-        """For results other than a report."""
+        """Prints a result other than a report."""
         found = self.masker.masked(found)
-        ProgressLines.clear()
-        with suppress(BrokenPipeError):
-            click.echo(
-                msgspec.json.Encoder(decimal_format="number").encode(found)
-                if as_json
-                else defuse(text(found))
-            )
+        with _printing():
+            if as_json:
+                click.echo(msgspec.json.Encoder(decimal_format="number").encode(found))
+            else:
+                click.echo(defuse(text(found)))
 
-    def finish(self, work: Callable[[], Report], *, as_json: bool) -> NoReturn:
+    def finish(self, work: Callable[[], Report], *, as_json: bool = False) -> Report:
         report = self.report(work)
         self.save(report)
         self.show(report, as_json=as_json)
-        sys.exit(report.exit_code)
+        return report
 
     def _prepare_out(self) -> None:
-        """Before anything is paid for. An earlier run's report must not pass for this one's."""
+        """Empties the folder before anything is paid for. An earlier run's report must not pass for this one's."""
         if (out := self.out) is None:
             return
         try:

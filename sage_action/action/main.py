@@ -1,0 +1,67 @@
+"""Runs the gate as a workflow step, and publishes its verdict."""
+
+import json
+import os
+from contextlib import suppress
+from pathlib import Path
+
+from sage_action.action.fork_report import publish_saved
+from sage_action.action.job import WorkflowJob
+from sage_action.action.step import Step
+from sage_action.commands.console import Console
+from sage_action.commands.workspace import default_cache
+from sage_action.errors import Exit
+from sage_action.github.event import read_inputs
+from sage_action.render.plain import forecast_text
+
+
+def run_action() -> Exit:
+    job = WorkflowJob(read_inputs(os.environ))
+    event, pull = job.event, job.event.pull_request
+    os.chdir(event.workspace)
+    if "publish" in job.inputs:
+        return publish_saved(Path(job.inputs["publish"]), job)
+    out = Path(job.inputs.get("out", "sage-report"))
+    cache = Path(job.inputs.get("cache-dir") or default_cache())
+    written = [_outermost_new(out), _outermost_new(cache)]
+    console = Console(None if job.wants("plan") else out, job.secrets)
+    if job.wants("plan"):
+        found = Step(job, console, cache).forecast()
+        console.print(found, forecast_text, as_json=False)
+        job.runner.set_outputs({"matrix": json.dumps(found.matrix) if found.skills else ""})
+        return Exit.PASSED
+    try:
+        report = console.report(lambda: Step(job, console, cache).decide())
+        report.run_url, report.pull_request_head = event.run_url, pull.head_sha if pull else None
+        console.save(report, page=report.newsworthy)
+    finally:
+        for folder in written:
+            _hand_over(folder, event.workspace)
+    console.show(report)
+    if "shard" in job.inputs:  # The job that merges the shards speaks for them.
+        return report.exit_code
+    job.tell_runner(report, _as_the_host_sees(out / "report.json") if console.out else "")
+    if job.wants("status") and not (job.wants("warm") and not pull):
+        job.status(report, pull.head_sha if pull else event.sha)
+    if pull and job.wants("comment"):
+        job.comment(report, pull.number)
+    return report.exit_code
+
+
+def _outermost_new(folder: Path) -> Path:
+    return next((path for path in (*reversed(folder.parents), folder) if not path.exists()), folder)
+
+
+def _as_the_host_sees(path: Path) -> str:
+    """Makes the path relative, because the container mounts the workspace elsewhere."""
+    return os.path.relpath(path) if path.absolute().is_relative_to(Path.cwd()) else str(path)
+
+
+def _hand_over(folder: Path, workspace: Path) -> None:
+    """Gives root's files to the workspace's owner, or they would break the next checkout on a self-hosted runner."""
+    owner = workspace.stat()
+    if os.geteuid() == 0 and owner.st_uid != 0:
+        for path in (folder, *folder.rglob("*")):
+            with suppress(OSError):
+                if path.lstat().st_uid == 0:
+                    os.lchown(path, owner.st_uid, owner.st_gid)
