@@ -4,8 +4,6 @@ import copy
 import sys
 import zipfile
 import zlib
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
 from sage_action.errors import ResultsError
@@ -22,26 +20,27 @@ _ZSTANDARD = 93
 _DAMAGE = (zipfile.BadZipFile, zlib.error, zstd.ZstdError, EOFError, OSError, RuntimeError, ValueError)
 
 
-class Archive:
+class Archive(zipfile.ZipFile):
     def __init__(self, source: Source) -> None:
         self._source = source
-        with self._reporting_damage("its index"):
-            self._zip = zipfile.ZipFile(source.path)
+        try:
+            super().__init__(source.path)
+        except _DAMAGE as error:
+            raise source.damaged("its index", "archive", values.show(str(error))) from None
         # A name that was written twice means its last entry.
-        self.members = {info.filename: info for info in self._zip.infolist()}
-
-    def close(self) -> None:
-        self._zip.close()
+        self.members = {info.filename: info for info in self.infolist()}
 
     def check_size(self) -> None:
-        """No member is unpacked past its stated size, so the index is enough to refuse by."""
+        """Refuses by the index alone, since no member is unpacked past its stated size."""
         sizes = [info.file_size for info in self.members.values()]
         limits.check(sum(sizes), limits.UNPACKED_BYTES, self._source.name, "unpacked bytes")
         limits.check(max(sizes, default=0), limits.FILE_BYTES, self._source.name, "bytes in one member")
 
     def json(self, name: str) -> Any:
-        with self._reporting_damage(values.show(name)):
+        try:
             text = self._unpack(self.members[name]).decode()
+        except _DAMAGE as error:
+            raise self._source.damaged(values.show(name), "archive", values.show(str(error))) from None
         try:
             return self._source.parse_json(text)
         except ResultsError:
@@ -49,7 +48,7 @@ class Archive:
 
     def _unpack(self, info: zipfile.ZipInfo) -> bytes:
         if info.compress_type in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
-            with self._zip.open(info) as member:
+            with self.open(info) as member:
                 return member.read(info.file_size + 1)
         if info.compress_type != _ZSTANDARD:
             raise zipfile.BadZipFile(f"compression method {info.compress_type} is not supported")
@@ -57,15 +56,8 @@ class Archive:
         raw = copy.copy(info)
         raw.compress_type, raw.file_size = zipfile.ZIP_STORED, info.compress_size
         del raw.CRC
-        with self._zip.open(raw) as member, zstd.ZstdFile(member) as frames:
+        with self.open(raw) as member, zstd.ZstdFile(member) as frames:
             data = frames.read(info.file_size + 1)
         if len(data) != info.file_size or zlib.crc32(data) != info.CRC:
             raise zipfile.BadZipFile("its size or checksum is wrong")
         return data
-
-    @contextmanager
-    def _reporting_damage(self, place: str) -> Iterator[None]:
-        try:
-            yield
-        except _DAMAGE as error:
-            raise self._source.damaged(place, "archive", values.show(str(error))) from None

@@ -4,16 +4,12 @@ import json
 import re
 import zlib
 from collections import Counter, defaultdict
-from collections.abc import Sequence
 from typing import Any
 
 from msgspec import Struct
 
-from sage_action.errors import ResultsError
 from sage_action.readers import values
-from sage_action.readers.format import choose, merge, refuse_choice
-from sage_action.readers.options import SELECT_FLAGS, ReadOptions
-from sage_action.readers.source import RERUN, Source
+from sage_action.readers.source import ReadOptions, Source
 from sage_action.results import Run, Status, Trial
 
 NAME = "deepeval"
@@ -85,24 +81,20 @@ def recognises(source: Source, options: ReadOptions) -> bool:
     return isinstance(run, dict) and "testCases" in run and any(mark in run for mark in marks)
 
 
-def read(sources: Sequence[Source], options: ReadOptions) -> Run:
-    return merge((source.name, _read(source, options)) for source in sources)
-
-
 def _unwrapped(source: Source) -> Any:
     document = source.document
     return document.get("testRunData", document) if isinstance(document, dict) else None
 
 
-def _read(source: Source, options: ReadOptions) -> Run:
-    refuse_choice(source, options.select, SELECT_FLAGS)
+def read(source: Source, options: ReadOptions) -> Run:
+    source.refuse_choice(options.select)
     run = source.convert(_unwrapped(source), _TestRun, "a DeepEval run")
     cases = run.test_cases + run.conversational_test_cases
     if len(cases) < (counted := (run.test_passed or 0) + (run.test_failed or 0)):
-        raise ResultsError(f"{source.name} holds only {len(cases)} of its {counted} test cases.", RERUN)
+        raise source.refusal(f"holds only {len(cases)} of its {counted} test cases.")
     if options.metric is not None:
         names = dict.fromkeys(metric.name for case in cases for metric in case.metrics_data or ())
-        choose(source, names, options.metric, "--metric")
+        source.choose(names, options.metric)
     trials = []
     seen: Counter[str] = Counter()
     for id, case in zip(_ids(cases), cases, strict=True):
@@ -115,7 +107,7 @@ def _read(source: Source, options: ReadOptions) -> Run:
 
 
 def _ids(cases: list[_Case]) -> list[str]:
-    """Names need not be unique. Cases that share one are repeats only if they ask the same thing."""
+    """Gives each case an id. Cases may share a name, and are repeats only if they ask the same thing."""
     names = [
         values.text(case.question) or "" if _UNNAMED.fullmatch(case.name) else name
         for case, name in zip(cases, _without_repeat_numbers(cases), strict=True)
@@ -133,7 +125,7 @@ def _fingerprint(case: _Case) -> str:
 
 
 def _without_repeat_numbers(cases: list[_Case]) -> list[str]:
-    """`deepeval test run --repeat 3` names one case `test[a-1-3]` to `test[a-3-3]`."""
+    """Strips the numbers with which `deepeval test run --repeat 3` names one case `test[a-1-3]` to `test[a-3-3]`."""
     names = [case.name for case in cases]
     groups: defaultdict[tuple[str, str], list[int]] = defaultdict(list)
     for index, case in enumerate(cases):

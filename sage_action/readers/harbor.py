@@ -1,22 +1,19 @@
 """A Harbor job folder. An item is a task, and its attempts are repeats."""
 
 from collections import Counter
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 from msgspec import Struct
 
-from sage_action.errors import ResultsError
 from sage_action.readers import limits, values
-from sage_action.readers.format import choose, merge, refuse_choice
-from sage_action.readers.options import SELECT_FLAGS, ReadOptions
-from sage_action.readers.source import RERUN, Source
+from sage_action.readers.source import ReadOptions, Source
 from sage_action.results import Run, Trial
 
 NAME = "harbor"
 
 _RESULT = "result.json"
+_TRIAL_KEYS = ("task_name", "trial_name")
 _SCHEMA_VERSION = 1
 
 
@@ -63,47 +60,37 @@ def claims(folder: Path) -> bool:
     own, below = Source(folder / _RESULT), next(folder.glob(f"*/{_RESULT}"), None)
     if own.path.is_file() and recognises(own, ReadOptions()):
         return True
-    return below is not None and below.is_file() and _is_trial(Source(below))
+    return below is not None and below.is_file() and Source(below).has_keys(*_TRIAL_KEYS)
 
 
 def recognises(source: Source, options: ReadOptions) -> bool:
-    return _is_trial(source) or _planned(source) is not None
-
-
-def _is_trial(source: Source) -> bool:
-    return isinstance(source.document, dict) and source.document.keys() >= {"task_name", "trial_name"}
+    return source.has_keys(*_TRIAL_KEYS) or _planned(source) is not None
 
 
 def _planned(source: Source) -> int | None:
-    """Only the job's own `result.json` has this."""
+    """Returns the number of trials planned, which only the job's own `result.json` has."""
     match source.document:
         case {"n_total_trials": int(planned), "stats": _}:
             return planned
     return None
 
 
-def read(sources: Sequence[Source], options: ReadOptions) -> Run:
-    refuse_choice(sources[0], options.select, SELECT_FLAGS)
-    return merge((source.name, _read_job(source, options)) for source in sources)
-
-
 def _trial_files(given: Source) -> list[Source]:
     own = Source(given.path / _RESULT) if given.path.is_dir() else given
-    if own.path.is_file() and _is_trial(own):
+    if own.path.is_file() and own.has_keys(*_TRIAL_KEYS):
         return [own]
     files = sorted(own.path.parent.glob(f"*/{_RESULT}"))
     limits.check(len(files), limits.FILES, given.name, "files")
     if own.path.is_file() and len(files) < (planned := _planned(own) or 0):
-        raise ResultsError(
-            f"{given.name} has results for only {len(files):,} of its {planned:,} trials.", RERUN
-        )
+        raise given.refusal(f"has results for only {len(files):,} of its {planned:,} trials.")
     return list(map(Source, files))
 
 
-def _read_job(given: Source, options: ReadOptions) -> Run:
+def read(given: Source, options: ReadOptions) -> Run:
+    given.refuse_choice(options.select)
     found = {file: _parse(file) for file in _trial_files(given)}
     keys = dict.fromkeys(key for result in found.values() for key in result.rewards) or ["reward"]
-    metric = choose(given, keys, options.metric or ("reward" if "reward" in keys else None), "--metric")
+    metric = given.choose(keys, options.metric or ("reward" if "reward" in keys else None))
     several_datasets = len({result.source for result in found.values()}) > 1
     trials: list[Trial] = []
     attempts: Counter[tuple[str, str]] = Counter()
@@ -122,8 +109,8 @@ def _read_job(given: Source, options: ReadOptions) -> Run:
 def _parse(file: Source) -> _Trial:
     result = file.convert(file.document, _Trial, "a Harbor trial")
     if (version := file.document.get("schema_version", _SCHEMA_VERSION)) != _SCHEMA_VERSION:
-        raise ResultsError(
-            f"{file.name} has Harbor schema version {values.show(version)}; only {_SCHEMA_VERSION} is read.",
+        raise file.refusal(
+            f"has Harbor schema version {values.show(version)}; only {_SCHEMA_VERSION} is read.",
             "Update sage-action, or use an earlier release of Harbor.",
         )
     return result

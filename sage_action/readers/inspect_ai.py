@@ -1,49 +1,184 @@
-"""Inspect AI logs. An item is a sample, and its epochs are repeats."""
+"""Inspect AI logs, as `.eval` archives or JSON. An item is a sample, and its epochs are repeats."""
 
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
+
+from msgspec import Meta, Struct, field
 
 from sage_action.errors import ResultsError
-from sage_action.readers import inspect_log, limits, values
-from sage_action.readers.format import choose, merge
-from sage_action.readers.inspect_log import Header, Sample, Score, Spec
-from sage_action.readers.options import SELECT_FLAGS, ReadOptions
-from sage_action.readers.source import RERUN, Source
+from sage_action.readers import values
+from sage_action.readers.source import SELECT_FLAGS, ReadOptions, Source
 from sage_action.results import Run, Status, Trial
 
+if TYPE_CHECKING:
+    from sage_action.readers.archive import Archive
+
 NAME = "inspect"
+VERSION = 2
 
 _LETTERS = {"C": 1.0, "P": 0.5, "I": 0.0, "N": 0.0}
 _INTERRUPTIONS = ("time", "working", "operator")
 """Limits that a slow provider or a person can trip. Token and message limits are the skill's doing."""
+_HEADERS = ("header.json", "_journal/start.json")
+"""A run that was killed has only the second."""
+_WHAT = "what Inspect writes"
 
-Scores = dict[str, Score]
+Scores = dict[str, "Score"]
+Epoch = Annotated[int, Meta(ge=1, lt=2**31)]
+
+
+class Dataset(Struct):
+    sample_ids: list[str | int] | None = None
+
+
+class Config(Struct):
+    epochs: Epoch | None = None
+
+
+class Headline(Struct):
+    scorer: str | None = None
+
+
+class Spec(Struct):
+    task: str
+    model: str
+    dataset: Dataset
+    task_id: str = ""
+    created: str = ""
+    task_args: dict[str, Any] = {}
+    config: Config = field(default_factory=Config)
+    headline_metric: Headline | None = None
+
+
+class Results(Struct):
+    total_samples: int = 0
+    headline: Headline | None = None
+
+
+class Error(Struct):
+    message: str
+
+
+class Header(Struct):
+    eval: Spec
+    status: str = "started"
+    results: Results | None = None
+
+
+class Part(Struct):
+    text: str = ""
+
+
+class Message(Struct):
+    role: str
+    content: str | list[Part] = ""
+
+
+class Choice(Struct):
+    message: Message
+
+
+class Output(Struct):
+    completion: str = ""
+    choices: list[Choice] = []
+
+
+class Score(Struct):
+    value: Any
+    explanation: str | None = None
+
+
+class Usage(Struct):
+    total_tokens: float = 0
+    total_cost: float | None = None
+
+
+class Limit(Struct):
+    type: str
+
+
+class Sample(Struct):
+    id: str | int
+    epoch: Epoch
+    input: str | list[Message]
+    target: str | list[str] = ""
+    choices: list[str] | None = None
+    output: Output = field(default_factory=Output)
+    scores: dict[str, Score] | None = None
+    error: Error | None = None
+    limit: Limit | None = None
+    invalidation: Any = None
+    metadata: dict[str, Any] | None = None
+    model_usage: dict[str, Usage] = {}
+    attachments: dict[str, str] = {}
+
+    def text(self, content: str | list[Part]) -> str:
+        parts = [content] if isinstance(content, str) else [part.text for part in content if part.text]
+        return "\n".join(self.attachments.get(part.removeprefix("attachment://"), part) for part in parts)
 
 
 class Log(NamedTuple):
     source: Source
     header: Header
 
+    @property
+    def subject(self) -> tuple[str, str]:
+        return self.header.eval.task, self.header.eval.model
+
 
 def recognises(source: Source, options: ReadOptions) -> bool:
-    return inspect_log.is_log(source)
+    if source.syntax == "zip":
+        with _open(source) as archive:
+            return any(name in archive.members for name in _HEADERS)
+    log = source.document
+    return source.has_keys("eval") and isinstance(log["eval"], dict) and ("plan" in log or "version" in log)
 
 
-def read(sources: Sequence[Source], options: ReadOptions) -> Run:
-    logs = _select(_latest([Log(source, inspect_log.header(source)) for source in sources]), options.select)
+def read_together(sources: list[Source], options: ReadOptions) -> Iterator[tuple[Source, Run]]:
+    logs = _select(_latest([Log(source, _header(source)) for source in sources]), options.select)
     several_tasks = len({log.header.eval.task for log in logs}) > 1
-    return merge((log.source.name, _read_log(log, options, several_tasks)) for log in logs)
+    return ((log.source, _read_log(log, options, several_tasks)) for log in logs)
+
+
+def _header(source: Source) -> Header:
+    if source.syntax == "zip":
+        with _open(source) as archive:
+            archive.check_size()
+            log = archive.json(next(name for name in _HEADERS if name in archive.members))
+    else:
+        log = source.document
+    if isinstance(log, dict) and log.get("version", VERSION) not in range(1, VERSION + 1):
+        raise source.refusal(
+            f"is an Inspect log of version {values.show(log['version'])}, "
+            f"and the newest that can be read is {VERSION}.",
+            "Update sage-action, or pin an earlier release of Inspect.",
+        )
+    return source.convert(log, Header, _WHAT)
+
+
+def _samples(source: Source) -> Iterator[Sample]:
+    """Yields one sample at a time, since each carries its whole transcript."""
+    if source.syntax == "zip":
+        with _open(source) as archive:
+            for name in archive.members:
+                if name.startswith("samples/") and name.endswith(".json"):
+                    yield source.convert(archive.json(name), Sample, _WHAT, values.show(name))
+    else:
+        for number, row in enumerate(source.convert(source.document.get("samples") or [], list, _WHAT), 1):
+            yield source.convert(row, Sample, _WHAT, f"sample {number}")
+
+
+def _open(source: Source) -> "Archive":
+    from sage_action.readers.archive import Archive
+
+    return Archive(source)
 
 
 def _latest(logs: list[Log]) -> list[Log]:
-    """A retry, or a copy in the other format, has the task id of the log that it replaces."""
+    """Drops each log that a retry, or a copy in the other format, replaces under the same task id."""
     in_order = sorted(logs, key=lambda log: (log.header.eval.created, log.header.status == "success"))
-    kept = {(log.header.eval.task_id or log.source.name, *_subject(log.header.eval)): log for log in in_order}
+    kept = {(log.header.eval.task_id or log.source.name, *log.subject): log for log in in_order}
     return sorted(kept.values(), key=lambda log: log.source.name)
-
-
-def _subject(spec: Spec) -> tuple[str, str]:
-    return spec.task, spec.model
 
 
 def _labels(log: Log) -> list[str]:
@@ -53,15 +188,15 @@ def _labels(log: Log) -> list[str]:
 
 
 def _select(logs: list[Log], wanted: str | None) -> list[Log]:
-    """Logs of one task and model that differ in a task argument are two sides, never repeats."""
+    """Picks a side. Logs of one task and model that differ in an argument are sides, never repeats."""
     labels = list(dict.fromkeys(label for log in logs for label in _labels(log)))
     if wanted is not None:
         named = [label for label in labels if wanted in (label, label.partition("=")[2])]
-        label = named[0] if len(named) == 1 else choose(logs[0].source, labels, wanted, SELECT_FLAGS)
+        label = named[0] if len(named) == 1 else logs[0].source.choose(labels, wanted, SELECT_FLAGS)
         return [log for log in logs if label in _labels(log)]
     first: dict[tuple[str, str], Log] = {}
     for log in logs:
-        rival = first.setdefault(_subject(log.header.eval), log)
+        rival = first.setdefault(log.subject, log)
         if differing := sorted(set(_labels(log)) ^ set(_labels(rival))):
             raise ResultsError(
                 f"{rival.source.name} and {log.source.name} ran one task with different arguments.",
@@ -73,10 +208,10 @@ def _select(logs: list[Log], wanted: str | None) -> list[Log]:
 def _read_log(log: Log, options: ReadOptions, name_task: bool) -> Run:
     source, header = log
     try:
-        rows = [_row(sample) for sample in inspect_log.samples(source)]
+        rows = [_row(sample) for sample in _samples(source)]
         if not rows:
-            raise ResultsError(
-                f"{source.name} holds no samples, and its status is {values.show(header.status)}.",
+            raise source.refusal(
+                f"holds no samples, and its status is {values.show(header.status)}.",
                 "Read Inspect's output for the cause, and leave out --no-log-samples.",
             )
         metric = _grade(log, rows, options)
@@ -97,7 +232,7 @@ def _read_log(log: Log, options: ReadOptions, name_task: bool) -> Run:
 
 
 def _row(sample: Sample) -> tuple[Trial, Scores]:
-    """The evidence, as an error until a score says otherwise, and the scores that may be trusted."""
+    """Returns the evidence, as an error until a score says otherwise, and the scores that may be trusted."""
     usage = sample.model_usage.values()
     costs = [part.total_cost for part in usage if part.total_cost is not None]
     replies = (choice.message.content for choice in sample.output.choices)
@@ -133,7 +268,7 @@ def _problem(sample: Sample) -> str | None:
 
 
 def _input(sample: Sample) -> str:
-    """Without system messages, which hold the skill. Choices are sorted, since tasks shuffle them."""
+    """Omits system messages, which hold the skill, and sorts choices, since tasks shuffle them."""
     given = sample.input
     contents = [given] if isinstance(given, str) else [m.content for m in given if m.role != "system"]
     return "\n".join([*map(sample.text, contents), *sorted(sample.choices or ())])
@@ -156,8 +291,8 @@ def _grade(log: Log, rows: list[tuple[Trial, Scores]], options: ReadOptions) -> 
             value = scores[scorer].value
             if key is not None and isinstance(value, dict):
                 value = value.get(key)
-            field = f"the {values.show(metric)} score of sample {values.show(trial.id)}"
-            trial.status, trial.score = _outcome(value, options.threshold, field)
+            what = f"the {values.show(metric)} score of sample {values.show(trial.id)}"
+            trial.status, trial.score = _outcome(value, options.threshold, what)
             trial.reason = values.text(scores[scorer].explanation or (value if type(value) is dict else None))
     return values.encodable(metric)
 
@@ -170,34 +305,29 @@ def _metric(log: Log, choices: dict[str, tuple[str, str | None]], wanted: str | 
     by_key = [name for name, (_, key) in choices.items() if key == wanted]
     if wanted not in choices and len(by_key) == 1:
         return by_key[0]
-    return choose(log.source, choices, wanted, "--metric")
+    return log.source.choose(choices, wanted)
 
 
-def _outcome(value: Any, threshold: float | None, field: str) -> tuple[Status, float | None]:
-    """A score with several parts is as good as its worst."""
+def _outcome(value: Any, threshold: float | None, what: str) -> tuple[Status, float | None]:
+    """Grades a score. One with several parts is as good as its worst."""
     parts = list(value.values()) if isinstance(value, dict) else value if isinstance(value, list) else [value]
-    outcomes = [_part(part, threshold, field) for part in parts]
+    parts = [_LETTERS.get(part, part) if isinstance(part, str) else part for part in parts]
+    outcomes = [values.graded_if_given(part, threshold, what) for part in parts]
     statuses = {status for status, _ in outcomes}
     scores = [score for _, score in outcomes if score is not None]
     status: Status = "fail" if "fail" in statuses else "pass" if statuses == {"pass"} else "error"
     return status, min(scores) if scores and len(scores) == len(parts) else None
 
 
-def _part(value: Any, threshold: float | None, field: str) -> tuple[Status, float | None]:
-    if value is None:
-        return "error", None
-    return values.graded(_LETTERS.get(value, value) if isinstance(value, str) else value, threshold, field)
-
-
 def _missing(log: Log, trials: list[Trial]) -> list[Trial]:
-    """An error for each attempt that the run planned and did not log."""
+    """Makes an error for each attempt that the run planned and did not log."""
     source, header = log
     planned, epochs = header.eval.dataset.sample_ids, header.eval.config.epochs or 1
     if planned is None:
         if header.status != "success" or (header.results and header.results.total_samples > len(trials)):
-            raise ResultsError(f"{source.name} is the log of a run that did not finish.", RERUN)
+            raise source.refusal("is the log of a run that did not finish.")
         return []
-    limits.check(len(planned) * epochs, limits.ROWS, source.name, "results")
+    source.limit_results(len(planned) * epochs)
     logged = {(trial.id, trial.repeat) for trial in trials}
     inputs = {trial.id: trial.input for trial in trials}
     return [

@@ -2,16 +2,14 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import PurePosixPath
 from typing import TYPE_CHECKING, NamedTuple
 
 from sage_action.errors import ResultsError
 from sage_action.readers import limits, values
-from sage_action.readers.format import merge, refuse_choice
-from sage_action.readers.options import SELECT_FLAGS, ReadOptions
 from sage_action.readers.outage import is_outage
-from sage_action.readers.source import Source
+from sage_action.readers.source import ReadOptions, Source
 from sage_action.results import Run, Status, Trial
 
 if TYPE_CHECKING:
@@ -37,13 +35,9 @@ def recognises(source: Source, options: ReadOptions) -> bool:
     return source.xml is not None and source.xml.tag in _SUITES and source.xml.get("name") != "promptfoo"
 
 
-def read(sources: Sequence[Source], options: ReadOptions) -> Run:
-    return merge((source.name, _read_file(source, options)) for source in sources)
-
-
-def _read_file(source: Source, options: ReadOptions) -> Run:
-    refuse_choice(source, options.select, SELECT_FLAGS)
-    refuse_choice(source, options.metric, "--metric")
+def read(source: Source, options: ReadOptions) -> Run:
+    source.refuse_choice(options.select)
+    source.refuse_choice(options.metric, "--metric")
     root = source.xml
     assert root is not None
     cases = list(_cases(source, root, ()))
@@ -77,11 +71,11 @@ def _cases(source: Source, parent: "Element", suites: tuple[str, ...], depth: in
 
 
 def _refuse_aborted(source: Source, case: "Element") -> None:
-    """An entry that stands for tests that never ran hides how many they are."""
+    """Refuses an entry that stands for tests that never ran, since it hides how many they are."""
     name, classname = case.get("name", "").strip(), case.get("classname", "")
     if not name:
-        raise ResultsError(
-            f"{source.name} has a test with no name, which is what an interrupted run leaves.",
+        raise source.refusal(
+            "has a test with no name, which is what an interrupted run leaves.",
             "Run the suite again, and let it finish.",
         )
     for problem in (*case.findall("error"), *case.findall("failure")):
@@ -97,7 +91,7 @@ def _refuse_aborted(source: Source, case: "Element") -> None:
 
 
 def _ids(cases: list[_Case], is_pytest: bool) -> list[str]:
-    """The runner's own names, with the suite and file added only where two tests share one."""
+    """Keeps the runner's own names, with the suite and file added only where two tests share one."""
     names = [_name(case, is_pytest) for case in cases]
     places = [_place(case) for case in cases]
     homes = Counter(name for name, _ in set(zip(names, places, strict=True)))
@@ -172,7 +166,7 @@ def _is_unjudged(failure: "Element") -> bool:
 
 
 def _keep_last_attempts(run: Run, has_reruns: bool) -> None:
-    """pytest writes a retried attempt as a bare, uncounted pass, and a teardown error as a second entry."""
+    """Keeps last entries: pytest writes a retried attempt as a bare, uncounted pass, a teardown error as a second entry."""
     kept: list[Trial] = []
     position: dict[str, int] = {}
     for trial in run.trials:
@@ -190,7 +184,7 @@ def _keep_last_attempts(run: Run, has_reruns: bool) -> None:
 
 
 def _group_repeats(run: Run) -> None:
-    """pytest-repeat ends every name of a function with `-attempt-total]`."""
+    """Groups repeats. pytest-repeat ends every name of a function with `-attempt-total]`."""
     functions: defaultdict[str, list[Trial]] = defaultdict(list)
     for trial in run.trials:
         functions[trial.id.partition("[")[0]].append(trial)

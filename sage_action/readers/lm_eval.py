@@ -2,13 +2,10 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator
 
-from sage_action.errors import ResultsError
-from sage_action.readers import limits, values
-from sage_action.readers.format import choose, merge, refuse_choice
-from sage_action.readers.options import SELECT_FLAGS, ReadOptions
-from sage_action.readers.source import RERUN, Row, Source
+from sage_action.readers import values
+from sage_action.readers.source import ReadOptions, Row, Source
 from sage_action.results import Run, Trial
 
 NAME = "lm-eval"
@@ -25,15 +22,15 @@ def recognises(source: Source, options: ReadOptions) -> bool:
 
 
 def _is_summary(source: Source) -> bool:
-    return isinstance(source.document, dict) and source.document.keys() >= {"results", "n-shot"}
+    return source.has_keys("results", "n-shot")
 
 
-def read(sources: Sequence[Source], options: ReadOptions) -> Run:
-    refuse_choice(sources[0], options.select, SELECT_FLAGS)
+def read_together(sources: list[Source], options: ReadOptions) -> Iterator[tuple[Source, Run]]:
+    sources[0].refuse_choice(options.select)
     runs = {source: _read_samples(source, options) for source in sources if not _is_summary(source)}
     if not runs:
-        raise ResultsError(
-            f"{sources[0].name} holds only lm-eval's totals.",
+        raise sources[0].refusal(
+            "holds only lm-eval's totals.",
             "Run lm_eval with --log_samples, and give its output folder or a samples_*.jsonl file.",
         )
     for summary in filter(_is_summary, sources):
@@ -45,7 +42,7 @@ def read(sources: Sequence[Source], options: ReadOptions) -> Run:
         model = values.encodable(source.path.parent.name) if several_models else ""
         for trial in run.trials:
             trial.id, trial.provider = prefix + trial.id, model
-    return merge((source.name, run) for source, run in runs.items())
+        yield source, run
 
 
 def _task(source: Source) -> str:
@@ -54,21 +51,20 @@ def _task(source: Source) -> str:
 
 
 def _check_complete(summary: Source, runs: dict[Source, Run]) -> None:
-    """lm-eval writes its totals first, so they reveal sample files that are missing or cut short."""
+    """Refuses sample files that are missing or cut short, going by the totals, which are written first."""
     found = {_task(s): len(run.trials) for s, run in runs.items() if s.path.parent == summary.path.parent}
     planned = summary.document.get("n-samples")
     for task, counts in planned.items() if isinstance(planned, dict) else ():
         wanted = counts.get("effective") if isinstance(counts, dict) else None
         if isinstance(wanted, int) and found.get(task, 0) < wanted:
-            raise ResultsError(
-                f"{summary.name} counts {wanted:,} documents for {values.show(task)}, "
-                f"but the samples beside it hold {found.get(task, 0):,}.",
-                RERUN,
+            raise summary.refusal(
+                f"counts {wanted:,} documents for {values.show(task)}, "
+                f"but the samples beside it hold {found.get(task, 0):,}."
             )
 
 
 def _read_samples(source: Source, options: ReadOptions) -> Run:
-    """Every filter writes each document again. Those rows are not repeats: one filter decides."""
+    """Reads one filter's rows. Every filter writes each document again, and those are not repeats."""
     filter_name, metric = _choose(source, options.metric)
     trials: list[Trial] = []
     documents: set[str] = set()
@@ -80,14 +76,14 @@ def _read_samples(source: Source, options: ReadOptions) -> Run:
                 trials.append(_trial(id, row, metric, options.threshold))
         except values.BadValue as error:
             raise error.at(f"{source.name}, line {line}") from None
-        limits.check(len(trials), limits.ROWS, source.name, "results")
+        source.limit_results(len(trials))
     lost = sorted(documents - {trial.id for trial in trials})
     trials += [Trial(id, "error", reason="The log has no row for this filter.") for id in lost]
     return Run(trials, NAME, f"{metric},{filter_name}", positional=True)
 
 
 def _choose(source: Source, wanted: str | None) -> tuple[str, str]:
-    """The first filter and metric that fit `wanted`: a metric, a filter, or "metric,filter"."""
+    """Picks the first filter and metric that fit `wanted`: a metric, a filter, or "metric,filter"."""
     metrics: dict[str, dict[str, None]] = defaultdict(dict)
     for _, row in source.rows():
         listed = row.get("metrics")
@@ -100,12 +96,12 @@ def _choose(source: Source, wanted: str | None) -> tuple[str, str]:
         if not _LOWER_IS_BETTER.fullmatch(metric)
     }
     if not choices:
-        raise ResultsError(
-            f"{source.name} has no metric that tells a right answer from a wrong one.",
+        raise source.refusal(
+            "has no metric that tells a right answer from a wrong one.",
             "Add a metric such as exact_match or acc to the task.",
         )
     fitting = (name for name, parts in choices.items() if wanted is None or wanted in parts)
-    return choices[choose(source, choices, next(fitting, wanted), "--metric")]
+    return choices[source.choose(choices, next(fitting, wanted))]
 
 
 def _filter(row: Row) -> str:
@@ -113,9 +109,8 @@ def _filter(row: Row) -> str:
 
 
 def _trial(id: str, row: Row, metric: str, threshold: float | None) -> Trial:
-    value = row.get(metric)
     try:
-        status, score = ("error", None) if value is None else values.graded(value, threshold, metric)
+        status, score = values.graded_if_given(row.get(metric), threshold, metric)
     except values.BadValue as error:
         raise values.BadValue(error.problem, "Use --metric to pick one that runs from 0 to 1.") from None
     output, answer = (values.text(_only(row.get(key))) for key in ("resps", "filtered_resps"))

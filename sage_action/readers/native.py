@@ -1,13 +1,11 @@
 """Native results: rows of `id` and an outcome, as JSON Lines, JSON or CSV."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from sage_action.errors import ResultsError
 from sage_action.readers import limits, values
-from sage_action.readers.format import choose, merge, refuse_choice
-from sage_action.readers.options import SELECT_FLAGS, ReadOptions
-from sage_action.readers.source import SAMPLE_ROWS, Row, Source
+from sage_action.readers.source import SAMPLE_ROWS, SELECT_FLAGS, ReadOptions, Row, Source
 from sage_action.readers.table import Table, find_table
 from sage_action.results import Run, Trial
 
@@ -68,7 +66,7 @@ class _Fields:
         return any(isinstance(row, dict) and self.fit(self.flatten(row)) for row in rows[:SAMPLE_ROWS])
 
     def flatten(self, row: Row) -> Row:
-        """The row, with a key for each dotted name such as `grade.ok` that leads somewhere."""
+        """Gives the row a key for each dotted name such as `grade.ok` that leads somewhere."""
         for path in self.paths:
             value: Any = row
             for step in path.split("."):
@@ -87,11 +85,7 @@ def recognises(source: Source, options: ReadOptions) -> bool:
     )
 
 
-def read(sources: Sequence[Source], options: ReadOptions) -> Run:
-    return merge((source.name, _read_file(source, options)) for source in sources)
-
-
-def _read_file(source: Source, options: ReadOptions) -> Run:
+def read(source: Source, options: ReadOptions) -> Run:
     fields = _Fields(options)
     unit, rows = _rows(source, fields, options.select)
     layouts: dict[tuple[str, ...], _Layout] = {}
@@ -116,16 +110,16 @@ def _read_file(source: Source, options: ReadOptions) -> Run:
             raise bad.at(f"{source.name}, {unit} {number}") from None
         trials.append(trial)
         if number > limits.ROWS:
-            limits.check(len(trials), limits.ROWS, source.name, "results")
+            source.limit_results(len(trials))
     return Run(trials, NAME, metric=values.text(fields.outcome))
 
 
 def _rows(source: Source, fields: _Fields, select: str | None) -> tuple[str, Iterable[tuple[int, Any]]]:
-    """What a row is called in messages, and the numbered rows."""
+    """Returns what a row is called in messages, and the numbered rows."""
     lists = _row_lists(source.document, fields)
     if lists and "" not in lists:
-        return "row", enumerate(lists[choose(source, lists, select, SELECT_FLAGS)], 1)
-    refuse_choice(source, select, SELECT_FLAGS)
+        return "row", enumerate(lists[source.choose(lists, select, SELECT_FLAGS)], 1)
+    source.refuse_choice(select)
     if lists:
         return "row", enumerate(lists[""], 1)
     if table := find_table(source, fields.fit):
@@ -134,7 +128,7 @@ def _rows(source: Source, fields: _Fields, select: str | None) -> tuple[str, Ite
 
 
 def _row_lists(value: object, fields: _Fields, path: tuple[str, ...] = ()) -> dict[str, list[Any]]:
-    """The lists of results in a JSON document, by their dotted paths."""
+    """Finds the lists of results in a JSON document, by their dotted paths."""
     if isinstance(value, list):
         return {".".join(path): value} if fields.fit_any(value) else {}
     lists: dict[str, list[Any]] = {}
@@ -151,8 +145,7 @@ def _table_rows(table: Table, fields: _Fields) -> Iterator[tuple[int, Row]]:
     names = [values.field_name(cell) for cell in table.header]
     for name in fields.names:
         if names.count(name) > 1:
-            place = f"{table.source.name}, row {table.header_row}"
-            raise _doubled(name).at(place)
+            raise _doubled(name).at(f"{table.source.name}, row {table.header_row}")
     number, row = 0, {}
     for number, cells in table.rows():
         row = dict(zip(names, cells, strict=True))

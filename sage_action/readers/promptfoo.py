@@ -1,19 +1,66 @@
-"""promptfoo's results in any of its formats. One run is often written in several, and is read once."""
+"""promptfoo's results. Its JSON and JSON Lines, the same rows with no envelope, are parsed here."""
 
+import json
+import sys
 from collections import Counter
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator
+from typing import Any, NamedTuple
 
-from sage_action.readers import promptfoo_csv, promptfoo_grid, promptfoo_json, promptfoo_junit
-from sage_action.readers.format import merge
-from sage_action.readers.options import ReadOptions
-from sage_action.readers.promptfoo_grid import Cell
-from sage_action.readers.source import Source
-from sage_action.results import Run
+import msgspec
+from msgspec import Struct
+
+from sage_action.errors import ResultsError
+from sage_action.readers import promptfoo_csv, promptfoo_grid, promptfoo_junit, values
+from sage_action.readers.promptfoo_grid import Cell, Test
+from sage_action.readers.source import ReadOptions, Source
+from sage_action.results import Run, Status, Trial
 
 NAME = "promptfoo"
+VERSION = 3
 
 _RICHEST_FIRST = ("json", "jsonl", "text", "xml")
+_STATUSES: dict[tuple[bool, int], Status] = {(True, 0): "pass", (False, 1): "fail"}
+
+
+class _Named(Struct):
+    id: str | None = None
+    label: str | None = None
+
+
+class _Grading(Struct, rename="camel"):
+    passed: Any = msgspec.field(default=None, name="pass")
+    reason: Any = None
+    metadata: dict[str, Any] | None = None
+    component_results: "list[_Grading | None] | None" = None
+
+
+class _TestCase(Struct):
+    description: Any = None
+    vars: dict[str, Any] | None = None
+    checks: list[dict[str, Any]] | None = msgspec.field(default=None, name="assert")
+    metadata: dict[str, Any] | None = None
+
+
+class _Response(Struct, rename="camel"):
+    output: Any = None
+    token_usage: dict[str, Any] | None = None
+
+
+class _Row(Struct, rename="camel"):
+    test_idx: int
+    prompt_idx: int
+    test_case: _TestCase
+    success: bool
+    failure_reason: int
+    provider: _Named
+    prompt: _Named
+    vars: dict[str, Any] | None = None
+    response: _Response | None = None
+    grading_result: _Grading | None = None
+    named_scores: dict[str, Any] | None = None
+    score: Any = None
+    error: Any = None
+    cost: Any = None
 
 
 class _File(NamedTuple):
@@ -22,39 +69,36 @@ class _File(NamedTuple):
 
 
 def recognises(source: Source, options: ReadOptions) -> bool:
-    return (
-        promptfoo_json.recognises(source)
-        or promptfoo_csv.recognises(source, options)
-        or promptfoo_junit.recognises(source, options)
-    )
+    first = source.sample[0] if source.sample else {}
+    if "evalId" in first and isinstance(first.get("results"), dict):
+        return True
+    if first.keys() >= {"testIdx", "testCase", "success"}:
+        return True
+    return promptfoo_csv.recognises(source, options) or promptfoo_junit.recognises(source, options)
 
 
-def read(sources: Sequence[Source], options: ReadOptions) -> Run:
+def read_together(sources: list[Source], options: ReadOptions) -> Iterator[tuple[Source, Run]]:
+    """Reads each run once, though it is often written in several formats."""
+    parsers = {"json": _cells, "text": promptfoo_csv.cells, "xml": promptfoo_junit.cells}
     files: list[_File] = []
     for source in sorted(sources, key=lambda source: _RICHEST_FIRST.index(_kind(source))):
-        file = _File(source, _cells(source))
+        file = _File(source, parsers[source.syntax](source))
         if not any(_same_run(file, other) for other in files):
             files.append(file)
-    return merge((file.source.name, _to_run(file, options)) for file in files)
+    for source, cells in files:
+        if source.syntax == "json":
+            yield source, promptfoo_grid.to_run(source, cells, options, NAME)
+        else:
+            module = promptfoo_csv if source.syntax == "text" else promptfoo_junit
+            yield source, module.to_run(source, cells, options)
 
 
 def _kind(source: Source) -> str:
     return "jsonl" if source.is_json_lines else source.syntax
 
 
-def _cells(source: Source) -> list[Cell]:
-    parsers = {"json": promptfoo_json.cells, "text": promptfoo_csv.cells, "xml": promptfoo_junit.cells}
-    return parsers[source.syntax](source)
-
-
-def _to_run(file: _File, options: ReadOptions) -> Run:
-    if file.source.syntax == "json":
-        return promptfoo_grid.to_run(*file, options, NAME)
-    return (promptfoo_csv.to_run if file.source.syntax == "text" else promptfoo_junit.to_run)(*file, options)
-
-
 def _same_run(one: _File, other: _File) -> bool:
-    """Two formats with the same passes, under the same name or for the same tests."""
+    """Says whether two formats hold the same passes, under the same name or for the same tests."""
     if _kind(one.source) == _kind(other.source) or _passes(one) != _passes(other):
         return False
     return _stem(one) == _stem(other) or _tests(one) == _tests(other)
@@ -77,3 +121,87 @@ def _tests(file: _File) -> Counter[object]:
         )
         for cell in file.cells
     )
+
+
+def _cells(source: Source) -> list[Cell]:
+    is_whole = "testIdx" not in source.sample[0]
+    found: dict[tuple[int, int], Cell] = {}
+    for number, raw in _listed_rows(source) if is_whole else source.rows():
+        place = f"{'result' if is_whole else 'line'} {number}"
+        row = source.convert(raw, _Row, "a promptfoo result", place)
+        if (row.test_idx, row.prompt_idx) in found:
+            raise ResultsError(
+                f"{source.name}, {place}: a second run starts here, because promptfoo appends to JSON Lines files.",
+                "Delete the file before each run.",
+            )
+        found[row.test_idx, row.prompt_idx] = _cell(row)
+        source.limit_results(len(found))
+    planned = _planned(source.document) if is_whole else 0
+    promptfoo_grid.require_all_tests(source, {test for test, _ in found}, planned)
+    return [found[key] for key in sorted(found)]
+
+
+def _listed_rows(source: Source) -> Iterable[tuple[int, Any]]:
+    if source.is_json_lines:
+        raise source.refusal("holds several promptfoo runs.", "Keep one run in each file.")
+    results = source.document["results"]
+    if results.get("version") != VERSION:
+        raise source.refusal(
+            f"is promptfoo results version {values.show(results.get('version'))}, "
+            f"and only version {VERSION} is read.",
+            "Use promptfoo 0.126, or update sage-action.",
+        )
+    if not isinstance(results.get("results"), list):
+        raise source.damaged("results", "JSON", "it has no list of results")
+    return enumerate(results["results"], 1)
+
+
+def _planned(document: dict[str, Any]) -> int:
+    """Counts the planned tests, as a lower bound: one listed test can expand to several."""
+    match document:
+        case {"config": {"tests": list(tests)}, "runtimeOptions": dict(runtime)}:
+            if any(value for name, value in runtime.items() if name.startswith("filter")):
+                return 0
+            repeat = runtime.get("repeat")
+            return len(tests) * (repeat if isinstance(repeat, int) else 1)
+    return 0
+
+
+def _cell(row: _Row) -> Cell:
+    case, response, grading = row.test_case, row.response or _Response(), row.grading_result or _Grading()
+    status = _STATUSES.get((row.success, row.failure_reason), "error")
+    if status == "fail" and _grader_broke(grading):
+        status = "error"
+    expected = [check["value"] for check in case.checks or () if check.get("value") is not None]
+    trial = Trial(
+        "",
+        status,
+        expected=values.text("\n".join(map(_plain, expected))),
+        output=values.text(response.output),
+        reason=values.text(row.error or grading.reason),
+        tags=values.tags((case.metadata or {}).get("tags")),
+        tokens=values.tokens((response.token_usage or {}).get("total")),
+        cost=values.cost(row.cost),
+    )
+    given = (row.vars if case.vars is None else case.vars) or {}
+    test = Test(
+        _plain(case.description or "").strip(),
+        tuple((name, _plain(value)) for name, value in sorted(given.items()) if not name.startswith("__")),
+        ", ".join(f"{check.get('type')} {_plain(check.get('value'))}" for check in case.checks or ()),
+    )
+    provider = row.provider.label or row.provider.id or ""
+    column = promptfoo_grid.column(row.prompt_idx, provider, sys.intern(row.prompt.label or ""))
+    return Cell(column, test, trial, row.score, row.named_scores or {})
+
+
+def _grader_broke(grading: _Grading) -> bool:
+    """Detects a judge model's outage, which promptfoo records as a failed assertion."""
+    if (grading.metadata or {}).get("graderError"):
+        return True
+    failed = [part for part in grading.component_results or () if part and not part.passed]
+    return bool(failed) and all(map(_grader_broke, failed))
+
+
+def _plain(value: object) -> str:
+    """Returns the value as interned text, since a skill's text may be on every row."""
+    return sys.intern(value if isinstance(value, str) else json.dumps(value, ensure_ascii=False))

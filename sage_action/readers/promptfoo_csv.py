@@ -2,14 +2,11 @@
 
 import json
 import re
-from collections.abc import Sequence
 from typing import Any
 
-from sage_action.readers import limits, promptfoo_grid, values
-from sage_action.readers.format import merge
-from sage_action.readers.options import ReadOptions
+from sage_action.readers import promptfoo_grid, values
 from sage_action.readers.promptfoo_grid import HEADING, Cell, Column, Test
-from sage_action.readers.source import Source
+from sage_action.readers.source import ReadOptions, Source
 from sage_action.readers.table import find_table
 from sage_action.results import Run, Trial
 
@@ -22,8 +19,8 @@ def recognises(source: Source, options: ReadOptions) -> bool:
     return find_table(source, _is_header) is not None
 
 
-def read(sources: Sequence[Source], options: ReadOptions) -> Run:
-    return merge((source.name, to_run(source, cells(source), options)) for source in sources)
+def read(source: Source, options: ReadOptions) -> Run:
+    return to_run(source, cells(source), options)
 
 
 def to_run(source: Source, found: list[Cell], options: ReadOptions) -> Run:
@@ -48,7 +45,7 @@ def cells(source: Source) -> list[Cell]:
                 found.append(_cell(columns[start], test, row[start], fields))
         except values.BadValue as error:
             raise error.at(f"{source.name}, row {number}") from None
-        limits.check(len(found), limits.ROWS, source.name, "results")
+        source.limit_results(len(found))
     return found
 
 
@@ -57,7 +54,7 @@ def _is_header(header: list[str]) -> bool:
 
 
 def _columns(header: list[str]) -> dict[int, Column]:
-    """By the place of each group's first column, which holds the output."""
+    """Finds the groups, by the place of each one's first column, which holds the output."""
     columns: dict[int, Column] = {}
     for at, name in enumerate(header[1:]):
         if values.field_name(name) == "status" and (heading := HEADING.fullmatch(header[at].strip())):

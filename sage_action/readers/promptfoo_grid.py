@@ -9,11 +9,8 @@ from typing import Any
 
 from msgspec import Struct
 
-from sage_action.errors import ResultsError
 from sage_action.readers import values
-from sage_action.readers.format import choose
-from sage_action.readers.options import SELECT_FLAGS, ReadOptions
-from sage_action.readers.source import RERUN, Source
+from sage_action.readers.source import RERUN, SELECT_FLAGS, ReadOptions, Source
 from sage_action.results import Run, Trial
 
 USE_JSON = "Have promptfoo write JSON instead: -o results.json."
@@ -54,12 +51,12 @@ def column(index: int, provider: str, label: str) -> Column:
 
 def to_run(source: Source, cells: list[Cell], options: ReadOptions, format: str) -> Run:
     if not cells:
-        raise ResultsError(f"{source.name} holds no results.", RERUN)
+        raise source.refusal("holds no results.")
     providers = _select(source, {cell.column for cell in cells}, options.select)
     cells = [cell for cell in cells if cell.column in providers]
     if options.metric is not None:
         offered = sorted({name for cell in cells for name in cell.named_scores})
-        choose(source, ["score", *offered], options.metric, "--metric")
+        source.choose(["score", *offered], options.metric)
     identities = _identities({cell.test for cell in cells})
     seen: Counter[tuple[str, str]] = Counter()
     for cell in cells:
@@ -77,30 +74,30 @@ def to_run(source: Source, cells: list[Cell], options: ReadOptions, format: str)
 
 
 def require_even_repeats(source: Source, cells: Iterable[Cell]) -> None:
-    """CSV and JUnit do not mark repeats, so only equal counts show that lookalike tests are repeats."""
+    """Refuses uneven counts: in CSV and JUnit, only equal ones show that lookalike tests are repeats."""
     counts = Counter((cell.column, cell.test) for cell in cells)
     if len(set(counts.values())) > 1:
         (_, test), most = counts.most_common(1)[0]
-        raise ResultsError(
-            f"{source.name} lists {values.show(test.description or dict(test.vars))} {most} times and other "
+        raise source.refusal(
+            f"lists {values.show(test.description or dict(test.vars))} {most} times and other "
             "tests less often: either different tests look alike, or the run did not finish.",
             f"Give each test its own description. {USE_JSON}",
         )
 
 
 def require_all_tests(source: Source, positions: set[int], planned: int = 0) -> None:
-    """`positions` count from 0."""
+    """Refuses a run that lacks a test. `positions` count from 0."""
     planned = max(planned, max(positions, default=-1) + 1)
     if len(positions) < planned:
-        raise ResultsError(
-            f"{source.name} has results for {len(positions):,} of at least {planned:,} tests: "
+        raise source.refusal(
+            f"has results for {len(positions):,} of at least {planned:,} tests: "
             "the run did not finish, or was filtered.",
             f"{RERUN} With promptfoo's --filter options, write JSON Lines: -o results.jsonl.",
         )
 
 
 def _select(source: Source, columns: set[Column], wanted: str | None) -> dict[Column, str]:
-    """One column for each provider, with the provider that its trials get."""
+    """Picks one column for each provider, with the provider that its trials get."""
     prompts: dict[str, list[Column]] = defaultdict(list)
     for each in sorted(columns):
         prompts[each.provider].append(each)
@@ -120,15 +117,15 @@ def _select(source: Source, columns: set[Column], wanted: str | None) -> dict[Co
     if len(prompts) > 1 and len(most) == 1:
         choices += map(values.show, prompts)
     problem = "holds several prompts" if wanted is None else f"has no single prompt {values.show(wanted)}"
-    raise ResultsError(
-        f"{source.name} {problem}.",
+    raise source.refusal(
+        f"{problem}.",
         f"Use {SELECT_FLAGS} to pick one of: {', '.join(choices)}. "
         "If you meant one prompt, note that promptfoo splits a .txt prompt at '---' lines.",
     )
 
 
 def _identities(tests: set[Test]) -> dict[Test, tuple[str, str | None]]:
-    """Each test's id and input. The id is the first of its possible names that no other test has."""
+    """Gives each test an id and an input. The id is the first of its possible names that no other test has."""
     inputs = _inputs(tests)
     names = {}
     for test, text in inputs.items():
@@ -145,7 +142,7 @@ def _identities(tests: set[Test]) -> dict[Test, tuple[str, str | None]]:
 
 
 def _inputs(tests: set[Test]) -> dict[Test, str]:
-    """The vars as text, without the skill and without the checkout's path."""
+    """Renders the vars as text, without the skill and without the checkout's path."""
     seen: dict[str, set[str]] = defaultdict(set)
     for test in tests:
         for name, value in test.vars:

@@ -1,16 +1,13 @@
 """promptfoo's JUnit XML: a suite per prompt and provider, with tests named `test N: description`."""
 
 import re
-from collections.abc import Sequence
 from itertools import groupby
 from typing import TYPE_CHECKING
 
 from sage_action.errors import ResultsError
-from sage_action.readers import limits, promptfoo_grid, values
-from sage_action.readers.format import merge
-from sage_action.readers.options import ReadOptions
+from sage_action.readers import promptfoo_grid, values
 from sage_action.readers.promptfoo_grid import HEADING, USE_JSON, Cell, Test
-from sage_action.readers.source import Source
+from sage_action.readers.source import ReadOptions, Source
 from sage_action.results import Run, Status, Trial
 
 if TYPE_CHECKING:
@@ -27,19 +24,18 @@ def recognises(source: Source, options: ReadOptions) -> bool:
     return root is not None and root.tag == "testsuites" and root.get("name") == "promptfoo"
 
 
-def read(sources: Sequence[Source], options: ReadOptions) -> Run:
-    return merge((source.name, to_run(source, cells(source), options)) for source in sources)
+def read(source: Source, options: ReadOptions) -> Run:
+    return to_run(source, cells(source), options)
 
 
 def to_run(source: Source, found: list[Cell], options: ReadOptions) -> Run:
     if options.metric is not None or options.threshold is not None:
-        raise ResultsError(f"{source.name} has no scores for --metric or --threshold.", USE_JSON)
+        raise source.refusal("has no scores for --metric or --threshold.", USE_JSON)
     promptfoo_grid.require_even_repeats(source, found)
     stretches = [key for key, _ in groupby((cell.column, cell.test) for cell in found)]
     if len(stretches) != len(set(stretches)):
-        raise ResultsError(
-            f"{source.name} has different tests with one description.",
-            f"Give each test its own description. {USE_JSON}",
+        raise source.refusal(
+            "has different tests with one description.", f"Give each test its own description. {USE_JSON}"
         )
     run = promptfoo_grid.to_run(source, found, options, NAME)
     run.positional = any(_TEST.fullmatch(trial.id) for trial in run.trials)
@@ -60,7 +56,7 @@ def cells(source: Source) -> list[Cell]:
         for case in suite.findall("testcase"):
             name = _match(source, _TEST, case)
             found.append((int(name[1]) - 1, Cell(column, Test(name[2] or name[0]), _trial(case))))
-    limits.check(len(found), limits.ROWS, source.name, "results")
+    source.limit_results(len(found))
     if source.xml.get("tests", str(len(found))) != str(len(found)):
         raise source.damaged("line 2", "XML", "its count of tests is wrong")
     promptfoo_grid.require_all_tests(source, {position for position, _ in found})

@@ -2,15 +2,12 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
 from typing import Any
 
 from msgspec import Struct
 
 from sage_action.readers import values
-from sage_action.readers.format import choose, merge, refuse_choice
-from sage_action.readers.options import SELECT_FLAGS, ReadOptions
-from sage_action.readers.source import Source
+from sage_action.readers.source import ReadOptions, Source
 from sage_action.results import Run, Status, Trial
 
 NAME = "pydantic-evals"
@@ -55,24 +52,19 @@ class _Report(Struct):
 
 
 def recognises(source: Source, options: ReadOptions) -> bool:
-    report = source.document
-    if not isinstance(report, dict) or not isinstance(cases := report.get("cases"), list):
+    if not source.has_keys("cases") or not isinstance(cases := source.document["cases"], list):
         return False
     if not cases:
-        return "failures" in report
+        return source.has_keys("failures")
     return isinstance(cases[0], dict) and {"assertions", "task_duration"} <= cases[0].keys()
 
 
-def read(sources: Sequence[Source], options: ReadOptions) -> Run:
-    return merge((source.name, _read(source, options)) for source in sources)
-
-
-def _read(source: Source, options: ReadOptions) -> Run:
-    refuse_choice(source, options.select, SELECT_FLAGS)
+def read(source: Source, options: ReadOptions) -> Run:
+    source.refuse_choice(options.select)
     report = source.convert(source.document, _Report, "a pydantic-evals report")
     graders = dict.fromkeys(name for case in report.cases for name in (*case.assertions, *case.scores))
     if options.metric is not None and graders:
-        choose(source, graders, options.metric, "--metric")
+        source.choose(graders, options.metric)
     cases = report.cases + report.failures
     unnamed = {case.item: values.text(case.inputs) for case in cases if _UNNAMED.fullmatch(case.item)}
     uses = Counter(unnamed.values())
@@ -126,10 +118,9 @@ def _verdict(case: _Case, options: ReadOptions) -> tuple[Status, float | None, s
         return "error", None, "No assertion or score graded this case."
     failed, total = [], 0.0
     for name, result in results.items():
-        if result.value is None:  # How pydantic writes NaN.
-            return "error", None, f"{name} has no value."
         threshold = None if name in case.assertions else options.threshold
-        status, score = values.graded(result.value, threshold, values.show(name))
+        # pydantic writes NaN as null.
+        status, score = values.graded_if_given(result.value, threshold, values.show(name))
         if status not in ("pass", "fail"):
             return "error", None, f"{name} has no value."
         total += float(status == "pass") if score is None else score

@@ -1,12 +1,13 @@
 """From a path to a run: find the files, recognise their formats, read and merge them."""
 
-from collections.abc import Sequence
+import os
+from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import Protocol, runtime_checkable
 
 from sage_action.errors import ConfigError, ResultsError
 from sage_action.readers import (
     deepeval,
-    folder,
     harbor,
     inspect_ai,
     junit,
@@ -22,10 +23,39 @@ from sage_action.readers import (
     values,
     waza,
 )
-from sage_action.readers.format import Format, Layout, merge
-from sage_action.readers.options import ReadOptions
-from sage_action.readers.source import RERUN, Source
+from sage_action.readers.source import RERUN, ReadOptions, Source, Syntax
 from sage_action.results import Run
+
+
+class _Recogniser(Protocol):
+    """What every format's module provides. It also reads, as one of the next two."""
+
+    NAME: str
+
+    def recognises(self, source: Source, options: ReadOptions) -> bool:
+        """Says whether the file's content is in this format."""
+
+
+class FileFormat(_Recogniser, Protocol):
+    def read(self, source: Source, options: ReadOptions) -> Run:
+        """Reads one file, which stands alone."""
+
+
+@runtime_checkable
+class JointFormat(_Recogniser, Protocol):
+    def read_together(self, sources: list[Source], options: ReadOptions) -> Iterable[tuple[Source, Run]]:
+        """Reads files that bear on each other, and yields each one that counts with its run."""
+
+
+@runtime_checkable
+class Layout(Protocol):
+    """A format whose folders also hold what the agent wrote, which must never be taken for results."""
+
+    def claims(self, folder: Path) -> bool:
+        """Says whether the folder is one run. It is then a source, and nothing else looks inside."""
+
+
+Format = FileFormat | JointFormat
 
 _IN_ORDER: tuple[Format, ...] = (
     promptfoo,
@@ -42,25 +72,38 @@ _IN_ORDER: tuple[Format, ...] = (
     junit,
     native,  # Last, because other formats' rows also have an id and a score.
 )
-_LAYOUTS: tuple[Layout, ...] = (skillopt, skill_creator, harbor)
 FORMATS = {module.NAME: module for module in _IN_ORDER}
 
+_SUFFIXES: dict[str, Syntax] = {
+    ".jsonl": "json",
+    ".ndjson": "json",
+    ".json": "json",
+    ".csv": "text",
+    ".tsv": "text",
+    ".xml": "xml",
+    ".eval": "zip",
+}
 _DEFAULTS = ReadOptions()
 
 
 def read(path: Path, options: ReadOptions = _DEFAULTS) -> Run:
-    """The results in a file or folder. Raises ResultsError, or ConfigError for an unknown format name."""
-    formats = _formats(options)
+    """Reads a file or folder. Raises ResultsError, or ConfigError for an unknown format name."""
+    check_options(options)
+    formats = _IN_ORDER
+    if options.format is not None:
+        formats = (FORMATS[options.format],)
+    elif options.id_field or options.outcome_field:
+        formats = (native,)
     given = Source(path)
     try:
         if path.is_dir():
             return _read_folder(given, formats, options)
         _require_file(given)
         if module := _recognise(given, formats, options):
-            return module.read([given], options)
-        folder.check_intact(given)
+            return _read_as(module, [given], options)
+        _check_intact(given)
         if given.document in ([], {}):
-            raise ResultsError(f"{given.name} holds no results.", RERUN)
+            raise given.refusal("holds no results.")
         fields = f" Its fields are {values.show(list(given.sample[0]))}." if given.sample else ""
         raise _unrecognised(given, formats, options, fields)
     except OSError as error:
@@ -73,28 +116,21 @@ def read(path: Path, options: ReadOptions = _DEFAULTS) -> Run:
 
 
 def check_options(options: ReadOptions) -> None:
-    """So that a mistyped format is caught before anything is paid for."""
-    _formats(options)
-
-
-def _formats(options: ReadOptions) -> Sequence[Format]:
-    if options.format is None:
-        return (native,) if options.id_field or options.outcome_field else _IN_ORDER
-    if options.format not in FORMATS:
+    """Refuses a mistyped format, so that it can be caught before anything is paid for."""
+    if options.format is not None and options.format not in FORMATS:
         raise ConfigError(
             f"There is no results format called {values.show(options.format)}.",
             f"Use one of: {', '.join(sorted(FORMATS))}.",
         )
-    return (FORMATS[options.format],)
 
 
 def _require_file(source: Source) -> None:
     if not source.path.exists():
-        raise ResultsError(
-            f"{source.name} does not exist.", "Check the path, and that the suite writes its results there."
+        raise source.refusal(
+            "does not exist.", "Check the path, and that the suite writes its results there."
         )
     if not source.path.is_file():
-        raise ResultsError(f"{source.name} is not a regular file.", "Save the results to a file first.")
+        raise source.refusal("is not a regular file.", "Save the results to a file first.")
 
 
 def _recognise(source: Source, formats: Sequence[Format], options: ReadOptions) -> Format | None:
@@ -102,26 +138,27 @@ def _recognise(source: Source, formats: Sequence[Format], options: ReadOptions) 
 
 
 def _read_folder(given: Source, formats: Sequence[Format], options: ReadOptions) -> Run:
-    found: dict[str, list[Source]] = {}
+    found: dict[Format, list[Source]] = {}
     others: list[str] = []
-    for source, layout in folder.candidates(given.path, [each for each in _LAYOUTS if each in formats]):
+    for source, layout in _candidates(given, formats):
         if layout is None:
             _require_file(source)
         if module := layout or _recognise(source, formats, options):
-            found.setdefault(module.NAME, []).append(source)
+            found.setdefault(module, []).append(source)
         else:
-            folder.check_intact(source)
+            _check_intact(source)
             others.append(values.encodable(str(source.path.relative_to(given.path))))
     listed = ", ".join(others[:5]) + (f" and {len(others) - 5:,} more" if len(others) > 5 else "")
     if not found and not others:
-        raise ResultsError(
-            f"{given.name} holds no results: it has no file that ends in {', '.join(folder.SUFFIXES)}.",
+        raise given.refusal(
+            f"holds no results: it has no file that ends in {', '.join(_SUFFIXES)}.",
             "Check that the suite writes its results there.",
         )
     if not found:
         raise _unrecognised(given, formats, options, f" It has {listed}.")
-    run = merge(
-        (f"{given.name} ({name})", FORMATS[name].read(sources, options)) for name, sources in found.items()
+    run = _merge(
+        (f"{given.name} ({module.NAME})", _read_as(module, sources, options))
+        for module, sources in found.items()
     )
     if others:
         run.notes.append(f"Not read as results: {listed}.")
@@ -133,8 +170,83 @@ def _unrecognised(
 ) -> ResultsError:
     names = formats[0].NAME if len(formats) == 1 else "any known"
     outcome = values.encodable(options.outcome_field or options.metric or "passed, score or error")
-    return ResultsError(
-        f"{given.name} holds no results in {names} format.{detail}",
+    return given.refusal(
+        f"holds no results in {names} format.{detail}",
         f"Rows of JSON or CSV need the field {values.encodable(options.id_field or 'id')}, and {outcome}. "
         "Name other fields with --id-field and --outcome-field.",
     )
+
+
+def _candidates(given: Source, formats: Sequence[Format]) -> list[tuple[Source, Format | None]]:
+    """Lists the claimed folders and the other data files at any depth, in name order, except hidden ones."""
+    layouts = [module for module in formats if isinstance(module, Layout)]
+    found: dict[Path, Format | None] = {}
+    for parent, folders, files in os.walk(given.path, onerror=_raise):
+        if layout := next((layout for layout in layouts if layout.claims(Path(parent))), None):
+            found[Path(parent)] = layout
+            folders.clear()
+            continue
+        folders[:] = [name for name in folders if not name.startswith(".") and name != "node_modules"]
+        visible = (Path(parent, name) for name in files if not name.startswith("."))
+        found |= {path: None for path in visible if path.suffix.lower() in _SUFFIXES}
+        limits.check(len(found), limits.FILES, given.name, "files")
+    return [(Source(path), found[path]) for path in sorted(found)]
+
+
+def _raise(error: OSError) -> None:
+    raise error
+
+
+def _check_intact(source: Source) -> None:
+    """Refuses an unrecognised file that is not what its name says, since it may be damaged results."""
+    expected = _SUFFIXES.get(source.path.suffix.lower(), "text")
+    if expected in ("text", source.syntax):
+        return
+    if expected != "json":
+        raise source.damaged("line 1", expected.upper(), "it starts with something else")
+    with source.open() as file:
+        source.parse_json(file.read())
+
+
+def _read_as(module: Format, sources: list[Source], options: ReadOptions) -> Run:
+    if isinstance(module, JointFormat):
+        return _merge((source.name, run) for source, run in module.read_together(sources, options))
+    return _merge((source.name, module.read(source, options)) for source in sources)
+
+
+def _merge(parts: Iterable[tuple[str, Run]]) -> Run:
+    """Joins named parts into one run. An empty part is an error, and so is a trial that occurs twice."""
+    runs: list[tuple[str, Run]] = []
+    total = 0
+    for name, run in parts:
+        if not run.trials:
+            raise ResultsError(f"{name} holds no results.", RERUN)
+        total += len(run.trials)
+        limits.check(total, limits.ROWS, name, "results")
+        runs.append((name, run))
+    _refuse_duplicates(runs, total)
+    if len(runs) == 1:
+        return runs[0][1]
+    return Run(
+        [trial for _, run in runs for trial in run.trials],
+        format=", ".join(dict.fromkeys(run.format for _, run in runs)),
+        metric=", ".join(dict.fromkeys(run.metric for _, run in runs if run.metric)) or None,
+        positional=any(run.positional for _, run in runs),
+        notes=list(dict.fromkeys(note for _, run in runs for note in run.notes)),
+    )
+
+
+def _refuse_duplicates(runs: list[tuple[str, Run]], total: int) -> None:
+    if len({trial.id for _, run in runs for trial in run.trials}) == total:
+        return
+    seen: dict[tuple[str, str, int], str] = {}
+    for name, run in runs:
+        for trial in run.trials:
+            key = (trial.provider, trial.id, trial.repeat)
+            if key in seen:
+                where = f"twice in {name}" if seen[key] == name else f"in both {seen[key]} and {name}"
+                raise ResultsError(
+                    f"The id {values.show(trial.id)} appears {where}.",
+                    "Give each item its own id, and remove results left by earlier runs.",
+                )
+            seen[key] = name

@@ -1,17 +1,15 @@
 """skill-creator's `benchmark.json`, or a workspace of `grading.json` files. An item is one eval."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 from msgspec import Struct
 
 from sage_action.errors import ResultsError
-from sage_action.readers import limits, values
-from sage_action.readers.format import choose, merge, refuse_choice
-from sage_action.readers.options import SELECT_FLAGS, ReadOptions
-from sage_action.readers.source import Source
+from sage_action.readers import values
+from sage_action.readers.source import SELECT_FLAGS, ReadOptions, Source
 from sage_action.results import Run, Trial
 
 NAME = "skill-creator"
@@ -44,17 +42,17 @@ def claims(folder: Path) -> bool:
 
 
 def recognises(source: Source, options: ReadOptions) -> bool:
-    return isinstance(source.document, dict) and source.document.keys() >= {"metadata", "runs", "run_summary"}
+    return source.has_keys("metadata", "runs", "run_summary")
 
 
-def read(sources: Sequence[Source], options: ReadOptions) -> Run:
-    refuse_choice(sources[0], options.metric, "--metric")
+def read_together(sources: list[Source], options: ReadOptions) -> Iterator[tuple[Source, Run]]:
+    sources[0].refuse_choice(options.metric, "--metric")
     if len(iterations := [s for s in sources if s.path.name.startswith("iteration-")]) > 1:
         raise ResultsError(
             f"{iterations[0].name} and {iterations[1].name} are different iterations.",
             "Give the folder of one.",
         )
-    return merge((source.name, _read(source, options)) for source in sources)
+    return ((source, _read(source, options)) for source in sources)
 
 
 def _read(source: Source, options: ReadOptions) -> Run:
@@ -67,7 +65,7 @@ def _read(source: Source, options: ReadOptions) -> Run:
     wanted = options.select and options.select.removeprefix("configuration=")
     if wanted is None and found.keys() == {"with_skill", "without_skill"}:
         wanted = "with_skill"
-    configuration = choose(source, found, wanted, SELECT_FLAGS)
+    configuration = source.choose(found, wanted, SELECT_FLAGS)
     trials = found[configuration]
     ran = {trial.id for trial in trials}
     trials += [Trial(id, "error", reason=_UNGRADED) for id in dict.fromkeys(ids) if id not in ran]
@@ -77,9 +75,9 @@ def _read(source: Source, options: ReadOptions) -> Run:
 
 
 def _benchmark(source: Source, threshold: float | None) -> tuple[list[str], Configurations]:
-    """A run that has no grading is left out of the file, which shows as a gap in the run numbers."""
+    """Reads `benchmark.json`, which leaves out an ungraded run. That shows as a gap in the run numbers."""
     benchmark = source.convert(source.document, _Benchmark, "a skill-creator benchmark")
-    limits.check(len(benchmark.runs), limits.ROWS, source.name, "results")
+    source.limit_results(len(benchmark.runs))
     found: Configurations = {}
     for run in benchmark.runs:
         trial = _graded(values.item_id(run.eval_id), run.expectations, run.result, threshold)
@@ -134,7 +132,7 @@ def _optional(path: Path) -> dict[str, Any]:
 
 
 def _graded(id: str, expectations: Any, summary: Any, threshold: float | None, planned: Any = None) -> Trial:
-    """A model writes the grading, so its expectations count over its own arithmetic, and any may be missing."""
+    """Reads a grading. A model wrote it, so its expectations outrank its sums, and any may be missing."""
     trial = Trial(id, "error", reason=_UNGRADED)
     if isinstance(expectations, list) and expectations:
         if not all(isinstance(each, dict) and each.get("passed") is not None for each in expectations):

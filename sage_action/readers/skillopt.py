@@ -1,13 +1,10 @@
 """SkillOpt's `results.jsonl`, alone or in its output folder."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator
 from pathlib import Path
 
-from sage_action.errors import ResultsError
-from sage_action.readers import limits, values
-from sage_action.readers.format import choose, merge, refuse_choice
-from sage_action.readers.options import SELECT_FLAGS, ReadOptions
-from sage_action.readers.source import RERUN, Row, Source
+from sage_action.readers import values
+from sage_action.readers.source import ReadOptions, Row, Source
 from sage_action.results import Run, Trial
 
 NAME = "skillopt"
@@ -23,23 +20,24 @@ def recognises(source: Source, options: ReadOptions) -> bool:
     return any(row.keys() >= {"id", "hard", "soft"} for row in source.sample)
 
 
-def read(sources: Sequence[Source], options: ReadOptions) -> Run:
-    files = [Source(source.path / _ROWS) if source.path.is_dir() else source for source in sources]
-    return merge((file.name, _read(file, options)) for file in files)
+def read_together(sources: list[Source], options: ReadOptions) -> Iterator[tuple[Source, Run]]:
+    for source in sources:
+        file = Source(source.path / _ROWS) if source.path.is_dir() else source
+        yield file, _read(file, options)
 
 
 def _read(source: Source, options: ReadOptions) -> Run:
-    refuse_choice(source, options.select, SELECT_FLAGS)
+    source.refuse_choice(options.select)
     wanted = options.metric or ("hard" if options.threshold is None else "soft")
     scores = [key for key, value in source.sample[0].items() if key != "id" and type(value) in (int, float)]
-    metric = choose(source, dict.fromkeys(["hard", "soft", *scores]), wanted, "--metric")
+    metric = source.choose(dict.fromkeys(["hard", "soft", *scores]), wanted)
     trials = []
     for line, row in source.rows():
         try:
             trials.append(_trial(row, metric, options.threshold))
         except values.BadValue as bad:
             raise bad.at(f"{source.name}, line {line}") from None
-        limits.check(len(trials), limits.ROWS, source.name, "results")
+        source.limit_results(len(trials))
     _require_whole(source, len(trials))
     return Run(trials, NAME, values.encodable(metric))
 
@@ -64,12 +62,12 @@ def _trial(row: Row, metric: str, threshold: float | None) -> Trial:
 
 
 def _require_whole(source: Source, rows: int) -> None:
-    """Rows are written as items finish, and the summary last."""
+    """Refuses an unfinished run. Rows are written as items finish, and the summary last."""
     folder = source.path.parent
     if source.path.name != _ROWS or not any((folder / name).exists() for name in (_SUMMARY, "predictions")):
         return
     if not (folder / _SUMMARY).is_file():
-        raise ResultsError(f"{source.name} has no {_SUMMARY} beside it, so the run did not finish.", RERUN)
+        raise source.refusal(f"has no {_SUMMARY} beside it, so the run did not finish.")
     match Source(folder / _SUMMARY).document:
         case {"n_items": int(planned)} if rows < planned:
-            raise ResultsError(f"{source.name} holds only {rows:,} of its {planned:,} items.", RERUN)
+            raise source.refusal(f"holds only {rows:,} of its {planned:,} items.")

@@ -1,9 +1,9 @@
-"""One input file, with views of its content that are parsed on first use and then kept."""
+"""What a reader is given: a file, and the user's choices about how to read it."""
 
 import codecs
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from functools import cached_property
 from itertools import islice
@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, Literal, TextIO, TypeVar
 
 import msgspec
 
+from sage_action.config.settings import Settings
 from sage_action.errors import DamagedFile, ResultsError
 from sage_action.readers import limits, values
 
@@ -23,6 +24,7 @@ Row = dict[str, Any]
 Syntax = Literal["json", "xml", "zip", "text"]
 
 SAMPLE_ROWS = 100
+SELECT_FLAGS = "--base-select and --head-select"
 RERUN = "Run the suite again, and check that it finishes writing its results."
 
 _JSON_START = re.compile(rb"\{|\[\s*(?:[\[\]{]|$)")
@@ -31,8 +33,36 @@ _TERMINAL_CODES = re.compile(rb"\x1b\[[0-9;]*m|[\x01-\x08\x0b\x0c\x0e-\x1f]")
 _decode = msgspec.json.Decoder().decode
 
 
+class ReadOptions(msgspec.Struct, frozen=True):
+    format: str | None = None
+    """A format's name, to override recognition."""
+    metric: str | None = None
+    """The scorer, key or filter that decides, where the results hold several."""
+    threshold: float | None = None
+    """The lowest score that passes. When set, a score decides even where the harness has a verdict."""
+    select: str | None = None
+    """Which side to take from results that hold both."""
+    id_field: str | None = None
+    outcome_field: str | None = None
+
+    @classmethod
+    def of(cls, settings: Settings, side: str) -> "ReadOptions":
+        select = settings.base_select if side == "base" else settings.head_select
+        return cls(
+            settings.format,
+            settings.metric,
+            settings.threshold,
+            None if select is None else str(select),
+            settings.id_field,
+            settings.outcome_field,
+        )
+
+
 class Source:
-    """A view that does not fit the file's syntax is empty; one that fits a damaged file raises."""
+    """One file, with views of its content that are parsed on first use and then kept.
+
+    A view that does not fit the file's syntax is empty; one that fits a damaged file raises.
+    """
 
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -57,13 +87,13 @@ class Source:
             with self.path.open(encoding="utf-8-sig") as file:
                 yield file
         except UnicodeDecodeError:
-            raise ResultsError(
-                f"{self.name} is not UTF-8 text.", 'Save it as UTF-8 (in a spreadsheet, "CSV UTF-8").'
+            raise self.refusal(
+                "is not UTF-8 text.", 'Save it as UTF-8 (in a spreadsheet, "CSV UTF-8").'
             ) from None
 
     @cached_property
     def is_json_lines(self) -> bool:
-        """True for two or more lines. A single line is a `document`, and also the one row of `rows`."""
+        """It takes two lines or more. A single line is a `document`, and also the one row of `rows`."""
         if self.syntax != "json":
             return False
         with self.open() as file:
@@ -79,8 +109,11 @@ class Source:
         with self.open() as file:
             return self.parse_json(file.read())
 
+    def has_keys(self, *keys: str) -> bool:
+        return isinstance(self.document, dict) and all(key in self.document for key in keys)
+
     def rows(self) -> Iterator[tuple[int, Row]]:
-        """JSON Lines, streamed, with their line numbers."""
+        """Streams JSON Lines, with their line numbers."""
         if not self.is_json_lines:
             if isinstance(self.document, dict):
                 yield 1, self.document
@@ -126,8 +159,8 @@ class Source:
         try:
             root: Element = ElementTree.fromstring(data)
         except DefusedXmlException:
-            raise ResultsError(
-                f"{self.name} declares XML entities, which are not expanded.", "Remove its DOCTYPE."
+            raise self.refusal(
+                "declares XML entities, which are not expanded.", "Remove its DOCTYPE."
             ) from None
         except ElementTree.ParseError as error:
             raise self.damaged(f"line {error.position[0]}", "XML", str(error).partition(":")[0]) from None
@@ -136,7 +169,7 @@ class Source:
         return root
 
     def convert(self, value: object, kind: type[T], what: str, place: str = "") -> T:
-        """Part of the document, checked against the shape that its harness writes."""
+        """Checks part of the document against the shape that its harness writes."""
         try:
             return msgspec.convert(value, kind)
         except (msgspec.ValidationError, UnicodeError) as error:
@@ -147,3 +180,26 @@ class Source:
 
     def damaged(self, place: str, syntax: str, detail: str) -> ResultsError:
         return DamagedFile(f"{self.name}, {place}: the {syntax} is cut off or damaged ({detail}).", RERUN)
+
+    def refusal(self, problem: str, remedy: str = RERUN) -> ResultsError:
+        """Makes the error whose sentence starts with the file's name and goes on with `problem`."""
+        return ResultsError(f"{self.name} {problem}", remedy)
+
+    def limit_results(self, count: int) -> None:
+        if count > limits.ROWS:
+            limits.check(count, limits.ROWS, self.name, "results")
+
+    def choose(self, choices: Collection[str], wanted: str | None, flag: str = "--metric") -> str:
+        """Returns the choice that the user named with `flag`, or the only one."""
+        if wanted is None and len(choices) == 1:
+            return next(iter(choices))
+        if wanted is not None and wanted in choices:
+            return wanted
+        problem = "holds several sets of results" if wanted is None else f"has no {values.show(wanted)}"
+        listed = ", ".join(map(values.show, choices))
+        raise self.refusal(f"{problem}.", f"Use {flag} to pick one of: {listed}.")
+
+    def refuse_choice(self, wanted: str | None, flag: str = SELECT_FLAGS) -> None:
+        """Refuses a choice that the file does not offer: ignoring it would judge something other than was asked."""
+        if wanted is not None:
+            raise self.refusal(f"offers no choice such as {values.show(wanted)}.", f"Leave out {flag}.")

@@ -2,23 +2,21 @@
 
 import csv
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from itertools import islice
+from typing import NamedTuple
 
-from sage_action.errors import ResultsError
 from sage_action.readers import limits, values
 from sage_action.readers.source import SAMPLE_ROWS, Source
 
 
-@dataclass(frozen=True)
-class Table:
+class Table(NamedTuple):
     source: Source
     separator: str
     header: list[str]
     header_row: int
 
     def rows(self) -> Iterator[tuple[int, list[str]]]:
-        """The rows below the header, as wide as it is and numbered as a spreadsheet shows them."""
+        """Yields the rows below the header, as wide as it is and numbered as a spreadsheet shows them."""
         width = len(self.header)
         number, short = self.header_row, False
         with self.source.open() as file:
@@ -29,11 +27,19 @@ class Table:
                         continue
                     short = 0 < len(cells) < width
                     if short and len(cells) == 1 and cells[0].strip():
-                        raise self._lone_cell(number, cells[0])
+                        raise values.BadValue(
+                            f"{values.show(cells[0])} stands alone, with no other cells",
+                            "Delete it if it is a note, or complete the row.",
+                        )
                     if "".join(cells[width:]).strip():
-                        raise self._too_wide(number, cells)
+                        raise values.BadValue(
+                            f"{values.show(cells)} has more cells than the header",
+                            f"Put quotes around values that contain {values.show(self.separator)}.",
+                        )
                     if "".join(cells).strip() and cells != self.header:
                         yield number, cells[:width] + [""] * (width - len(cells))
+            except values.BadValue as bad:
+                raise bad.at(f"{self.source.name}, row {number}") from None
             except csv.Error as error:
                 raise self.source.damaged(f"row {number + 1}", "CSV", str(error)) from None
         if short and not self._ends_with_newline():
@@ -44,21 +50,9 @@ class Table:
             file.seek(-1, 2)
             return file.read() in b"\r\n"
 
-    def _lone_cell(self, number: int, cell: str) -> ResultsError:
-        return ResultsError(
-            f"{self.source.name}, row {number}: {values.show(cell)} stands alone, with no other cells.",
-            "Delete it if it is a note, or complete the row.",
-        )
-
-    def _too_wide(self, number: int, cells: list[str]) -> ResultsError:
-        return ResultsError(
-            f"{self.source.name}, row {number}: {values.show(cells)} has more cells than the header.",
-            f"Put quotes around values that contain {values.show(self.separator)}.",
-        )
-
 
 def find_table(source: Source, is_header: Callable[[list[str]], bool]) -> Table | None:
-    """The table under the first row that `is_header` accepts."""
+    """Finds the table under the first row that `is_header` accepts."""
     if source.syntax != "text":
         return None
     csv.field_size_limit(limits.FILE_BYTES - 1)

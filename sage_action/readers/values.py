@@ -39,20 +39,20 @@ def encodable(value: str) -> str:
 
 
 def show(value: object) -> str:
-    """A value for a message: quoted, short and on one line."""
+    """Renders a value for a message: quoted, short and on one line."""
     shown = encodable(json.dumps(value, ensure_ascii=False))
     return shown if len(shown) <= 120 else f"{shown[:120]}…"
 
 
 def text(value: object) -> str | None:
-    """Evidence, trimmed. Anything but a string is kept as JSON."""
+    """Trims evidence. Anything but a string is kept as JSON."""
     if value is None or value == "":
         return None
     return trim(encodable(value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)))
 
 
 def field_name(name: str) -> str:
-    """A header or key, without regard to case or spacing."""
+    """Spells a header or key without regard to case or spacing."""
     return "_".join(name.replace("\ufeff", "").lower().split())
 
 
@@ -61,7 +61,7 @@ def is_blank(value: object) -> bool:
 
 
 def item_id(value: object) -> str:
-    """One spelling for each id: 7, 7.0 and "7" are the same item."""
+    """Gives each id one spelling: 7, 7.0 and "7" are the same item."""
     if type(value) is str and (name := value.strip()):
         if name[-1] == "0" and (whole := _WHOLE.fullmatch(name)):
             return whole[1]
@@ -75,13 +75,13 @@ def item_id(value: object) -> str:
 
 
 def short_name(name: str) -> str:
-    """An id made from a long text. Texts that start alike stay apart."""
+    """Makes an id from a long text. Texts that start alike stay apart."""
     name = encodable(name)
     return name if len(name) <= 120 else f"{name[:105]}… {sha256(name.encode()).hexdigest()[:12]}"
 
 
 def number(value: object) -> float | None:
-    """A number, possibly NaN, from JSON or from text with a decimal comma or a percent sign."""
+    """Reads a number, possibly NaN, from JSON or from text with a decimal comma or a percent sign."""
     if isinstance(value, float):
         return value
     if isinstance(value, int):
@@ -100,12 +100,12 @@ def number(value: object) -> float | None:
 
 
 def word(value: object) -> Status | None:
-    """The status that a word such as TRUE, no or skipped stands for."""
+    """Returns the status that a word such as TRUE, no or skipped stands for."""
     return _WORDS.get(value.strip().lower()) if isinstance(value, str) else None
 
 
 def verdict(value: object, field: str = "passed") -> Status:
-    """A yes-or-no outcome: a boolean, a word, 1 or 0."""
+    """Reads a yes-or-no outcome: a boolean, a word, 1 or 0."""
     if status := word(value):
         return status
     amount = number(value)
@@ -120,7 +120,7 @@ def verdict(value: object, field: str = "passed") -> Status:
 
 
 def graded(value: object, threshold: float | None, field: str = "score") -> tuple[Status, float | None]:
-    """The status and score for a number from 0 to 1, or for an outcome word. NaN is unknown."""
+    """Returns the status and score for a number from 0 to 1, or for an outcome word. NaN is unknown."""
     amount = number(value)
     if amount is None:
         if status := word(value):
@@ -135,6 +135,10 @@ def graded(value: object, threshold: float | None, field: str = "score") -> tupl
     )
 
 
+def graded_if_given(value: object, threshold: float | None, field: str) -> tuple[Status, float | None]:
+    return ("error", None) if value is None else graded(value, threshold, field)
+
+
 def repeat(value: object) -> int:
     if is_blank(value):
         return 0
@@ -145,7 +149,7 @@ def repeat(value: object) -> int:
 
 
 def tags(value: Any) -> tuple[str, ...]:
-    """From a list, or from text separated by commas, semicolons or bars."""
+    """Reads tags from a list, or from text separated by commas, semicolons or bars."""
     if isinstance(value, str):
         value = [part.strip(" []'\"") for part in re.split("[,;|]", value)]
     elif isinstance(value, dict):
@@ -155,7 +159,7 @@ def tags(value: Any) -> tuple[str, ...]:
 
 
 def cost(value: object) -> float | None:
-    """Usage decides nothing, so an unreadable amount is left out."""
+    """Reads an amount. Usage decides nothing, so an unreadable one is left out."""
     amount = number(value.strip(" $") if isinstance(value, str) else value)
     return amount if amount is not None and 0 <= amount < 2**53 else None
 

@@ -1,15 +1,12 @@
 """The file that `waza run -o` writes."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct, field
 
-from sage_action.errors import ResultsError
-from sage_action.readers import limits, values
-from sage_action.readers.format import choose, merge, refuse_choice
-from sage_action.readers.options import SELECT_FLAGS, ReadOptions
-from sage_action.readers.source import RERUN, Source
+from sage_action.readers import values
+from sage_action.readers.source import ReadOptions, Source
 from sage_action.results import Run, Status, Trial
 
 NAME = "waza"
@@ -66,33 +63,25 @@ class _Outcome(Struct):
 
 
 def recognises(source: Source, options: ReadOptions) -> bool:
-    return isinstance(source.document, dict) and {"eval_id", "skill", "tasks"} <= source.document.keys()
+    return source.has_keys("eval_id", "skill", "tasks")
 
 
-def read(sources: Sequence[Source], options: ReadOptions) -> Run:
-    return merge((source.name, _read(source, options)) for source in sources)
-
-
-def _parse(source: Source) -> _Outcome:
+def read(source: Source, options: ReadOptions) -> Run:
+    source.refuse_choice(options.select)
     version = source.document.get("schemaVersion") or _SCHEMA_MAJOR
     if str(version).partition(".")[0] != _SCHEMA_MAJOR:
-        raise ResultsError(
-            f"{source.name} has waza schema version {values.show(version)}; only {_SCHEMA_MAJOR}.x is read.",
+        raise source.refusal(
+            f"has waza schema version {values.show(version)}; only {_SCHEMA_MAJOR}.x is read.",
             "Update sage-action, or use an earlier release of waza.",
         )
-    return source.convert(source.document, _Outcome, "a waza result")
-
-
-def _read(source: Source, options: ReadOptions) -> Run:
-    refuse_choice(source, options.select, SELECT_FLAGS)
-    outcome = _parse(source)
+    outcome = source.convert(source.document, _Outcome, "a waza result")
     tasks, planned = outcome.tasks or [], outcome.summary.total_tests
     if len(tasks) < planned:
-        raise ResultsError(f"{source.name} holds only {len(tasks)} of its {planned} tasks.", RERUN)
-    limits.check(len(tasks) * outcome.config.runs_per_test, limits.ROWS, source.name, "results")
+        raise source.refusal(f"holds only {len(tasks)} of its {planned} tasks.")
+    source.limit_results(len(tasks) * outcome.config.runs_per_test)
     graders = dict.fromkeys(name for t in tasks for run in t.runs or () for name in run.validations or ())
     if options.metric is not None and graders:
-        choose(source, graders, options.metric, "--metric")
+        source.choose(graders, options.metric)
     trials: list[Trial] = []
     for number, task in enumerate(tasks, 1):
         try:
