@@ -1,4 +1,4 @@
-"""The gate for optimizer loops: outcomes in, decision out, with no git and no GitHub.
+"""Offers the gate to optimizer loops: outcomes in, decision out, with no git and no GitHub.
 
 The names in `__all__` are the package's whole public Python interface.
 """
@@ -29,7 +29,7 @@ Id = TypeVar("Id", bound=Hashable)
 
 @dataclass(frozen=True)
 class Decision:
-    """True if the candidate should be kept. Ids are given as text."""
+    """A decision is true if the candidate should be kept. Ids are given as text."""
 
     passed: bool
     verdict: Literal["commit", "abstain", "undecided"]
@@ -48,7 +48,7 @@ class Decision:
 
 @dataclass(frozen=True)
 class Choice:
-    """True if some candidate should be kept."""
+    """A choice is true if some candidate should be kept."""
 
     best: int | None
     """Its place among the candidates."""
@@ -59,7 +59,7 @@ class Choice:
 
 
 class Gate:
-    """The arguments are the keys of `sage.yml`, with `lam` for `lambda`. Bad input raises SageError."""
+    """Judges edits. The arguments are the keys of `sage.yml`, with `lam` for `lambda`. Bad input raises SageError."""
 
     def __init__(
         self,
@@ -88,7 +88,7 @@ class Gate:
         self._settings = Config().settings({"policy": policy, "threshold": str(threshold)})
 
     def decide(self, base: Mapping[Id, Outcome], head: Mapping[Id, Outcome], *, attempt: int = 1) -> Decision:
-        """Both map the same ids to outcomes. With `spend_alpha`, `attempt` counts the loop's tries from 1."""
+        """Judges two maps of the same ids to outcomes. With `spend_alpha`, `attempt` counts the loop's tries from 1."""
         return self.choose(base, [head], attempt=attempt).decisions[0]
 
     def choose(
@@ -125,7 +125,7 @@ class Gate:
 
 
 def _each(value: Any) -> list[Any]:
-    """One value or several, numpy's included."""
+    """Lists one value or several, numpy's included."""
     plain = value.tolist() if hasattr(value, "tolist") else value
     if plain is None:
         return []

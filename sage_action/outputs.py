@@ -1,4 +1,4 @@
-"""What the commands that give no verdict find. `--json` prints these, so their fields are a promise."""
+"""Holds the findings that are no verdict. `--json` prints these, so their fields are a promise."""
 
 from decimal import Decimal
 

@@ -2,7 +2,6 @@ import shlex
 from functools import partialmethod
 from pathlib import Path
 
-import jinja2
 import pytest
 
 from sage_action.github.client import Client
@@ -37,22 +36,6 @@ def pytest_runtest_makereport():
         for args, result in repos.TRANSCRIPT[-5:]:
             report.sections.append((f"sage-action {shlex.join(args)}", str(result)))
     return report
-
-
-@pytest.fixture(scope="session", autouse=True)
-def templates_compile_once():
-    """Compiling the page's template costs as much as the rest of a command."""
-    compiled, compile = {}, jinja2.Environment.compile
-
-    def once(environment, source, *args, **options):
-        key = (source, environment.autoescape, environment.finalize, args, *options.items())
-        if key not in compiled:
-            compiled[key] = compile(environment, source, *args, **options)
-        return compiled[key]
-
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(jinja2.Environment, "compile", once)
-        yield
 
 
 @pytest.fixture

@@ -1,1 +1,1 @@
-"""The gate as a workflow step: its commits, waivers, a fork's report and publishing."""
+"""Runs the gate as a workflow step: its commits, waivers, a fork's report and publishing."""

@@ -1,4 +1,4 @@
-"""Which two commits an event compares."""
+"""Says which two commits an event compares."""
 
 from sage_action.errors import ConfigError
 from sage_action.github.event import Event, PullRequest
@@ -7,7 +7,7 @@ from sage_action.repo.repository import Repository
 
 
 def event_commits(repository: Repository, event: Event, base: str | None) -> Commits:
-    """`base` is the user's choice, for events that have none of their own."""
+    """Finds the commits. `base` is the user's choice, for events that have none of their own."""
     if event.pull_request:
         return _pull_request(repository, event.sha, event.pull_request)
     if event.name == "merge_group":
@@ -48,7 +48,7 @@ def _branch(repository: Repository, name: str) -> str | None:
 
 
 def _pull_request(repository: Repository, sha: str, pull: PullRequest) -> Commits:
-    """The payload's base can lag, which would credit other people's edits to the pull request."""
+    """Avoids the payload's base, which can lag and so credit other people's edits to the pull request."""
     if sha != pull.head_sha and repository.find(sha):
         parents = repository.parents(sha)
         if parents[1:] == [pull.head_sha]:

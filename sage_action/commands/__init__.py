@@ -1,1 +1,1 @@
-"""What each command does, apart from its flags and its exit code."""
+"""Does each command's work, apart from its flags and its exit code."""

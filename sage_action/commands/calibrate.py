@@ -1,4 +1,4 @@
-"""`calibrate`: from repeated runs of one skill to its noise, and a policy that suits it."""
+"""`calibrate` measures a skill's noise in repeated runs, and finds a policy that suits it."""
 
 from collections import defaultdict
 from collections.abc import Sequence

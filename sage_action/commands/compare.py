@@ -1,4 +1,4 @@
-"""`compare`: decides from result files."""
+"""`compare` decides from result files."""
 
 from pathlib import Path
 

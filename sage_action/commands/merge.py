@@ -1,4 +1,4 @@
-"""`merge`: joins the reports of a run's shards into one decision. What a lost shard held is unknown."""
+"""`merge` joins the reports of a run's shards into one decision. What a lost shard held is unknown."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping

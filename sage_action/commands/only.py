@@ -1,4 +1,4 @@
-"""`run --only`: asks one case afresh on both sides, and gives the replies in full."""
+"""`run --only` asks one case afresh on both sides, and gives the replies in full."""
 
 from dataclasses import replace
 from difflib import get_close_matches
@@ -16,7 +16,7 @@ from sage_action.results import SIDES
 
 
 def ask_only(plan: Plan, id: str, context: Context) -> list[Attempt]:
-    """Uses a store of its own, so that it cannot re-roll a verdict."""
+    """Asks with a store of its own, so that it cannot re-roll a verdict."""
     plan = replace(plan, jobs=[job for job in plan.jobs if job.settings.cases])
     if not plan.jobs:
         raise ConfigError(

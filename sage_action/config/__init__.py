@@ -1,1 +1,1 @@
-"""`sage.yml`: its keys, and how they combine with flags."""
+"""Defines the keys of `sage.yml`, and how they combine with flags."""

@@ -1,4 +1,4 @@
-"""The keys that say how cases are asked and graded."""
+"""Defines the keys that say how cases are asked and graded."""
 
 from typing import Annotated, Any, Literal
 
@@ -8,6 +8,11 @@ Text = Annotated[str, Meta(min_length=1)]
 Amount = Annotated[float, Meta(ge=0, le=1e300)]
 
 GraderName = Literal["equals", "contains", "regex", "label", "number", "json"]
+
+
+def about(description: str, **limits: Any) -> Meta:
+    """Describes a key for the schema, and sets its limits."""
+    return Meta(description=description, **limits)
 
 
 class Price(Struct, frozen=True, forbid_unknown_fields=True):
@@ -21,10 +26,10 @@ class Model(Struct, frozen=True, forbid_unknown_fields=True):
     """An OpenAI-compatible chat endpoint."""
 
     name: Text
-    url: Annotated[Text | None, Meta(description="The API's base URL. Default: $OPENAI_BASE_URL.")] = None
-    key_env: Annotated[Text | None, Meta(description="The variable that holds the API key.")] = None
-    params: Annotated[dict[str, Any], Meta(description="Added to each request, such as temperature.")] = {}
-    price: Annotated[Price | None, Meta(description="For a million tokens, to report the cost.")] = None
+    url: Annotated[Text | None, about("The API's base URL. Default: $OPENAI_BASE_URL.")] = None
+    key_env: Annotated[Text | None, about("The variable that holds the API key.")] = None
+    params: Annotated[dict[str, Any], about("Added to each request, such as temperature.")] = {}
+    price: Annotated[Price | None, about("For a million tokens, to report the cost.")] = None
 
     def __post_init__(self) -> None:
         if taken := {"model", "messages", "stream", "n"} & self.params.keys():
@@ -36,11 +41,9 @@ class Model(Struct, frozen=True, forbid_unknown_fields=True):
 class GraderKeys(Struct, frozen=True, forbid_unknown_fields=True):
     """A grader that takes a value. Set one key."""
 
-    command: Annotated[Text | None, Meta(description="Grades the reply that it gets on standard input.")] = (
-        None
-    )
-    label: Annotated[tuple[Text | int, ...], Meta(description="The labels to choose from.")] = ()
-    number: Annotated[Amount | None, Meta(description="How far the reply's number may be off.")] = None
+    command: Annotated[Text | None, about("Grades the reply that it gets on standard input.")] = None
+    label: Annotated[tuple[Text | int, ...], about("The labels to choose from.")] = ()
+    number: Annotated[Amount | None, about("How far the reply's number may be off.")] = None
 
     def __post_init__(self) -> None:
         if bool(self.command) + bool(self.label) + (self.number is not None) != 1:

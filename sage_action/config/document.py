@@ -1,4 +1,4 @@
-"""YAML as this project reads it: no repeated keys, and values kept as typed."""
+"""Reads YAML with no repeated keys, and values kept as typed."""
 
 import re
 from decimal import Decimal
@@ -20,7 +20,7 @@ class _Loader(yaml.SafeLoader):
 
 
 def _as_typed(_: yaml.SafeLoader, node: yaml.Node) -> object:
-    """YAML would read `no` as false, `007` as 7 and `1.10` as 1.1. Here only JSON's spellings are not text."""
+    """Keeps all but JSON's spellings as text. YAML would read `no` as false, `007` as 7 and `1.10` as 1.1."""
     text: str = node.value
     if re.fullmatch(r"0|-?[1-9]\d{0,99}", text):
         return int(text)
@@ -34,7 +34,7 @@ for _tag in ("bool", "int", "float", "timestamp", "value"):
 
 
 def parse_yaml(content: bytes) -> Any:
-    """Raises ValueError, whose message says where the fault is."""
+    """Parses a document, or raises a ValueError whose message says where the fault is."""
     try:
         return yaml.load(content, _Loader)
     except yaml.MarkedYAMLError as error:

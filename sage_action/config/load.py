@@ -26,7 +26,7 @@ S = TypeVar("S", bound=Settings)
 
 
 class Config(NamedTuple):
-    """A checked file, still as typed, so that each layer holds only the keys that were set."""
+    """Holds a checked file, still as typed, so that each layer holds only the keys that were set."""
 
     top: Keys = NO_KEYS
     skills: tuple[Keys, ...] = ()
@@ -36,7 +36,7 @@ class Config(NamedTuple):
         return _convert(_layer(self.top, flags), Settings, "the settings")
 
     def entry(self, path: str, entries: list[Keys], flags: Keys) -> SkillEntry:
-        """`entries` are those that match the skill, the most specific last."""
+        """Layers the `entries` that match the skill, the most specific last."""
         keys = _layer(self.top, *entries, flags, {"path": path})
         return _convert(keys, SkillEntry, f"the settings of '{path}'")
 
@@ -76,13 +76,13 @@ def read_config_file(path: Path) -> Config:
 
 
 def local_settings(given: Path | None, flags: Keys) -> Settings:
-    """For result files, which belong to no commit and no skill: the top of the file in the current folder."""
+    """Reads the top of the current folder's file, since result files belong to no commit and no skill."""
     file = given or next((Path(name) for name in DEFAULT_NAMES if Path(name).is_file()), None)
     return (read_config_file(file) if file else Config()).settings(flags)
 
 
 def differences(old: Config, new: Config) -> list[str]:
-    """One line for each key that was set, unset or changed."""
+    """Gives a line for each key that was set, unset or changed."""
     before, after = _flatten(old), _flatten(new)
     return [
         f"{key}: {before.get(key, '(unset)')} → {after.get(key, '(unset)')}"
@@ -115,20 +115,16 @@ def as_keys(flags: Mapping[str, Any]) -> Keys:
 
 
 def _tidy(keys: Any) -> Any:
-    """People leave a key empty to unset it, and type one path where a list is meant."""
+    """Accepts a key left empty to unset it, and one path where a list is meant."""
     if not isinstance(keys, dict):
         return keys
-    lists = {f.encode_name for f in fields(SkillEntry) if isinstance(f.default, tuple)}
     known = {*_key_names(SkillEntry), *_key_names(ConfigFile)}
-    switches = {
-        f.encode_name for kind in (SkillEntry, Policy) for f in fields(kind) if isinstance(f.default, bool)
-    }
-    lists |= {f.encode_name for f in fields(Policy) if isinstance(f.default, tuple)}
+    defaults = {field.encode_name: field.default for field in (*fields(SkillEntry), *fields(Policy))}
 
     def tidied(key: str, value: Any) -> Any:
-        if key in lists and isinstance(value, str | int):
+        if isinstance(defaults.get(key), tuple) and isinstance(value, str | int):
             return [value]
-        if key in switches and isinstance(value, str):
+        if isinstance(defaults.get(key), bool) and isinstance(value, str):
             return _SWITCH_WORDS.get(value.lower(), value)
         return _tidy(value) if key == "policy" else value
 

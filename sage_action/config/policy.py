@@ -1,11 +1,12 @@
-"""How a ledger becomes a passing or failing check."""
+"""Says how a ledger becomes a passing or failing check."""
 
 from decimal import Decimal
 from fractions import Fraction
 from typing import Annotated, Literal
 
-from msgspec import Meta, Struct, field
+from msgspec import Struct, field
 
+from sage_action.config.cases import about
 from sage_action.gate.rule import Rule
 
 Mode = Literal["strict", "no-harm", "report"]
@@ -16,29 +17,22 @@ _MOST_DECIMALS = 30
 
 class Policy(Struct, frozen=True, forbid_unknown_fields=True):
     # Decimals keep the text that the user typed, so that boundaries are exact.
-    lam: Annotated[Decimal, Meta(description="λ: how many wins one regression cancels.")] = field(
+    lam: Annotated[Decimal, about("λ: how many wins one regression cancels.")] = field(
         name="lambda", default=Decimal(1)
     )
-    alpha: Annotated[Decimal, Meta(description="α: the p-value must be below this.")] = Decimal("0.05")
-    tau: Annotated[Decimal, Meta(description="τ: the largest share of mastered items that may regress.")] = (
-        Decimal("0.1")
+    alpha: Annotated[Decimal, about("α: the p-value must be below this.")] = Decimal("0.05")
+    tau: Annotated[Decimal, about("τ: the largest share of mastered items that may regress.")] = Decimal(
+        "0.1"
     )
-    mode: Annotated[Mode, Meta(description="When the check passes.")] = "strict"
+    mode: Annotated[Mode, about("When the check passes.")] = "strict"
     must_pass: Annotated[
-        tuple[str | int, ...],
-        Meta(description="Ids or tags whose regression blocks, whatever the totals say."),
+        tuple[str | int, ...], about("Ids or tags whose regression blocks, whatever the totals say.")
     ] = ()
-    confirm_regressions: Annotated[bool, Meta(description="Only regressions that recur count toward ρ.")] = (
-        False
-    )
-    scoring: Annotated[Scoring, Meta(description="Whether passes or scores are compared.")] = "binary"
-    dead_band: Annotated[Decimal, Meta(description="With graded scoring, a change this small is a tie.")] = (
-        Decimal(0)
-    )
-    test: Annotated[Literal["binomial", "anytime"], Meta(description="The test for luck.")] = "binomial"
-    spend_alpha: Annotated[
-        bool, Meta(description="Share α among all the versions tried on a pull request.")
-    ] = False
+    confirm_regressions: Annotated[bool, about("Only regressions that recur count toward ρ.")] = False
+    scoring: Annotated[Scoring, about("Whether passes or scores are compared.")] = "binary"
+    dead_band: Annotated[Decimal, about("With graded scoring, a change this small is a tie.")] = Decimal(0)
+    test: Annotated[Literal["binomial", "anytime"], about("The test for luck.")] = "binomial"
+    spend_alpha: Annotated[bool, about("Share α among all the versions tried on a pull request.")] = False
 
     def __post_init__(self) -> None:
         self._check_numbers()

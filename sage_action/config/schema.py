@@ -1,4 +1,4 @@
-"""The JSON Schema of `sage.yml`, for editors. `make schema` writes it to sage.schema.json."""
+"""Builds the JSON Schema of `sage.yml`, for editors. `make schema` writes it to sage.schema.json."""
 
 import json
 from typing import Any
@@ -16,7 +16,7 @@ _RANGES = {
 
 
 def schema() -> dict[str, Any]:
-    """As the types give it, but also with the short forms that loading accepts."""
+    """Describes the types, and also the short forms that loading accepts."""
     _, found = msgspec.json.schema_components([ConfigFile])
     for name in ("ConfigFile", "SkillEntry", "Policy"):
         found[name].pop("description", None)

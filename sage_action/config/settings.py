@@ -1,11 +1,11 @@
-"""The keys of `sage.yml`."""
+"""Defines the keys of `sage.yml`."""
 
 import posixpath
 from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
-from sage_action.config.cases import GraderKeys, GraderName, Model, Text
+from sage_action.config.cases import GraderKeys, GraderName, Model, Text, about
 from sage_action.config.policy import Policy
 
 WAIVER_LABEL = "sage-waive"
@@ -18,84 +18,53 @@ Paths = tuple[Text, ...]
 
 
 class Settings(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
-    """Keys that stand under a skill, or at the top of the file as every skill's defaults."""
+    """Holds the keys that stand under a skill, or at the top of the file as every skill's defaults."""
 
-    policy: Annotated[Policy, Meta(description="How the results become a passing or failing check.")] = (
-        Policy()
-    )
+    policy: Annotated[Policy, about("How the results become a passing or failing check.")] = Policy()
 
-    command: Annotated[Text | None, Meta(description="Runs the evals and writes their results.")] = None
-    setup: Annotated[Text | None, Meta(description="Runs once in each side's tree, before the evals.")] = None
-    results: Annotated[
-        Text | None, Meta(description="Where the command writes, if not in $SAGE_RESULTS.")
-    ] = None
-    repeats: Annotated[int, Meta(ge=1, le=1000, description="Runs per side, folded by majority.")] = 1
+    command: Annotated[Text | None, about("Runs the evals and writes their results.")] = None
+    setup: Annotated[Text | None, about("Runs once in each side's tree, before the evals.")] = None
+    results: Annotated[Text | None, about("Where the command writes, if not in $SAGE_RESULTS.")] = None
+    repeats: Annotated[int, about("Runs per side, folded by majority.", ge=1, le=1000)] = 1
     timeout: Annotated[
-        Annotated[float, Meta(gt=0, le=86400)] | None,
-        Meta(description="Seconds allowed for each command or case."),
+        Annotated[float, Meta(gt=0, le=86400)] | None, about("Seconds allowed for each command or case.")
     ] = None
     link: Annotated[
-        Paths, Meta(description="Untracked workspace paths to link into both trees, such as node_modules.")
+        Paths, about("Untracked workspace paths to link into both trees, such as node_modules.")
     ] = ()
     required_env: Annotated[
-        Paths, Meta(description="Variables, such as a model's key, without which the suite must not run.")
+        Paths, about("Variables, such as a model's key, without which the suite must not run.")
     ] = ()
     depends_on: Annotated[
-        Paths, Meta(description="Shared files, folders or globs that count as part of the skill.")
+        Paths, about("Shared files, folders or globs that count as part of the skill.")
     ] = ()
-    suite_files: Annotated[Paths, Meta(description="Files, folders or globs that make up the suite.")] = ()
-    suite_from: Annotated[Literal["base", "head"], Meta(description="Whose suite runs on both sides.")] = (
-        "base"
-    )
+    suite_files: Annotated[Paths, about("Files, folders or globs that make up the suite.")] = ()
+    suite_from: Annotated[Literal["base", "head"], about("Whose suite runs on both sides.")] = "base"
 
-    cases: Annotated[Text | None, Meta(description="A file of cases for sage-action to ask one by one.")] = (
-        None
-    )
-    agent: Annotated[
-        Text | None, Meta(description="A command that answers the case on its standard input.")
-    ] = None
-    model: Annotated[
-        Model | None, Meta(description="A chat model that answers, with the skill as its prompt.")
-    ] = None
-    grader: Annotated[
-        GraderName | GraderKeys | None, Meta(description="How a reply is set against 'expected'.")
-    ] = None
-    judge: Annotated[
-        Model | Text | None, Meta(description="The model or command that checks expectations.")
-    ] = None
-    count_new_cases: Annotated[
-        bool, Meta(description="Whether cases that head adds count in the verdict.")
-    ] = False
-    concurrency: Annotated[int, Meta(ge=1, le=256, description="The most calls in flight.")] = 4
+    cases: Annotated[Text | None, about("A file of cases for sage-action to ask one by one.")] = None
+    agent: Annotated[Text | None, about("A command that answers the case on its standard input.")] = None
+    model: Annotated[Model | None, about("A chat model that answers, with the skill as its prompt.")] = None
+    grader: Annotated[GraderName | GraderKeys | None, about("How a reply is set against 'expected'.")] = None
+    judge: Annotated[Model | Text | None, about("The model or command that checks expectations.")] = None
+    count_new_cases: Annotated[bool, about("Whether cases that head adds count in the verdict.")] = False
+    concurrency: Annotated[int, about("The most calls in flight.", ge=1, le=256)] = 4
     parallel: Annotated[
-        bool, Meta(description="Whether your commands may run for several sides and skills at once.")
+        bool, about("Whether your commands may run for several sides and skills at once.")
     ] = False
-    stop_early: Annotated[bool, Meta(description="Stop once the unasked cases cannot change the check.")] = (
-        False
-    )
-    max_calls: Annotated[Annotated[int, Meta(ge=0)] | None, Meta(description="A hard budget of calls.")] = (
-        None
-    )
-    shards: Annotated[int, Meta(ge=1, le=256, description="The jobs that 'plan' spreads the cases over.")] = 1
-    cache_days: Annotated[
-        float, Meta(gt=0, le=LONGEST_CACHE_DAYS, description="How long a stored result counts.")
-    ] = 14
+    stop_early: Annotated[bool, about("Stop once the unasked cases cannot change the check.")] = False
+    max_calls: Annotated[Annotated[int, Meta(ge=0)] | None, about("A hard budget of calls.")] = None
+    shards: Annotated[int, about("The jobs that 'plan' spreads the cases over.", ge=1, le=256)] = 1
+    cache_days: Annotated[float, about("How long a stored result counts.", gt=0, le=LONGEST_CACHE_DAYS)] = 14
 
-    format: Annotated[Text | None, Meta(description="The results' format, to override recognition.")] = None
-    metric: Annotated[Text | None, Meta(description="The scorer, key or filter that decides.")] = None
+    format: Annotated[Text | None, about("The results' format, to override recognition.")] = None
+    metric: Annotated[Text | None, about("The scorer, key or filter that decides.")] = None
     threshold: Annotated[
-        Annotated[float, Meta(gt=0, le=1)] | None, Meta(description="The lowest score that passes.")
+        Annotated[float, Meta(gt=0, le=1)] | None, about("The lowest score that passes.")
     ] = None
-    base_select: Annotated[
-        Text | int | None, Meta(description="Base's part of results that hold both sides.")
-    ] = None
-    head_select: Annotated[
-        Text | int | None, Meta(description="Head's part of results that hold both sides.")
-    ] = None
-    id_field: Annotated[Text | None, Meta(description="The id's field in any other JSON or CSV.")] = None
-    outcome_field: Annotated[
-        Text | None, Meta(description="The outcome's field in any other JSON or CSV.")
-    ] = None
+    base_select: Annotated[Text | int | None, about("Base's part of results that hold both sides.")] = None
+    head_select: Annotated[Text | int | None, about("Head's part of results that hold both sides.")] = None
+    id_field: Annotated[Text | None, about("The id's field in any other JSON or CSV.")] = None
+    outcome_field: Annotated[Text | None, about("The outcome's field in any other JSON or CSV.")] = None
 
     def __post_init__(self) -> None:
         for name in self.__struct_fields__:
@@ -124,7 +93,7 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
 
     @property
     def running_commands(self) -> list[str]:
-        """The commands that produce answers."""
+        """Lists the commands that produce answers."""
         return [command for command in (self.setup, self.agent if self.cases else self.command) if command]
 
     @property
@@ -134,7 +103,7 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
 
 
 class SkillEntry(Settings, frozen=True, kw_only=True):
-    path: Annotated[Text, Meta(description="The skill: a file, a folder, or a glob of them.")]
+    path: Annotated[Text, about("The skill: a file, a folder, or a glob of them.")]
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -142,14 +111,12 @@ class SkillEntry(Settings, frozen=True, kw_only=True):
 
 
 class ConfigFile(Settings, frozen=True, kw_only=True):
-    skills: Annotated[tuple[SkillEntry, ...], Meta(description="The gated skills.")] = ()
-    waiver_label: Annotated[Text, Meta(description="The label that lets a blocked pull request through.")] = (
-        WAIVER_LABEL
-    )
+    skills: Annotated[tuple[SkillEntry, ...], about("The gated skills.")] = ()
+    waiver_label: Annotated[Text, about("The label that lets a blocked pull request through.")] = WAIVER_LABEL
 
 
 def inside(path: str) -> str:
-    """A typed path as git spells it. It must stay within the repository."""
+    """Spells a typed path as git does. It must stay within the repository."""
     clean = posixpath.normpath(path.replace("\\", "/"))
     if clean.startswith("/") or clean.partition("/")[0] in ("..", ".git"):
         raise ValueError(f"'{path}' must be a path within the repository, relative to its root")

@@ -74,9 +74,6 @@ class Client:
         self._spent = 0.0
         self._given_up: GitHubError | None = None
 
-    def __repr__(self) -> str:
-        return f"Client({self._api_url!r})"
-
     def get(self, path: str) -> Any:
         return self.retrying(lambda: self.once("GET", path))
 

@@ -60,11 +60,11 @@ class ActionsRunner:
         self, level: Level, message: str, *, title: str | None = None, file: str | None = None
     ) -> None:
         """Add an annotation. GitHub shows a step's first ten of each level, and the rest only in the log."""
-        properties = {"title": title and _shorten(title, _TITLE_LIMIT), "file": file}
+        properties = {"title": title and shorten(title, _TITLE_LIMIT), "file": file}
         listed = ",".join(
             f"{name}={value.translate(_PROPERTY_ESCAPES)}" for name, value in properties.items() if value
         )
-        self._command(f"{level} {listed}" if listed else level, _shorten(message, _MESSAGE_LIMIT))
+        self._command(f"{level} {listed}" if listed else level, shorten(message, _MESSAGE_LIMIT))
 
     def mask(self, secret: str) -> None:
         """Hide `secret` in the log and the summary. Text sent to the API is not masked."""
@@ -84,7 +84,7 @@ def _output(name: str, value: str) -> str:
     return f"{name}<<{delimiter}\n{value}\n{delimiter}\n"
 
 
-def _shorten(text: str, limit: int) -> str:
+def shorten(text: str, limit: int) -> str:
     return text if len(text) <= limit else text[: limit - 1] + "…"
 
 

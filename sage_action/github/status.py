@@ -3,6 +3,7 @@
 from typing import Literal
 
 from sage_action.github.client import Client
+from sage_action.github.runner import shorten
 
 State = Literal["success", "failure", "error"]
 
@@ -25,5 +26,4 @@ def set_status(
 
 def _fitted(text: str, limit: int) -> str:
     """Cut `text` to `limit`, and drop what GitHub refuses: characters of four bytes, such as most emoji."""
-    text = "".join(char for char in text if ord(char) <= 0xFFFF and char.isprintable())
-    return text if len(text) <= limit else f"{text[: limit - 1]}…"
+    return shorten("".join(char for char in text if ord(char) <= 0xFFFF and char.isprintable()), limit)

@@ -1,4 +1,4 @@
-"""What a reader may want to know beside the verdict: warnings, costs, and how it was reached."""
+"""Words what a reader may want to know beside the verdict: warnings, costs, and how it was reached."""
 
 from sage_action.render.labels import labels
 from sage_action.render.numbers import count
@@ -9,7 +9,7 @@ _COLLAPSES = 3
 
 
 def warnings(comparison: Comparison) -> list[str]:
-    """Starts with the tags that collapsed. An early stop asks the riskiest items first, so its tags say little."""
+    """Lists collapsed tags first, except after an early stop, which asks the riskiest items first."""
     hidden = ", although the total rose" if comparison.decision.naive == "commit" else ""
     collapses = [
         f"The category {quoted(tag.name)} collapsed from {passes(tag.base, tag)} to {passes(tag.head, tag)}{hidden}."
@@ -23,20 +23,8 @@ def passes(passed: int, tag: Tag) -> str:
     return f"{passed:,}/{tag.items:,}"
 
 
-def retries(comparison: Comparison) -> str:
-    """Empty until a second version is tried."""
-    if (comparison.attempts or 1) == 1:
-        return ""
-    tried = f"This pull request has tried {comparison.attempts:,} versions of the skill"
-    if comparison.policy.spend_alpha:
-        return (
-            f"{tried}. This is number {comparison.attempt}, and each must clear a higher bar than the last."
-        )
-    return f"{tried}. Each try raises the chance of a lucky pass."
-
-
 def method(comparison: Comparison) -> list[str]:
-    """What other gates would have said, which options applied, and how the results were read."""
+    """Says what other gates would have said, which options applied, and how the results were read."""
     decision, noise = comparison.decision, comparison.noise
     metric = f", scored by {quoted(comparison.metric)}" if comparison.metric else ""
     lines = [
@@ -62,7 +50,7 @@ def method(comparison: Comparison) -> list[str]:
 
 
 def spending(comparison: Comparison) -> list[str]:
-    """A line for each side. The two kinds of saving are given apart."""
+    """Gives a line for each side, with the two kinds of saving apart."""
     lines = []
     for side, usage in sorted(comparison.usage.items()):
         parts = [

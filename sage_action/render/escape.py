@@ -1,4 +1,4 @@
-"""Untrusted text as GitHub Markdown.
+"""Escapes untrusted text as GitHub Markdown.
 
 Backslashes are not enough: GitHub finds mentions, issue numbers and emoji in the parsed text, and
 leaves only code alone. So whatever is not plainly a word goes into a code span.
@@ -7,7 +7,7 @@ leaves only code alone. So whatever is not plainly a word goes into a code span.
 import re
 from html import escape
 
-from sage_action.render.text import NAME, one_line, visible
+from sage_action.render.text import NAME, one_line, short_name, visible
 
 _TICKS = re.compile(r"`+")
 # cmark-gfm stops counting backticks at 80 in a span and 255 in a fence, so no delimiter outgrows long runs.
@@ -20,13 +20,13 @@ _RUN_URL = re.compile(r"https?://[a-zA-Z0-9.:-]+(/\w[\w.-]*)+/actions/runs/\d+(/
 
 
 def code(text: str, most: int = NAME) -> str:
-    """A name, on one line."""
+    """Shows a name on one line."""
     return _span(one_line(text, most))
 
 
 def html_code(text: str) -> str:
-    """A name in a <summary>, which takes no Markdown."""
-    return f"<code>{escape(one_line(text, NAME))}</code>"
+    """Shows a name in a <summary>, which takes no Markdown."""
+    return f"<code>{escape(short_name(text))}</code>"
 
 
 def fence(text: str, language: str = "text") -> str:
@@ -35,18 +35,18 @@ def fence(text: str, language: str = "text") -> str:
 
 
 def prose(text: str) -> str:
-    """Sentences, on one line. 'Quoted' values, and words that Markdown or GitHub would act on, are code."""
+    """Puts sentences on one line. 'Quoted' values, and words that Markdown or GitHub would act on, are code."""
     line = one_line(text) or "…"  # An empty bullet would underline the line above as a heading.
     return _LIST_NUMBER.sub(r"\1\\\2", _TOKEN.sub(_token, line))
 
 
 def row(*cells: str) -> str:
-    """A table row of escaped cells. A pipe would split a cell even inside a code span."""
+    """Makes a table row of escaped cells. A pipe would split a cell even inside a code span."""
     return "| " + " | ".join(cell.replace("|", r"\|") for cell in cells) + " |\n"
 
 
 def run_link(label: str, url: str) -> str:
-    """A link only to what has the shape of a workflow run."""
+    """Links only to what has the shape of a workflow run."""
     return f"[{label}]({url})" if len(url) < 300 and _RUN_URL.fullmatch(url) else f"{label} {code(url)}"
 
 

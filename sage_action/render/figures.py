@@ -1,4 +1,4 @@
-"""A comparison's conditions as questions, each with its figure beside its threshold."""
+"""Puts a comparison's conditions as questions, each with its figure beside its threshold."""
 
 from collections.abc import Callable
 from typing import NamedTuple
@@ -38,8 +38,17 @@ def checklists(comparison: Comparison) -> list[Checklist]:
     return found
 
 
-def fools_naive_gate(comparison: Comparison) -> bool:
-    return comparison.decision.naive == "commit" and bool(comparison.check.exit_code)
+def remarks(comparison: Comparison) -> list[str]:
+    """Says whether a total-score gate would be fooled, and whether several versions were tried."""
+    found = []
+    if comparison.decision.naive == "commit" and comparison.check.exit_code:
+        found.append(NAIVE)
+    if (comparison.attempts or 1) != 1:
+        effect = "Each try raises the chance of a lucky pass."
+        if comparison.policy.spend_alpha:
+            effect = f"This is number {comparison.attempt}, and each must clear a higher bar than the last."
+        found.append(f"This pull request has tried {comparison.attempts:,} versions of the skill. {effect}")
+    return found
 
 
 def _rule(comparison: Comparison) -> list[Question]:
@@ -79,7 +88,7 @@ def _no_harm(comparison: Comparison, harm: Harm) -> list[Question]:
 
 
 def _alpha(comparison: Comparison) -> str:
-    """A share of α may have endless decimals."""
+    """Shows the threshold, which as a share of α may have endless decimals."""
     alpha = comparison.decision.evidence.threshold
     return exact(alpha) if alpha == float(comparison.policy.alpha) else beside(alpha, comparison.p_value)
 

@@ -1,4 +1,4 @@
-"""The files that `--out` holds. Each rendering is imported only when it is needed."""
+"""Lists the files that `--out` holds. Each rendering is imported only when it is needed."""
 
 from collections.abc import Callable
 

@@ -1,4 +1,4 @@
-"""`report.html`: one page that needs no network. Its script builds the list of items from data, a page at a time."""
+"""Writes `report.html`, which needs no network. Its script lists the items from data, a page at a time."""
 
 from base64 import b64encode
 from collections import Counter
@@ -24,18 +24,24 @@ _OUTCOMES: dict[Outcome, str] = {
 }
 
 
+def _shown(value: object) -> object:
+    return visible(value) if type(value) is str else value
+
+
+_PAGE = PackageLoader("sage_action.render", "page")
+_ENVIRONMENT = Environment(
+    loader=_PAGE,
+    autoescape=True,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    finalize=_shown,
+)
+
+
 def html(report: Report) -> str:
-    loader = PackageLoader("sage_action.render", "page")
-    environment = Environment(
-        loader=loader,
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        finalize=_shown,
-    )
-    style, script = (loader.get_source(environment, name)[0] for name in ("report.css", "report.js"))
-    return environment.get_template("report.html").render(
+    style, script = (_PAGE.get_source(_ENVIRONMENT, name)[0] for name in ("report.css", "report.js"))
+    return _ENVIRONMENT.get_template("report.html").render(
         report=report,
         comparisons=[_view(comparison) for comparison in items.gravest_first(report.comparisons)],
         outcomes=_OUTCOMES,
@@ -49,10 +55,6 @@ def html(report: Report) -> str:
         reasons=reasons,
         wording=wording,
     )
-
-
-def _shown(value: object) -> object:
-    return visible(value) if type(value) is str else value
 
 
 def _view(comparison: Comparison) -> dict[str, Any]:

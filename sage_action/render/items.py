@@ -1,4 +1,4 @@
-"""Which items a reader sees first, and what is shown of each."""
+"""Chooses which items a reader sees first, and what is shown of each."""
 
 from textwrap import wrap
 from typing import NamedTuple
@@ -15,7 +15,7 @@ _WIDTH = 76
 
 
 class Gap(NamedTuple):
-    """Items that lack a result for one reason."""
+    """Holds the items that lack a result for one reason."""
 
     side: str
     reason: str
@@ -32,7 +32,7 @@ def having(comparison: Comparison, outcome: Outcome) -> list[Item]:
 
 
 def regressions(comparison: Comparison) -> list[Item]:
-    """Worst first: those that must pass, those that recur, and 3/3 to 0/3 before 2/3 to 1/3."""
+    """Lists the worst first: those that must pass, those that recur, and 3/3 to 0/3 before 2/3 to 1/3."""
 
     def mildness(item: Item) -> tuple[bool, bool, float]:
         change = (item.head.mean or 0) - (item.base.mean or 0)
@@ -46,7 +46,7 @@ def standing_regressions(comparison: Comparison) -> list[Item]:
 
 
 def gaps(comparison: Comparison) -> list[Gap]:
-    """The unknown items by side and reason, commonest first."""
+    """Groups the unknown items by side and reason, commonest first."""
     groups: dict[tuple[str, str], list[str]] = {}
     for item in having(comparison, "unknown"):
         for name, side in (("base", item.base), ("head", item.head)):
@@ -56,7 +56,7 @@ def gaps(comparison: Comparison) -> list[Gap]:
 
 
 def remark(item: Item) -> str:
-    """In brackets: how its repeats, its score and its fresh rounds went. Empty for a plain item."""
+    """Says in brackets how the item's repeats, score and fresh rounds went, if it has any."""
     base, head, parts = item.base, item.head, []
     if max(base.runs, head.runs) > 1:
         steady = all(side.passes in (0, side.runs) for side in (base, head))
@@ -73,7 +73,7 @@ def remark(item: Item) -> str:
 
 
 def evidence(item: Item) -> list[str]:
-    """Labelled lines. Text never starts in the labels' column, so it cannot pose as another field."""
+    """Gives labelled lines. Text never starts in the labels' column, so it cannot pose as another field."""
     fields = {
         "input": item.input,
         "expected": item.expected,

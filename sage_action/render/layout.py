@@ -9,7 +9,7 @@ _FEW = 10
 
 
 class Rank(IntEnum):
-    """Who gets room first. Sections of one rank take turns."""
+    """Says who gets room first. Sections of one rank take turns."""
 
     LEAD = auto()
     OVERVIEW = auto()
@@ -34,7 +34,7 @@ class Section:
 
 
 def fit(sections: Sequence[Section], limit: int, notice: str) -> str:
-    """At most `limit` bytes, ending with `notice` if anything was left out."""
+    """Gives at most `limit` bytes, ending with `notice` if anything was left out."""
     room = limit - _size(notice)
     if room < 0:
         return ""

@@ -1,4 +1,4 @@
-"""The pull request's comment and the job summary."""
+"""Writes the pull request's comment and the job summary."""
 
 from collections.abc import Iterable
 from itertools import chain
@@ -9,29 +9,31 @@ from sage_action.render.labels import filled, labels
 from sage_action.render.layout import Rank, Section, fit
 from sage_action.render.numbers import count
 from sage_action.render.reasons import brief_reason, reason, what_to_do
-from sage_action.render.text import clip, log_tail
+from sage_action.render.text import clip, log_tail, some
 from sage_action.report import Comparison, Edit, Item, Problem, Report
 
 _NAMED_REGRESSIONS = 5
-_IDS_PER_GAP = 10
 _MARKS = {True: "✅", False: "❌", None: "❓"}
 _ICONS = {"good": "✅", "excused": "⚠️", "open": "❓", "bad": "❌"}
 _END_FOLD = "\n</details>\n\n"
 
 
 def markdown(report: Report, limit: int) -> str:
-    """At most `limit` bytes of UTF-8."""
+    """Gives at most `limit` bytes of UTF-8."""
     alone = len(report.parts) == 1
     comparisons = items.gravest_first(report.comparisons)
-    sections = [
-        _lead(report),
-        *([_overview(report, comparisons)] if len(report.parts) + len(report.unjudged) > 1 else []),
+    sections = [_lead(report)]
+    if len(report.parts) + len(report.unjudged) > 1:
+        sections.append(_overview(report, comparisons))
+    sections += [
         Section(Rank.OVERVIEW, (_problem(p, alone) for p in report.problems), overflow=Rank.REST),
         _list(Rank.OVERVIEW, map(_edit, report.edits), f"⚠️ **{wording.EDITS}**\n\n"),
         _paragraphs(Rank.OVERVIEW, (f"Note: {prose(note)}" for note in report.notes)),
-        *(_details(comparisons[0], Rank.OVERVIEW) if alone and comparisons else _each_folded(comparisons)),
-        _footer(report),
     ]
+    sections += (
+        _details(comparisons[0], Rank.OVERVIEW) if alone and comparisons else _each_folded(comparisons)
+    )
+    sections.append(_footer(report))
     where = f", from {run_link('this run', report.run_url)}" if report.run_url else ""
     return fit(sections, limit, f"✂️ Shortened to fit. Every item is in `report.json`{where}.\n")
 
@@ -60,11 +62,14 @@ def _overview(report: Report, comparisons: list[Comparison]) -> Section:
 
 
 def _overview_row(comparison: Comparison) -> str:
-    warnings = len(background.warnings(comparison))
-    marks = ["waived"] * comparison.waived + [f"⚠️ {count(warnings, 'warning')}"] * bool(warnings)
+    result = f"{_icon(comparison)} {brief_reason(comparison)}"
+    if comparison.waived:
+        result += ", waived"
+    if warnings := background.warnings(comparison):
+        result += f", ⚠️ {count(len(warnings), 'warning')}"
     return row(
         code(comparison.name),
-        ", ".join([f"{_icon(comparison)} {brief_reason(comparison)}", *marks]),
+        result,
         f"{comparison.ledger.wins:,}",
         f"{comparison.ledger.regressions:,}",
         figures.p_value(comparison),
@@ -83,22 +88,22 @@ def _problem(problem: Problem, in_lead: bool) -> str:
 
 
 def _edit(edit: Edit) -> str:
-    details = list(filter(None, map(prose, edit.details[:10])))
+    details = list(map(prose, edit.details[:10]))
     if more := len(edit.details[10:]):
         details.append(f"and {more:,} more")
-    return "\n  - ".join([f"{code(edit.path)} ({wording.edit_kind(edit)})", *details])
+    return "\n  - ".join([f"{code(edit.path)} ({edit.kind}, {edit.change})", *details])
 
 
 def _details(comparison: Comparison, rank: Rank) -> list[Section]:
-    """`rank` is that of the tables."""
+    """Lays out one comparison, with its tables at `rank`."""
     deciding, *others = figures.checklists(comparison)
-    remarks = [figures.NAIVE * figures.fools_naive_gate(comparison), background.retries(comparison)]
+    remarks = figures.remarks(comparison)
     return [
         _paragraphs(
             Rank.OVERVIEW, (f"⚠️ **Warning:** {prose(text)}" for text in background.warnings(comparison))
         ),
         Section(rank, [_ledger(comparison) + _table(deciding)]),
-        _paragraphs(rank, filter(None, [" ".join(filter(None, remarks))])),
+        _paragraphs(rank, [" ".join(remarks)] if remarks else []),
         *_regressions(comparison),
         _unknowns(comparison),
         _wins(comparison),
@@ -111,7 +116,7 @@ def _details(comparison: Comparison, rank: Rank) -> list[Section]:
 
 
 def _each_folded(comparisons: list[Comparison]) -> list[Section]:
-    """Those that need nothing from the reader share one more fold."""
+    """Folds each comparison. Those that need nothing from the reader share one more fold."""
     quiet = [each for each in comparisons if wording.tone(each) == "good" and not background.warnings(each)]
     if len(quiet) < 3:
         return list(map(_folded, comparisons))
@@ -143,7 +148,7 @@ def _table(table: figures.Checklist) -> str:
 
 def _regressions(comparison: Comparison) -> list[Section]:
     found = items.regressions(comparison)
-    names = _some([item.id for item in found], _NAMED_REGRESSIONS)
+    names = some([item.id for item in found], code, _NAMED_REGRESSIONS)
     title = _fold(f"{count(len(found), 'regression')}, with both outputs")
     label = "Failed at first" if all("cleared" in item.rounds for item in found) else "Regressed"
     worst = Section(Rank.WORST, map(_regression, found[:_NAMED_REGRESSIONS]))
@@ -160,19 +165,12 @@ def _regression(item: Item) -> str:
 
 
 def _unknowns(comparison: Comparison) -> Section:
-    """Folded, unless the check hangs on them."""
+    """Folds the unknown items, unless the check hangs on them."""
     gaps = items.gaps(comparison)
     title = f"{count(len({id for gap in gaps for id in gap.ids}), 'item')} with no result"
-    lines = (
-        f"**{len(g.ids):,} on {g.side}:** {code(g.reason, 300)}\n  - {_some(g.ids, _IDS_PER_GAP)}"
-        for g in gaps
-    )
-    is_open = " open" * (wording.tone(comparison) == "open")
+    lines = (f"**{len(g.ids):,} on {g.side}:** {code(g.reason, 300)}\n  - {some(g.ids, code)}" for g in gaps)
+    is_open = " open" if wording.tone(comparison) == "open" else ""
     return _list(Rank.FACTS, lines, f"<details{is_open}><summary>{title}</summary>\n\n", _END_FOLD)
-
-
-def _some(ids: list[str], most: int) -> str:
-    return ", ".join(map(code, ids[:most])) + (f" and {len(ids) - most:,} more" if len(ids) > most else "")
 
 
 def _wins(comparison: Comparison) -> Section:
@@ -186,7 +184,7 @@ def _tags(comparison: Comparison) -> Section:
         row(
             code(tag.name),
             background.passes(tag.base, tag),
-            background.passes(tag.head, tag) + " ⚠️" * tag.collapsed,
+            background.passes(tag.head, tag) + (" ⚠️" if tag.collapsed else ""),
         )
         for tag in comparison.tags
     )

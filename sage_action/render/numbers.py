@@ -1,4 +1,4 @@
-"""Numbers that never look equal to their threshold, or on its wrong side, unless they are."""
+"""Shows numbers so that they never look equal to their threshold, or on its wrong side, unless they are."""
 
 from decimal import Decimal
 
@@ -10,12 +10,12 @@ def count(n: int, noun: str) -> str:
 
 
 def exact(value: float) -> str:
-    """A setting as the user typed it: 0.05, 1, 0.0000001."""
+    """Shows a setting as the user typed it: 0.05, 1, 0.0000001."""
     return f"{Decimal(repr(value)).normalize():f}"
 
 
 def beside(value: float, threshold: float, decimals: int = 3) -> str:
-    """At least `decimals` decimals and three significant digits, and more where the threshold is near."""
+    """Shows at least `decimals` decimals and three significant digits, and more where the threshold is near."""
     number, limit = Decimal(repr(value)), Decimal(repr(threshold))
     places = max(decimals, 2 - number.adjusted())
     while Decimal(f"{number:.{places}f}").compare(limit) != number.compare(limit):
@@ -31,4 +31,6 @@ def p_text(p: float, alpha: float) -> str:
 
 def delta_text(delta: float) -> str:
     size = beside(abs(delta), 0, decimals=0) if abs(delta) < 1 else exact(round(abs(delta), 3))
-    return f"+{size}" if delta > 0 else f"−{size}" if delta < 0 else "0"
+    if delta > 0:
+        return f"+{size}"
+    return f"−{size}" if delta < 0 else "0"

@@ -1,4 +1,4 @@
-"""Terminal text for `outputs.py` and for a shard: the results that are no verdict."""
+"""Writes terminal text for `outputs.py` and for a shard: the results that are no verdict."""
 
 from collections.abc import Iterator
 
@@ -7,7 +7,7 @@ from click import style
 from sage_action.config.policy import Policy
 from sage_action.outputs import Attempt, Calibration, Estimate, Forecast
 from sage_action.render.numbers import count
-from sage_action.render.text import NAME, one_line, visible
+from sage_action.render.text import one_line, short_name, some, visible
 from sage_action.report import Report
 from sage_action.verdict.methods import method_of
 
@@ -35,7 +35,7 @@ def _estimate(estimate: Estimate) -> Iterator[str]:
     if estimate.judge_calls:
         needs.append(f"up to {count(estimate.judge_calls, 'judge call')}")
     shards = f", over {estimate.shards} shards" if estimate.shards > 1 else ""
-    yield style(one_line(estimate.skill, NAME), bold=True)
+    yield style(short_name(estimate.skill), bold=True)
     yield f"  Needs {', '.join(needs)}{shards}; {estimate.cached:,} cached."
     yield f"  {_REACH[estimate.reachable]}"
     if estimate.mode == "no-harm":
@@ -76,21 +76,24 @@ def calibration_text(calibrations: list[Calibration]) -> str:
 
 def _calibration(found: Calibration) -> Iterator[str]:
     noise = found.noise
-    yield style(one_line(found.name, NAME), bold=True)
+    yield style(short_name(found.name), bold=True)
     steadiness = method_of(Policy(scoring=found.scoring)).labels.steadiness
     level = steadiness.format(mastered=noise.mastered, flaky=noise.flaky)
     yield f"{count(noise.items, 'item')} in {found.runs} runs; {level}."
-    flaky = [f"{one_line(each.id, NAME)} ({each.passes}/{each.runs})" for each in found.flaky]
-    more = f" and {len(flaky) - _FLAKY_SHOWN:,} more, listed by --json" if len(flaky) > _FLAKY_SHOWN else ""
-    yield (
-        f"{count(len(flaky), 'flaky item')}: {', '.join(flaky[:_FLAKY_SHOWN])}{more}"
-        if flaky
-        else "No item both passes and fails."
-    )
+    if found.flaky:
+        listed = some(
+            found.flaky, lambda each: f"{short_name(each.id)} ({each.passes}/{each.runs})", _FLAKY_SHOWN
+        )
+        where = ", listed by --json" if len(found.flaky) > _FLAKY_SHOWN else ""
+        yield f"{count(len(found.flaky), 'flaky item')}: {listed}{where}"
+    else:
+        yield "No item both passes and fails."
     yield f"With no edit, ρ is {noise.rho:.3f} on average."
     yield f"The noise floor, which 1 run in 20 may exceed, is {found.floor:.3f}."
     for gain, items in found.items_needed.items():
-        needs = f"needs about {count(items, 'item')}" if items else "cannot be shown by a suite like this"
-        yield f"A gain of {gain} points {needs}{', to pass the test 4 times in 5' if items else ''}."
+        if items:
+            yield f"A gain of {gain} points needs about {count(items, 'item')}, to pass the test 4 times in 5."
+        else:
+            yield f"A gain of {gain} points cannot be shown by a suite like this."
     yield f"\n{found.advice} For sage.yml:\n\npolicy:"
     yield from (f"  {key}: {str(value).lower()}" for key, value in found.policy.items())

@@ -1,4 +1,4 @@
-"""The geometry of the page's two pictures, in SVG units."""
+"""Works out the geometry of the page's two pictures, in SVG units."""
 
 from math import ceil, sqrt
 from typing import NamedTuple

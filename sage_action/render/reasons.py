@@ -1,4 +1,4 @@
-"""Why one comparison passes or does not, and what to do about it."""
+"""Says why one comparison passes or does not, and what to do about it."""
 
 from sage_action.errors import Exit
 from sage_action.gate.advice import Advice, Change
@@ -22,7 +22,7 @@ _BRIEF = {
 
 
 def brief_reason(comparison: Comparison) -> str:
-    """A few words for a table."""
+    """Gives a few words for a table."""
     check = comparison.check
     if check.exit_code == Exit.UNDECIDED:
         return "undecided"
@@ -84,7 +84,7 @@ def _no_harm(comparison: Comparison) -> str:
 
 
 def _stopped(comparison: Comparison) -> str:
-    """The counts so far are only lower bounds, so the sentence says what was proved."""
+    """Says what was proved, since the counts so far are only lower bounds."""
     ledger, decision = comparison.ledger, comparison.decision
     if comparison.verdict == "commit":
         proved = f"the edit fixes at least {count(ledger.wins, 'item')} and cannot break too many"
@@ -111,8 +111,9 @@ def _fault(comparison: Comparison) -> str:
     if decision.reason == "no_change":
         return ", so there is no net gain"
     if _why_abstain(comparison) == "too_little_evidence":
-        attempt = comparison.attempt if comparison.policy.spend_alpha else None
-        among = f" on attempt {attempt:,}" if attempt else " in this batch" if comparison.rivals > 1 else ""
+        among = " in this batch" if comparison.rivals > 1 else ""
+        if comparison.policy.spend_alpha and comparison.attempt:
+            among = f" on attempt {comparison.attempt:,}"
         return f", which is too little evidence to rule out luck{among}"
     if decision.cap.holds is False:
         return _over_cap(comparison)

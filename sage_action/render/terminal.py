@@ -1,7 +1,6 @@
-"""The report for a terminal. `click.echo` strips its styles when the output is not one."""
+"""Writes the report for a terminal. `click.echo` strips its styles when the output is not one."""
 
-from collections.abc import Callable, Iterator, Sequence
-from typing import TypeVar
+from collections.abc import Iterator
 
 from click import style
 
@@ -9,10 +8,8 @@ from sage_action.render import background, figures, items, wording
 from sage_action.render.labels import filled, labels
 from sage_action.render.numbers import count
 from sage_action.render.reasons import brief_reason
-from sage_action.render.text import NAME, log_tail, one_line, visible
-from sage_action.report import Comparison, Edit, Item, Problem, Report
-
-T = TypeVar("T")
+from sage_action.render.text import log_tail, one_line, short_name, some, visible
+from sage_action.report import Comparison, Item, Problem, Report
 
 _DETAILED = 3
 _LISTED = 10
@@ -21,7 +18,7 @@ _MARKS = {True: style("✓", fg="green"), False: style("✗", fg="red"), None: s
 
 
 def terminal(report: Report) -> str:
-    """The verdict comes last, where the eye lands when a command ends."""
+    """Puts the verdict last, where the eye lands when a command ends."""
     alone = len(report.parts) == 1
     blocks = [
         *(_comparison(comparison, alone) for comparison in report.comparisons),
@@ -48,19 +45,15 @@ def _context(report: Report) -> Iterator[str]:
     if report.edits:
         yield style(wording.EDITS, fg="yellow")
         for edit in report.edits:
-            yield from _edit(edit)
+            yield f"  - {short_name(edit.path)} ({edit.kind}, {edit.change})"
+            yield from (f"    - {one_line(detail)}" for detail in edit.details)
     yield from (f"Note: {one_line(note)}" for note in report.notes)
     if commits := wording.commits(report):
         yield style(commits, dim=True)
 
 
-def _edit(edit: Edit) -> Iterator[str]:
-    yield f"  - {one_line(edit.path, NAME)} ({wording.edit_kind(edit)})"
-    yield from (f"    - {one_line(detail)}" for detail in edit.details)
-
-
 def _problem(problem: Problem, in_verdict: bool) -> Iterator[str]:
-    where = f" in {one_line(problem.skill, NAME)}" if problem.skill else ""
+    where = f" in {short_name(problem.skill)}" if problem.skill else ""
     if not in_verdict:
         yield style(f"Error{where}: ", fg="red", bold=True) + one_line(problem.cause)
         yield f"  Next: {one_line(problem.remedy)}"
@@ -71,7 +64,7 @@ def _problem(problem: Problem, in_verdict: bool) -> Iterator[str]:
 
 
 def _comparison(comparison: Comparison, in_verdict: bool) -> Iterator[str]:
-    yield f"{style(one_line(comparison.name, NAME), bold=True)}: {_styled(comparison, brief_reason(comparison))}"
+    yield f"{style(short_name(comparison.name), bold=True)}: {_styled(comparison, brief_reason(comparison))}"
     lines = [
         *([] if in_verdict else [wording.sentence(comparison)]),
         *_figures(comparison),
@@ -81,7 +74,7 @@ def _comparison(comparison: Comparison, in_verdict: bool) -> Iterator[str]:
         *_unknowns(comparison),
     ]
     if wins := items.having(comparison, "win"):
-        lines.append(f"Wins: {_some(wins, _name)}")
+        lines.append(f"Wins: {some(wins, _name)}")
     lines += (
         f"New case, not counted: {_name(item)} {background.new_case(item)}"
         for item in comparison.new_cases[:_LISTED]
@@ -103,10 +96,7 @@ def _figures(comparison: Comparison) -> Iterator[str]:
         yield title
         for each in questions:
             yield f"  {_MARKS[each.holds]} {each.text:<{asked}}  {each.result:<{found}}  needs {each.needs}"
-    if figures.fools_naive_gate(comparison):
-        yield figures.NAIVE
-    if retries := background.retries(comparison):
-        yield retries
+    yield from figures.remarks(comparison)
 
 
 def _regressions(comparison: Comparison) -> Iterator[str]:
@@ -115,22 +105,17 @@ def _regressions(comparison: Comparison) -> Iterator[str]:
         yield style("Regression: ", fg="red") + _name(item)
         yield from (f"  {line}" for line in items.evidence(item))
     if rest := found[_DETAILED:]:
-        yield style("More regressions: ", fg="red") + _some(rest, _name)
+        yield style("More regressions: ", fg="red") + some(rest, _name)
 
 
 def _unknowns(comparison: Comparison) -> Iterator[str]:
     gaps = items.gaps(comparison)
     for gap in gaps[:_DETAILED]:
-        yield style(f"No result on {gap.side}: ", fg="yellow") + _some(gap.ids, lambda id: one_line(id, NAME))
+        yield style(f"No result on {gap.side}: ", fg="yellow") + some(gap.ids, short_name)
         yield f"  │ {one_line(gap.reason, 300)}"
     if rest := gaps[_DETAILED:]:
         yield f"The full report gives {count(len(rest), 'more reason')} for missing results."
 
 
 def _name(item: Item) -> str:
-    return one_line(item.id, NAME) + items.remark(item)
-
-
-def _some(things: Sequence[T], show: Callable[[T], str]) -> str:
-    more = f" and {len(things) - _LISTED:,} more" if len(things) > _LISTED else ""
-    return ", ".join(map(show, things[:_LISTED])) + more
+    return short_name(item.id) + items.remark(item)

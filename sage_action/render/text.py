@@ -1,13 +1,16 @@
-"""Untrusted text made short and visible, for any rendering."""
+"""Makes untrusted text short and visible, for any rendering."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import TypeVar
 
 # Controls, line separators, direction overrides, and surrogates, which UTF-8 cannot encode.
 _HIDDEN = re.compile(
     r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff\ufeff\ufffe\uffff]"
 )
 _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
+
+T = TypeVar("T")
 
 NAME = 160
 SENTENCE = 1000
@@ -31,15 +34,27 @@ def one_line(text: str, most: int = SENTENCE) -> str:
 
 
 def log_tail(log: str) -> str:
-    """The last lines of a program's output, without their colours."""
+    """Gives the last lines of a program's output, without their colours."""
     return "\n".join(visible(_COLOUR.sub("", log[-3000:])).rstrip().split("\n")[-30:])
 
 
+def short_name(text: str) -> str:
+    return one_line(text, NAME)
+
+
 def quoted(value: str) -> str:
-    return f"'{one_line(value, NAME)}'"
+    return f"'{short_name(value)}'"
 
 
 def named(values: Sequence[str], most: int = 3) -> str:
-    """The first few, quoted, as in a sentence."""
-    parts = [*map(quoted, values[:most]), *([f"{len(values) - most:,} more"] if len(values) > most else [])]
+    """Quotes the first few, as in a sentence."""
+    parts = list(map(quoted, values[:most]))
+    if len(values) > most:
+        parts.append(f"{len(values) - most:,} more")
     return f"{', '.join(parts[:-1])} and {parts[-1]}" if len(parts) > 1 else "".join(parts)
+
+
+def some(things: Sequence[T], show: Callable[[T], str], most: int = 10) -> str:
+    """Lists the first few, and counts the rest."""
+    more = f" and {len(things) - most:,} more" if len(things) > most else ""
+    return ", ".join(map(show, things[:most])) + more

@@ -1,26 +1,26 @@
-"""A report's opening: can it be merged, why, and what comes next. Each rendering escapes these in its own way."""
+"""Says whether a change can be merged, why, and what comes next. Each rendering escapes this in its own way."""
 
 from sage_action.errors import Exit
 from sage_action.render.items import gravest_first
 from sage_action.render.reasons import reason, what_to_do
 from sage_action.render.text import named, one_line, quoted
-from sage_action.report import Comparison, Edit, Problem, Report
+from sage_action.report import Comparison, Problem, Report
 
 EDITS = "This change edits the gate's own policy or suite. Review these files:"
 
 
 def headline(report: Report) -> str:
-    """One sentence: the verdict and its reason."""
+    """Gives the verdict and its reason in one sentence."""
     return f"{standing(report)}: {why(report)}"
 
 
 def sentence(comparison: Comparison) -> str:
-    """The verdict, its reason and what to do."""
+    """Gives the verdict, its reason and what to do."""
     return f"{standing(comparison)}: {reason(comparison)} {what_to_do(comparison)}".rstrip()
 
 
 def standing(judged: Report | Comparison) -> str:
-    """Can it be merged?"""
+    """Says whether it can be merged."""
     if _is_waived(judged):
         waiver = judged.waiver if isinstance(judged, Report) else None
         return f"Waived by {quoted(waiver.by)}" if waiver else "Waived"
@@ -34,7 +34,7 @@ def standing(judged: Report | Comparison) -> str:
 
 
 def tone(judged: Report | Comparison | Problem) -> str:
-    """One of good, excused, open and bad."""
+    """Gives one of good, excused, open and bad."""
     if isinstance(judged, Problem):
         return "excused" if judged.exit_code == Exit.PASSED else "bad"
     parts = judged.deciding if isinstance(judged, Report) else [judged]
@@ -54,7 +54,9 @@ def _is_waived(judged: Report | Comparison) -> bool:
 
 
 def fate(problem: Problem) -> str:
-    return "Waived" if problem.waived else "Blocked" if problem.exit_code == Exit.BLOCKED else "Not evaluated"
+    if problem.waived:
+        return "Waived"
+    return "Blocked" if problem.exit_code == Exit.BLOCKED else "Not evaluated"
 
 
 def why(report: Report) -> str:
@@ -84,8 +86,9 @@ def _why_batch(report: Report, candidates: int, best: str | None) -> str:
 
 
 def next_step(report: Report) -> str:
-    """Empty where there is nothing to do."""
-    return " ".join(filter(None, ("" if _is_waived(report) else _remedy(report), _waiver(report))))
+    """Says what to do, if anything."""
+    remedy = "" if _is_waived(report) else _remedy(report)
+    return " ".join(filter(None, (remedy, _waiver(report))))
 
 
 def _remedy(report: Report) -> str:
@@ -108,7 +111,8 @@ def _waiver(report: Report) -> str:
             return f"To merge it anyway, a maintainer adds the label {quoted(report.waiver_label)}."
         return ""
     if not waiver.lapsed:
-        return f"{'It can be merged. ' * report.passed}The label {quoted(waiver.label)} holds until the skill changes again."
+        holds = f"The label {quoted(waiver.label)} holds until the skill changes again."
+        return f"It can be merged. {holds}" if report.passed else holds
     return (
         f"The waiver by {quoted(waiver.by)} has lapsed, because this is not the content that was labelled. "
         f"To renew it, bring the branch up to date, then remove and add {quoted(waiver.label)}."
@@ -116,16 +120,12 @@ def _waiver(report: Report) -> str:
 
 
 def commits(report: Report) -> str:
-    """Empty for result files."""
+    """Names the commits, of which result files have none."""
     if not report.base:
         return ""
     head = report.pull_request_head or report.head
     merge = f" (test merge {_commit(report.head)})" if report.head and report.head != head else ""
     return f"Base {_commit(report.base)}, head {_commit(head) if head else 'is the working tree'}{merge}"
-
-
-def edit_kind(edit: Edit) -> str:
-    return f"{edit.kind}, {edit.change}"
 
 
 def _commit(id: str) -> str:

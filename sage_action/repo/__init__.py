@@ -1,1 +1,1 @@
-"""Git: commits, the skills in them, and the two temporary trees."""
+"""Reads commits and the skills in them, and makes the two temporary trees."""

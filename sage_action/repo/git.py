@@ -38,7 +38,7 @@ class Git:
         return replace(self, env={**self.env, **env})
 
     def with_config(self, config: Mapping[str, str]) -> "Git":
-        """Passed by environment, so that no credential shows in the process list."""
+        """Adds settings by environment, so that no credential shows in the process list."""
         first = int(self.env.get("GIT_CONFIG_COUNT") or 0)
         env = {"GIT_CONFIG_COUNT": str(first + len(config))}
         for n, (key, value) in enumerate(config.items(), first):
@@ -65,7 +65,7 @@ class Git:
         return os.fsdecode(self.raw(*args, stdin=stdin)).removesuffix("\n")
 
     def maybe(self, *args: str) -> str | None:
-        """For questions that git answers with its exit code."""
+        """Asks a question that git answers with its exit code."""
         try:
             return self(*args)
         except GitError:

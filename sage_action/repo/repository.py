@@ -1,4 +1,4 @@
-"""The user's repository, read through a scratch one so that their workspace and its `.git` stay untouched."""
+"""Reads the user's repository through a scratch one, so that their workspace and its `.git` stay untouched."""
 
 import os
 import re
@@ -6,6 +6,7 @@ import shutil
 from base64 import b64encode
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from functools import cache, partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from uuid import uuid4
@@ -33,7 +34,7 @@ def basic_credential(token: str) -> str:
 def open_repository(
     folder: Path, env: Mapping[str, str], server_url: str = "", token: str = ""
 ) -> Iterator["Repository"]:
-    """`token` is sent only to `server_url`, and only to fetch commits that a shallow clone lacks."""
+    """Opens the repository. `token` goes only to `server_url`, to fetch commits that a shallow clone lacks."""
     git = Git(folder, without_repository(env)).with_config(_CONFIG).with_env(GIT_TERMINAL_PROMPT="0")
     header = {
         f"http.{server_url.rstrip('/')}/.extraheader": f"Authorization: Basic {basic_credential(token)}"
@@ -59,7 +60,6 @@ class Repository:
         self.root, self.scratch, self._index = Path(root), scratch, Path(index)
         self._workspace = Git(self.root, git.env)
         self._store = scratch / "git"
-        self._blobs: dict[str, bytes] = {}
         git("init", "-q", "--bare", "--template=", f"--object-format={object_format}", str(self._store))
         (self._store / "objects/info/alternates").write_bytes(os.fsencode(objects))
         if Path(shallow).exists():
@@ -69,13 +69,14 @@ class Repository:
         origin = dict(pair.partition("\n")[::2] for pair in (keys or "").split("\0") if pair)
         self._has_origin = "remote.origin.url" in origin
         self._git = self._workspace.with_config({**origin, **credentials}).with_env(GIT_DIR=str(self._store))
+        self.read = cache(partial(self._git.raw, "cat-file", "blob"))
 
     def find(self, ref: str) -> str | None:
-        """The commit that `ref` names in the workspace."""
+        """Finds the commit that `ref` names in the workspace."""
         return self._workspace.maybe("rev-parse", "-q", "--verify", "--end-of-options", f"{ref}^{{commit}}")
 
     def commit(self, ref: str) -> str:
-        """The commit that `ref` names. A full commit id that the clone lacks is fetched from origin."""
+        """Finds the commit that `ref` names. A full commit id that the clone lacks is fetched from origin."""
         if not _COMMIT_ID.fullmatch(ref):
             if found := self.find(ref) or self.find(f"origin/{ref}"):
                 return found
@@ -101,14 +102,14 @@ class Repository:
             ) from None
 
     def tracks(self, path: Path) -> bool:
-        """Whether git tracks the path, anything below it, or a link on the way to it."""
+        """Says whether git tracks the path, anything below it, or a link on the way to it."""
         absolute = Path(os.path.normpath(path.absolute()))
         links = [parent for parent in absolute.parents if parent.is_symlink()]
         inside = [str(p) for p in (absolute, path.resolve(), *links) if p.is_relative_to(self.root)]
         return bool(inside and self._workspace("--literal-pathspecs", "ls-files", "--", *inside))
 
     def parents(self, commit: str) -> list[str]:
-        """Read from the commit itself, since a shallow clone hides them from `git log`."""
+        """Reads the parents from the commit itself, since a shallow clone hides them from `git log`."""
         header = self._git("cat-file", "commit", commit).partition("\n\n")[0]
         return re.findall(r"^parent (\w+)$", header, re.MULTILINE)
 
@@ -134,7 +135,7 @@ class Repository:
         )
 
     def default_branch(self) -> str:
-        """The commit at its tip."""
+        """Finds the commit at the default branch's tip."""
         names = ("origin/HEAD", "origin/main", "origin/master", *_USUAL_BRANCHES)
         asked = "".join(f"{name}^{{commit}}\n" for name in names).encode()
         if found := re.search(r"(\w+) commit ", self._workspace("cat-file", "--batch-check", stdin=asked)):
@@ -147,14 +148,14 @@ class Repository:
         raise ConfigError("The default branch could not be found.", "Name the base with --base.")
 
     def default_branch_name(self) -> str | None:
-        """None where this clone alone does not show it."""
+        """Names the default branch, if this clone alone shows it."""
         remote = self._workspace.maybe("symbolic-ref", "--short", "refs/remotes/origin/HEAD") or ""
         branches = self._workspace("for-each-ref", "--format=%(refname:short)", "refs/heads").split()
         likely = branches if len(branches) == 1 else [name for name in _USUAL_BRANCHES if name in branches]
         return remote.removeprefix("origin/") or next(iter(likely), None)
 
     def snapshot(self, tree: str) -> Snapshot:
-        """`tree` is a commit or a tree."""
+        """Lists the files of a commit or a tree."""
         files = {}
         for line in self._git("ls-tree", "-r", "-z", "--full-tree", tree).split("\0")[:-1]:
             facts, _, path = line.partition("\t")
@@ -163,7 +164,7 @@ class Repository:
         return Snapshot(tree, files, self.read)
 
     def working_tree(self) -> Snapshot:
-        """What `git add --all` would commit."""
+        """Lists what `git add --all` would commit."""
         index = self.scratch / "working-index"
         if self._index.exists():
             shutil.copy2(self._index, index)
@@ -177,11 +178,6 @@ class Repository:
             git("update-index", "--add", "-z", "--stdin", stdin=os.fsencode(paths))
         return self.snapshot(git("write-tree", "--missing-ok"))
 
-    def read(self, oid: str) -> bytes:
-        if oid not in self._blobs:
-            self._blobs[oid] = self._git.raw("cat-file", "blob", oid)
-        return self._blobs[oid]
-
     def store(self, content: bytes) -> str:
         return self._git("hash-object", "-w", "--stdin", stdin=content)
 
@@ -193,7 +189,7 @@ class Repository:
         return list(zip(fields[1::3], fields[2::3], strict=True))
 
     def check_out(self, files: Files, folder: Path) -> None:
-        """Unlike `git archive`, this keeps `export-ignore` paths."""
+        """Writes the files into `folder`. Unlike `git archive`, this keeps `export-ignore` paths."""
         index = self.scratch / f"index-{uuid4().hex}"
         git = Git(folder, self._git.env).with_env(
             GIT_INDEX_FILE=str(index), GIT_WORK_TREE=str(folder), GIT_LFS_SKIP_SMUDGE="1"

@@ -1,4 +1,4 @@
-"""Which skills a commit holds, and which files are a skill's or its suite's."""
+"""Finds which skills a commit holds, and which files are a skill's or its suite's."""
 
 import posixpath
 import re
@@ -21,12 +21,12 @@ _SKILL_VARIABLE = re.compile(r'"?\$\{?SAGE_SKILL\b\}?"?')
 
 
 def find_skills(pattern: str, *snapshots: Snapshot) -> list[str]:
-    """Each commit is searched by itself, so that files added on head cannot change what is gated on base."""
+    """Searches each commit by itself, so that files added on head cannot change what is gated on base."""
     return sorted({path for snapshot in snapshots for path in _find_skills(inside(pattern), snapshot)})
 
 
 def all_skills(snapshot: Snapshot) -> list[str]:
-    """Every outermost folder with a SKILL.md. At the root only the file is the skill, and not the whole repository."""
+    """Finds every outermost folder with a SKILL.md. At the root, the skill is that file alone."""
     return sorted(MAIN_FILE if folder == "." else folder for folder in _skill_folders(".", snapshot))
 
 
@@ -44,7 +44,7 @@ def _find_skills(pattern: str, snapshot: Snapshot) -> list[str]:
 
 
 def _skill_folders(path: str, snapshot: Snapshot) -> list[str]:
-    """The outermost folders at or below `path` that hold a SKILL.md."""
+    """Finds the outermost folders at or below `path` that hold a SKILL.md."""
     mains = (
         file for file in snapshot.relative(path) if posixpath.basename(file).lower() == MAIN_FILE.lower()
     )
@@ -53,7 +53,7 @@ def _skill_folders(path: str, snapshot: Snapshot) -> list[str]:
 
 
 def expand(pattern: str, skill: str, snapshots: tuple[Snapshot, ...]) -> str:
-    """`{skill}` is the skill's folder: for a single file, the folder that holds it."""
+    """Replaces `{skill}` with the skill's folder: for a single file, the folder that holds it."""
     folder = posixpath.dirname(skill) if any(skill in s.files for s in snapshots) else skill
     literal = escape(folder) if is_glob(pattern) else folder
     return posixpath.normpath(inside(pattern).replace("{skill}", literal or "."))
@@ -64,26 +64,26 @@ def own_suite(skill: str) -> list[str]:
 
 
 def declared_suite(settings: Settings) -> list[str]:
-    """The patterns, still with `{skill}`, without which this skill has no suite."""
+    """Lists the patterns, still with `{skill}`, without which this skill has no suite."""
     used = _SKILL_VARIABLE.sub("{skill}", settings.command or "")
     folders = re.findall(rf"\{{skill\}}/(?:{'|'.join(_SUITE_FOLDERS)})(?![\w.-])", used)
     return [*filter(None, [settings.cases]), *settings.suite_files, *folders]
 
 
 def named_paths(commands: Iterable[str], skill: str) -> list[str]:
-    """Words of the commands that may be paths: the suite's files, as far as one can tell without `suite_files`."""
+    """Lists the commands' words that may be paths, as a guess at the suite's files without `suite_files`."""
     text = _SKILL_VARIABLE.sub(lambda _: skill, " ".join(commands))
     words = {posixpath.normpath(word) for word in _WORD.findall(text) if not word.startswith(("/", "-", "$"))}
     return sorted(words - {"."})
 
 
 def skill_content(snapshot: Snapshot, skill: str, excluded: list[str]) -> Files:
-    """The skill's files, by their path within it. A skill that is one file has the key ""."""
+    """Gives the skill's files, by their path within it. A skill that is one file has the key ""."""
     return _content(snapshot, snapshot.real(skill) or skill, snapshot.select(excluded), ())
 
 
 def _content(snapshot: Snapshot, root: str, suite: Files, outer: tuple[str, ...]) -> Files:
-    """A link that leaves the skill becomes a copy of its target.
+    """Turns a link that leaves the skill into a copy of its target.
 
     So an edit to the target is judged, and a new link cannot carry an edited grader into head's tree.
     """
@@ -109,7 +109,7 @@ def _content(snapshot: Snapshot, root: str, suite: Files, outer: tuple[str, ...]
 
 
 def telling(renames: list[tuple[str, str]], base: Snapshot, head: Snapshot) -> list[tuple[str, str]]:
-    """Without licences and other boilerplate, which unrelated skills have in common."""
+    """Drops the renames of licences and other boilerplate, which unrelated skills have in common."""
     on_base, on_head = (Counter(entry.oid for entry in snapshot.files.values()) for snapshot in (base, head))
 
     def tells(old: str, new: str) -> bool:
@@ -121,7 +121,7 @@ def telling(renames: list[tuple[str, str]], base: Snapshot, head: Snapshot) -> l
 
 
 def follow_move(skill: str, renames: list[tuple[str, str]]) -> list[str]:
-    """Where the skill's files went, the likeliest place first."""
+    """Says where the skill's files went, the likeliest place first."""
     votes: Counter[str] = Counter()
     for old, new in renames:
         if not within(old, skill):

@@ -1,4 +1,4 @@
-"""The files of one commit, as a listing that can be searched without a checkout."""
+"""Searches the files of one commit without a checkout."""
 
 import os
 import posixpath
@@ -22,7 +22,7 @@ Files = dict[str, Entry]
 
 
 def digest(files: Files) -> str:
-    """Stored results are filed under this, so its recipe must not change."""
+    """Hashes the files. Stored results are filed under this, so the recipe must not change."""
     listing = "".join(f"{mode} {oid} {path}\0" for path, (mode, oid) in sorted(files.items()))
     return sha256(os.fsencode(listing)).hexdigest()
 
@@ -51,7 +51,7 @@ class Snapshot:
         return sorted(self.files)
 
     def under(self, root: str) -> list[str]:
-        """The file `root`, or the files in the folder `root`."""
+        """Lists the file `root`, or the files in the folder `root`."""
         if root == ".":
             return self._sorted
         if root in self.files:
@@ -60,7 +60,7 @@ class Snapshot:
         return self._sorted[bisect_left(self._sorted, f"{root}/") : bisect_left(self._sorted, f"{root}0")]
 
     def select(self, patterns: Iterable[str]) -> Files:
-        """Every file that the paths or globs name. A link is selected along with its target."""
+        """Gives every file that the paths or globs name. A link is selected along with its target."""
         roots = []
         for match in (match for pattern in patterns for match in self.glob(pattern)):
             folder, name = posixpath.split(match)
@@ -68,7 +68,7 @@ class Snapshot:
         return {path: self.files[path] for root in roots for path in self.under(root)}
 
     def real(self, path: str) -> str | None:
-        """The path with its symbolic links resolved, or None if they loop or leave the repository."""
+        """Resolves the path's symbolic links, or gives None if they loop or leave the repository."""
         done, todo, followed = ".", path.split("/"), 0
         while todo:
             done = join(done, todo.pop(0))
@@ -85,7 +85,7 @@ class Snapshot:
         return bool(self.under(self.real(path) or path))
 
     def glob(self, pattern: str) -> list[str]:
-        """Files and folders. `*` stays within one folder, and `**` crosses any number."""
+        """Finds files and folders. `*` stays within one folder, and `**` crosses any number."""
         if self.exists(pattern):
             return [pattern]
         if not is_glob(pattern):
@@ -107,7 +107,7 @@ class Snapshot:
         return sorted(set(found))
 
     def relative(self, folder: str) -> list[str]:
-        """The files in a folder, by their path within it."""
+        """Lists the files in a folder, by their path within it."""
         root = self.real(folder)
         if root is None or root in self.files:
             return []

@@ -1,4 +1,4 @@
-"""A variant of a skill, and its temporary tree."""
+"""Checks a variant of a skill out into a temporary tree."""
 
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
@@ -12,7 +12,7 @@ from sage_action.repo.snapshot import Files
 
 
 class Variant(NamedTuple):
-    """A version of the skill's files, laid over the files that all variants share."""
+    """Holds a version of the skill's files, laid over the files that all variants share."""
 
     role: str
     path: str

@@ -1,1 +1,1 @@
-"""`init`: what a repository holds, and the two files that gate it."""
+"""`init` surveys a repository, and writes the two files that gate it."""

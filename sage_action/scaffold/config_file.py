@@ -1,4 +1,4 @@
-"""The text of a first `sage.yml`."""
+"""Writes a first `sage.yml`."""
 
 import posixpath
 from collections import defaultdict
@@ -8,7 +8,7 @@ from typing import Any
 import yaml
 
 from sage_action.config.policy import Policy
-from sage_action.scaffold.survey import Suite
+from sage_action.scaffold.survey import Evals
 
 FEWEST_CASES = Policy().rule.fewest_wins(0)
 """The clean wins that the default policy needs."""
@@ -33,27 +33,30 @@ _NO_HARM = """\
 """
 
 
-def config_text(suites: Mapping[str, Suite | None], schema_url: str | None) -> str:
+def config_text(suites: Mapping[str, Evals | None], schema_url: str | None) -> str:
     found = [suite for suite in suites.values() if suite]
     cases = [suite for suite in found if suite.harness == "cases"]
     entries = _entries(suites) or [{"path": path} for path in suites]
-    parts = [
-        f"# yaml-language-server: $schema={schema_url}\n" if schema_url else "",
-        yaml.safe_dump({"skills": entries}, sort_keys=False, allow_unicode=True, width=1000),
-        "\n" + _ANSWERERS + _JUDGE * any(suite.needs_judge for suite in cases) if cases else "",
-        "" if found else "\n" + _NO_SUITE,
-        "\n" + _NO_HARM if any(map(too_small, found)) else "",
-    ]
-    return "".join(parts)
+    text = f"# yaml-language-server: $schema={schema_url}\n" if schema_url else ""
+    text += yaml.safe_dump({"skills": entries}, sort_keys=False, allow_unicode=True, width=1000)
+    if cases:
+        text += "\n" + _ANSWERERS
+    if any(suite.needs_judge for suite in cases):
+        text += _JUDGE
+    if not found:
+        text += "\n" + _NO_SUITE
+    if any(map(too_small, found)):
+        text += "\n" + _NO_HARM
+    return text
 
 
-def too_small(suite: Suite) -> bool:
+def too_small(suite: Evals) -> bool:
     return suite.size is not None and suite.size < FEWEST_CASES
 
 
-def _entries(suites: Mapping[str, Suite | None]) -> list[dict[str, Any]]:
-    """Neighbours with the same keys share a glob, which will also gate the skills that are added beside them."""
-    neighbours: dict[str, dict[str, Suite | None]] = defaultdict(dict)
+def _entries(suites: Mapping[str, Evals | None]) -> list[dict[str, Any]]:
+    """Gives neighbours with the same keys one glob, which will also gate the skills that are added beside them."""
+    neighbours: dict[str, dict[str, Evals | None]] = defaultdict(dict)
     for path, suite in suites.items():
         neighbours[posixpath.dirname(path)][path] = suite
     entries: list[dict[str, Any]] = []
@@ -62,12 +65,8 @@ def _entries(suites: Mapping[str, Suite | None]) -> list[dict[str, Any]]:
         keys = next(iter(keyed.values()), {})
         # The gate sees for itself that a skill lacks its cases file or its evals folder.
         own = "{skill}" in keys.get("cases", "") or '"$SAGE_SKILL/evals' in keys.get("command", "")
-        if (
-            folder
-            and own
-            and all(each == keys for each in keyed.values())
-            and not any(p.endswith(".md") for p in group)
-        ):
+        alike = all(each == keys for each in keyed.values())
+        if folder and own and alike and not any(path.endswith(".md") for path in group):
             entries.append({"path": f"{folder}/*", **keys})
         else:
             entries += ({"path": path, **each} for path, each in keyed.items())

@@ -1,7 +1,6 @@
 """Writes the two files that gate a repository, and says what is left to do."""
 
 import os
-import shutil
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
@@ -13,11 +12,11 @@ from sage_action.errors import ConfigError
 from sage_action.plan.request import Request
 from sage_action.plan.selection import gated_skills
 from sage_action.render.numbers import count
-from sage_action.render.text import NAME, named, one_line, visible
+from sage_action.render.text import named, short_name, visible
 from sage_action.repo.repository import open_repository
 from sage_action.repo.skills import MAIN_FILE, all_skills, find_skills
 from sage_action.scaffold.config_file import FEWEST_CASES, config_text, too_small
-from sage_action.scaffold.survey import Suite, Survey
+from sage_action.scaffold.survey import Evals, Survey
 from sage_action.scaffold.workflow_file import Action, workflow_text
 
 _WORKFLOW = ".github/workflows/sage.yml"
@@ -37,7 +36,7 @@ def write_files(uses: str | None, typed: tuple[str, ...]) -> None:
             raise ConfigError(
                 "No skill was found.", f"Add a folder with a {MAIN_FILE}, or name a file with --skill."
             )
-        survey = Survey(repository, tree, skills, bool(shutil.which("promptfoo")))
+        survey = Survey(repository, tree, skills)
         suites = {skill: survey.suite_of(skill) for skill in skills}
         branch, packages = repository.default_branch_name(), survey.python_packages()
     found = [suite for suite in suites.values() if suite]
@@ -71,14 +70,14 @@ def _create(path: Path, text: str) -> bool:
     return True
 
 
-def _findings(suites: Mapping[str, Suite | None]) -> Iterator[str]:
+def _findings(suites: Mapping[str, Evals | None]) -> Iterator[str]:
     for skill, suite in suites.items():
         what = "no suite found, so it is not gated yet"
         if suite:
             runner = "no runner needed" if suite.harness == "cases" else suite.harness
             size = "" if suite.size is None else f", {count(suite.size, 'case')}"
-            what = f"{one_line(suite.path, NAME)} ({runner}{size})"
-        yield f"{one_line(skill, NAME)}: {what}"
+            what = f"{short_name(suite.path)} ({runner}{size})"
+        yield f"{short_name(skill)}: {what}"
     if small := [skill for skill, suite in suites.items() if suite and too_small(suite)]:
         yield (
             f"\nToo few cases to ever commit, which takes {FEWEST_CASES} that the base fails: {named(small)}.\n"

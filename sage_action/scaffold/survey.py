@@ -3,6 +3,7 @@
 import posixpath
 import re
 import shlex
+import shutil
 import tomllib
 from collections.abc import Callable, Iterator
 from contextlib import suppress
@@ -30,7 +31,7 @@ _LINT = re.compile(r"(lint|front_?matter|structure|metadata)[^/]*$")
 _MOST_CANDIDATES = 50
 
 
-class Suite(NamedTuple):
+class Evals(NamedTuple):
     harness: Harness
     keys: dict[str, Any]
     """Of the skill's entry in sage.yml."""
@@ -41,16 +42,14 @@ class Suite(NamedTuple):
 
 
 class Survey:
-    def __init__(
-        self, repository: Repository, tree: Snapshot, skills: list[str], promptfoo_on_path: bool
-    ) -> None:
+    def __init__(self, repository: Repository, tree: Snapshot, skills: list[str]) -> None:
         self._repository, self._tree, self._skills = repository, tree, skills
-        self.npm_project = "package.json" in tree.files and '"promptfoo"' in self._text("package.json")
-        self.global_promptfoo = promptfoo_on_path and not self.npm_project
+        self._npm_project = "package.json" in tree.files and '"promptfoo"' in self._text("package.json")
+        self._promptfoo_on_path = bool(shutil.which("promptfoo"))
         self._shared = [path for path in tree.files if not any(within(path, _folder(s)) for s in skills)]
 
-    def suite_of(self, skill: str) -> Suite | None:
-        """Its own evals come first. Its tests come last, since they may only be those of its scripts."""
+    def suite_of(self, skill: str) -> Evals | None:
+        """Tries the skill's own evals first and its tests last, since they may only be those of its scripts."""
         own = self._tree.under(_folder(skill))
         tests = [path for path in own if within(path, join(_folder(skill), "tests"))]
         evals = sorted(set(own) - set(tests))
@@ -63,13 +62,11 @@ class Survey:
             self._suites(skill, tests),
         )
         suite = next(chain(*searches), None)
-        beside = (
-            [name for name in ROOT_SKILL_FOLDERS if self._tree.exists(name)] if skill == MAIN_FILE else []
-        )
+        beside = [name for name in ROOT_SKILL_FOLDERS if skill == MAIN_FILE and self._tree.exists(name)]
         return suite._replace(keys={"depends_on": beside, **suite.keys}) if suite and beside else suite
 
     def python_packages(self) -> list[str]:
-        """What pyproject.toml lists for running and for testing."""
+        """Gives what pyproject.toml lists for running and for testing."""
         try:
             found = tomllib.loads(self._text("pyproject.toml"))
         except tomllib.TOMLDecodeError:
@@ -82,20 +79,20 @@ class Survey:
         extra = (each for name, group in groups if name.startswith(("dev", "test", "eval")) for each in group)
         return [each for each in (*project.get("dependencies", ()), *extra) if isinstance(each, str)]
 
-    def _repository_suites(self, skill: str) -> Iterator[Suite]:
-        """One that names the skill, or can be told which it is. A lone skill takes any but plain unit tests."""
+    def _repository_suites(self, skill: str) -> Iterator[Evals]:
+        """Finds one that names the skill, or can be told which it is. A lone skill takes any but plain unit tests."""
 
         def fits(path: str) -> bool:
-            lone = len(self._skills) == 1 and not posixpath.basename(path).startswith("test_")
-            text = "" if lone else self._text(path) + self._text(join(posixpath.dirname(path), "conftest.py"))
-            by_name = len(self._skills) == 1 or re.search(
-                rf"""["'/]{re.escape(posixpath.basename(skill))}["'/]""", text
-            )
-            return lone or "SAGE_SKILL" in text or bool(MAIN_FILE in text and by_name) or f"{skill}/" in text
+            alone = len(self._skills) == 1
+            if alone and not posixpath.basename(path).startswith("test_"):
+                return True
+            text = self._text(path) + self._text(join(posixpath.dirname(path), "conftest.py"))
+            by_name = alone or re.search(rf"""["'/]{re.escape(posixpath.basename(skill))}["'/]""", text)
+            return "SAGE_SKILL" in text or bool(MAIN_FILE in text and by_name) or f"{skill}/" in text
 
         return self._suites(skill, self._shared, fits)
 
-    def _suites(self, skill: str, paths: list[str], fits: Callable[[str], bool] = bool) -> Iterator[Suite]:
+    def _suites(self, skill: str, paths: list[str], fits: Callable[[str], bool] = bool) -> Iterator[Evals]:
         def matching(*patterns: str, anywhere: bool = False) -> Iterator[str]:
             found = (p for p in paths if any(fnmatchcase(posixpath.basename(p), each) for each in patterns))
             in_evals = [path for path in found if anywhere or _EVAL_FOLDER.match(path)]
@@ -106,7 +103,7 @@ class Survey:
         for path in matching("*.py"):
             if "@task" in (text := self._text(path)) and "inspect_ai" in text:
                 command = f'inspect eval {_word(skill, path)} --log-dir "$SAGE_RESULTS" --no-fail-on-error'
-                yield Suite("Inspect AI", {"command": command}, path, variables=self._variables([path]))
+                yield Evals("Inspect AI", {"command": command}, path, variables=self._variables([path]))
         for path in filterfalse(_LINT.search, matching("test_*.py", "*_test.py")):
             folder = posixpath.dirname(path)
             # Tests for several skills may lie side by side, and each skill must get only its own.
@@ -116,7 +113,7 @@ class Survey:
             target = path if others and len(self._skills) > 1 else folder
             command = f'pytest {_word(skill, target)} --junitxml "$SAGE_RESULTS/junit.xml"'
             sources = [file for file in self._tree.under(folder) if file.endswith(".py")]
-            yield Suite("pytest", {"command": command}, target, variables=self._variables(sources))
+            yield Evals("pytest", {"command": command}, target, variables=self._variables(sources))
         candidates = [*matching("evals.json", anywhere=True), *matching(*(f"*{end}" for end in _CASE_FILES))]
         for path in dict.fromkeys(candidates):
             with suppress(ConfigError):
@@ -126,24 +123,20 @@ class Survey:
                     pattern = (
                         "{skill}" + path.removeprefix(skill) if within(path, skill) and skill != "." else path
                     )
-                    yield Suite("cases", {"cases": pattern}, path, len(cases), needs_judge=judged)
+                    yield Evals("cases", {"cases": pattern}, path, len(cases), needs_judge=judged)
 
-    def _promptfoo(self, skill: str, path: str) -> Suite:
-        program = (
-            "npx promptfoo"
-            if self.npm_project
-            else "promptfoo"
-            if self.global_promptfoo
-            else "npx --yes promptfoo"
-        )
-        keys: dict[str, Any] = {"link": ["node_modules"]} if self.npm_project else {}
+    def _promptfoo(self, skill: str, path: str) -> Evals:
+        program = "promptfoo" if self._promptfoo_on_path else "npx --yes promptfoo"
+        keys: dict[str, Any] = {}
+        if self._npm_project:
+            program, keys = "npx promptfoo", {"link": ["node_modules"]}
         keys["command"] = f'{program} eval -c {_word(skill, path)} --no-table -o "$SAGE_RESULTS/results.json"'
         size = None
         with suppress(ValueError):
             match parse_yaml(self._text(path).encode()):
                 case {"tests": list(tests)} if all(isinstance(test, dict) for test in tests):
                     size = len(tests)
-        return Suite("promptfoo", keys, path, size, self._variables([path]))
+        return Evals("promptfoo", keys, path, size, self._variables([path]))
 
     def _variables(self, paths: list[str]) -> frozenset[str]:
         text = "\n".join(map(self._text, paths[:_MOST_CANDIDATES]))
@@ -152,15 +145,13 @@ class Survey:
 
     def _text(self, path: str) -> str:
         entry = self._tree.files.get(self._tree.real(path) or "")
-        return (
-            self._tree.read(entry.oid).decode(errors="replace")
-            if entry and entry.mode[:3] == FILE[:3]
-            else ""
-        )
+        if entry is None or entry.mode[:3] != FILE[:3]:
+            return ""
+        return self._tree.read(entry.oid).decode(errors="replace")
 
 
 def _folder(skill: str) -> str:
-    return posixpath.dirname(skill) or "." if posixpath.basename(skill) == MAIN_FILE else skill
+    return (posixpath.dirname(skill) or ".") if posixpath.basename(skill) == MAIN_FILE else skill
 
 
 def _name(skill: str) -> str:
@@ -168,7 +159,7 @@ def _name(skill: str) -> str:
 
 
 def _word(skill: str, path: str) -> str:
-    """A path as a shell word. Through $SAGE_SKILL, one entry can serve many skills."""
+    """Writes a path as a shell word. Through $SAGE_SKILL, one entry can serve many skills."""
     inner = path.removeprefix(skill)
     plain = within(path, skill) and skill != "." and shlex.quote(f"x{inner}") == f"x{inner}"
     return f'"$SAGE_SKILL{inner}"' if plain else shlex.quote(path)

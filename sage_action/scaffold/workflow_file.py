@@ -1,4 +1,4 @@
-"""The text of a workflow that is fit to be required."""
+"""Writes a workflow that is fit to be required."""
 
 import posixpath
 import re
@@ -12,7 +12,7 @@ from jinja2 import Environment
 
 from sage_action.errors import ConfigError
 from sage_action.runners.masking import looks_secret
-from sage_action.scaffold.survey import Suite
+from sage_action.scaffold.survey import Evals
 
 _PACKAGES = {"pytest": "pytest", "Inspect AI": "inspect-ai"}
 _LOCKS = {
@@ -42,9 +42,9 @@ class Action(NamedTuple):
 
 
 def workflow_text(
-    suites: list[Suite], paths: Collection[str], packages: list[str], action: Action, branch: str | None
+    suites: list[Evals], paths: Collection[str], packages: list[str], action: Action, branch: str | None
 ) -> str:
-    """`paths` are the repository's files, and `packages` its Python dependencies.
+    """Writes the workflow. `paths` are the repository's files, and `packages` its Python dependencies.
 
     promptfoo needs Node, which only the host action can see.
     """
@@ -54,12 +54,10 @@ def workflow_text(
     environment = Environment(
         variable_start_string="<<", variable_end_string=">>", trim_blocks=True, keep_trailing_newline=True
     )
-    environment.filters["scalar"] = lambda text: yaml.safe_dump([text], default_flow_style=True, width=1000)[
-        1:-2
-    ]
+    environment.filters["scalar"] = _scalar
     return environment.from_string(files(__package__).joinpath("workflow.yml.j2").read_text("utf-8")).render(
         action._asdict(),
-        mark=" # REPLACE with the action's repository and version" * (action == Action()),
+        mark=" # REPLACE with the action's repository and version" if action == Action() else "",
         branch=branch,
         host=any(suite.harness == "promptfoo" for suite in suites),
         node=_node_install(suites, paths),
@@ -68,15 +66,19 @@ def workflow_text(
     )
 
 
-def _node_install(suites: list[Suite], paths: Collection[str]) -> str | None:
+def _scalar(text: str) -> str:
+    return yaml.safe_dump([text], default_flow_style=True, width=1000)[1:-2]
+
+
+def _node_install(suites: list[Evals], paths: Collection[str]) -> str | None:
     if any("link" in suite.keys for suite in suites):
         return next((command for lock, command in _LOCKS.items() if lock in paths), "npm install")
     bare = any(suite.keys.get("command", "").startswith("promptfoo ") for suite in suites)
     return "npm install --global promptfoo" if bare else None
 
 
-def _python_install(suites: list[Suite], paths: Collection[str], packages: list[str]) -> str | None:
-    """It stands in the workflow and not in sage.yml, so that a local run installs nothing."""
+def _python_install(suites: list[Evals], paths: Collection[str], packages: list[str]) -> str | None:
+    """Gives the install step. It is not in sage.yml, so that a local run installs nothing."""
     python = [suite for suite in suites if suite.harness in _PACKAGES]
     folders = ["", *(folder for suite in python for folder in (suite.path, posixpath.dirname(suite.path)))]
     lists = (
