@@ -1,0 +1,114 @@
+"""The asks that each strategy makes, with no thread, store or command."""
+
+from decimal import Decimal
+
+import pytest
+
+from benchmarks.simulated import play
+from sage_action.cases.case import Case
+from sage_action.config.policy import Policy
+from sage_action.errors import ResultsError
+from sage_action.evaluate.strategies.asks import Ask
+from sage_action.evaluate.strategies.by_case import ByCase
+from sage_action.evaluate.strategies.by_run import ByRun
+from sage_action.evaluate.strategies.comparison import compare
+from sage_action.results import SIDES, Run, Trial
+from sage_action.verdict.criteria import Criteria
+
+
+def ask_cases(status, count, policy=None, repeats=1, store=None, **options):
+    """Gives the evidence, and the asks that were paid for. `status` says how an ask turns out."""
+    asks = []
+
+    def answer(ask):
+        asks.append(ask)
+        return Run([Trial(ask.case, status(ask), ask.repeat)])
+
+    cases = [Case(str(n), str(n), "yes") for n in range(count)]
+    asking = ByCase("", cases, Criteria(policy or Policy()), range(repeats), **options)
+    (evidence,) = play(compare(asking), answer, {} if store is None else store)
+    return evidence, asks
+
+
+def ask_runs(status, repeats=1, store=None, **options):
+    asks = []
+
+    def answer(ask):
+        asks.append(ask)
+        return Run([Trial(str(n), status(ask), ask.repeat) for n in range(6)])
+
+    play(compare(ByRun("", Criteria(Policy()), range(repeats), **options)), answer, store or {})
+    return asks
+
+
+def gain(ask):
+    return "pass" if ask.role == "head" else "fail"
+
+
+def test_overlapping_sides_are_asked_in_pairs():
+    _, asks = ask_cases(gain, 3, repeats=2)
+    assert asks == [Ask(role, repeat, case) for case in "012" for repeat in (0, 1) for role in SIDES]
+
+
+def test_sides_that_must_stay_apart_are_asked_one_after_the_other():
+    _, asks = ask_cases(gain, 3, overlap=False)
+    assert asks == [Ask(role, 0, case) for role in SIDES for case in "012"]
+
+
+def test_only_what_the_store_lacks_is_asked():
+    store, lost = {}, [Ask("head", 0, "0"), Ask("base", 0, "2")]
+    ask_cases(gain, 3, store=store)
+    for ask in lost:
+        del store[ask]
+    assert ask_cases(gain, 3, store=store)[1] == lost
+
+
+@pytest.mark.parametrize("overlap", [False, True])
+def test_a_row_of_bad_cases_is_no_outage(overlap):
+    evidence, _ = ask_cases(lambda ask: "error" if int(ask.case) < 8 else gain(ask), 20, overlap=overlap)
+    assert [item.outcome for item in evidence.items] == ["unknown"] * 8 + ["win"] * 12
+
+
+@pytest.mark.parametrize("overlap", [False, True])
+def test_an_outage_costs_six_calls(overlap):
+    failed = []
+    with pytest.raises(ResultsError):
+        ask_cases(lambda ask: failed.append(ask) or "error", 50, overlap=overlap)
+    assert len(failed) == 6
+
+
+def test_an_early_stop_asks_no_repeat_once_the_majority_is_fixed():
+    evidence, asks = ask_cases(gain, 20, repeats=3, stop_early=True)
+    assert evidence.stopped_early
+    assert [ask.repeat for ask in asks if ask.role == "head"] == [0, 1] * 5
+
+
+def test_a_round_asks_base_only_where_head_fails_again():
+    def status(ask):
+        broken = ask.role == "head" and (ask.case == "0" or (ask.case, ask.repeat) == ("1", 0))
+        return "fail" if broken else "pass"
+
+    evidence, asks = ask_cases(status, 4, Policy(mode="no-harm", alpha=Decimal("0.2")))
+    assert [ask for ask in asks if ask.repeat == 1] == [
+        Ask("head", 1, "0"),
+        Ask("head", 1, "1"),
+        Ask("base", 1, "0"),
+    ]
+    assert [set(item.rounds) for item in evidence.items] == [{"recurred"}, {"cleared"}, set(), set()]
+
+
+@pytest.mark.parametrize(
+    ("overlap", "roles"),
+    [(False, ["base", "base", "head", "head"]), (True, ["base", "head", "base", "head"])],
+)
+def test_a_commands_sides_alternate_only_if_they_may_overlap(overlap, roles):
+    assert [ask.role for ask in ask_runs(gain, 2, overlap=overlap)] == roles
+
+
+def test_a_commands_head_is_not_run_where_base_leaves_no_room():
+    assert ask_runs(lambda _: "pass", stop_early=True, overlap=True) == [Ask("base", 0)]
+
+
+def test_a_stored_base_that_passed_nothing_is_run_afresh():
+    store = {Ask("base", 0): Run([Trial(str(n), "fail") for n in range(6)])}
+    assert ask_runs(gain, store=store) == [Ask("base", 0, afresh=True), Ask("head", 0)]
