@@ -16,7 +16,7 @@ Test = Callable[[str], str | None]
 _NUMBER = re.compile(r"(?<![\w.])-?(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+|(?=\.\d))(?:\.\d+)?(?:[eE][-+]?\d{1,3})?")
 
 
-class Context(NamedTuple):
+class Options(NamedTuple):
     labels: tuple[str, ...] = ()
     tolerance: float = 0
 
@@ -25,17 +25,17 @@ def _folded(text: str) -> str:
     return unicodedata.normalize("NFC", text).replace("\r\n", "\n").strip().casefold()
 
 
-def _equals(expected: str, _: Context) -> Test:
+def _equals(expected: str, _: Options) -> Test:
     return lambda reply: (
         None if _folded(reply) == _folded(expected) else "The reply is not the expected text."
     )
 
 
-def _contains(expected: str, _: Context) -> Test:
+def _contains(expected: str, _: Options) -> Test:
     return lambda reply: None if _folded(expected) in _folded(reply) else f"The reply lacks '{expected}'."
 
 
-def _regex(expected: str, _: Context) -> Test:
+def _regex(expected: str, _: Options) -> Test:
     try:
         pattern = re.compile(expected)
     except (re.error, OverflowError) as error:
@@ -43,8 +43,8 @@ def _regex(expected: str, _: Context) -> Test:
     return lambda reply: None if pattern.search(reply.strip()) else f"The reply does not match '{expected}'."
 
 
-def _label(expected: str, context: Context) -> Test:
-    labels = {_folded(label): label.strip() for label in context.labels}
+def _label(expected: str, options: Options) -> Test:
+    labels = {_folded(label): label.strip() for label in options.labels}
     if _folded(expected) not in labels:
         raise ValueError(f"'{expected}' is not one of the labels")
     if len(labels) < 2:
@@ -62,7 +62,7 @@ def _label(expected: str, context: Context) -> Test:
     return test
 
 
-def _number(expected: str, context: Context) -> Test:
+def _number(expected: str, options: Options) -> Test:
     def numbers(text: str) -> list[str]:
         return _NUMBER.findall(unicodedata.normalize("NFKC", text).replace("−", "-"))
 
@@ -73,13 +73,13 @@ def _number(expected: str, context: Context) -> Test:
     def test(reply: str) -> str | None:
         if not (given := numbers(reply)):
             return "The reply holds no number."
-        close = abs(Decimal(given[-1].replace(",", "")) - target) <= Decimal(str(context.tolerance))
+        close = abs(Decimal(given[-1].replace(",", "")) - target) <= Decimal(str(options.tolerance))
         return None if close else f"The reply's last number is {given[-1]}."
 
     return test
 
 
-def _json(expected: str, _: Context) -> Test:
+def _json(expected: str, _: Options) -> Test:
     try:
         target = json.loads(expected)
     except ValueError:
@@ -111,7 +111,7 @@ def _same(one: Any, other: Any) -> bool:
     return isinstance(one, bool) == isinstance(other, bool) and bool(one == other)
 
 
-CHECKS: dict[GraderName, Callable[[str, Context], Test]] = {
+CHECKS: dict[GraderName, Callable[[str, Options], Test]] = {
     "equals": _equals,
     "contains": _contains,
     "regex": _regex,

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from sage_action.cases.case import Case
-from sage_action.cases.checks import CHECKS, Context, Test
+from sage_action.cases.checks import CHECKS, Options, Test
 from sage_action.config.cases import GraderKeys, GraderName
 from sage_action.config.settings import Settings
 from sage_action.errors import ConfigError
@@ -49,7 +49,7 @@ def rubric(case: Case, settings: Settings, labels: tuple[str, ...]) -> Rubric:
         raise ConfigError(f"{where} needs a judge.", f"Set 'judge' to a model or a command{instead}.")
     tolerance = settings.grader.number if isinstance(settings.grader, GraderKeys) else None
     try:
-        tests = tuple(CHECKS[grader](value, Context(labels, tolerance or 0)) for grader, value in checks)
+        tests = tuple(CHECKS[grader](value, Options(labels, tolerance or 0)) for grader, value in checks)
     except ValueError as error:
         raise ConfigError(f"{where} cannot be graded: {error}.", "Correct the case or the grader.") from None
     return Rubric(tests, command, judged)

@@ -49,6 +49,7 @@ class CaseSuite(Suite):
         }
         self._flips = self.store.get(keys.flips(job.name), list[list[str]]) or []
         self.concurrency = settings.concurrency
+        self.most_calls = 2 * settings.repeats * (len(self._cases) + len(judged))
         self.runs_commands = bool(settings.agent or settings.grading_commands)
         self.asking = ByCase(
             job.name,
@@ -58,7 +59,7 @@ class CaseSuite(Suite):
             loaded.added,
             settings.stop_early,
             flipped={id for run in self._flips for id in run},
-            overlap=settings.parallel or not settings.agent,
+            overlap=settings.parallel or not self.runs_commands,
             calls_left=lambda: budget.left,
             judged=judged,
         )

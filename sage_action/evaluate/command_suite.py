@@ -3,6 +3,7 @@
 import threading
 import time
 from collections.abc import Sequence
+from math import inf
 from urllib.parse import quote
 
 from msgspec.structs import replace
@@ -30,6 +31,7 @@ _EARLIER_ERROR = "This ended in an error when the stored run was made."
 class CommandSuite(Suite):
     asking: ByRun
     runs_commands = True
+    most_calls = inf
 
     def __init__(self, job: Job, context: Context, budget: Budget) -> None:
         super().__init__(job, context, budget)
@@ -46,10 +48,10 @@ class CommandSuite(Suite):
         self._in_use = {role: threading.Lock() for role in SIDES}
         self._size = 1
         """The most results that a run has had."""
-        self.concurrency = min(settings.concurrency, 2) if settings.parallel else 1
-        self.asking = ByRun(
-            job.name, job.criteria, range(settings.repeats), settings.stop_early, settings.parallel
-        )
+        # Only a finished run shows its size, so under a budget each waits for the last.
+        overlap = settings.parallel and budget.left == inf
+        self.concurrency = min(settings.concurrency, 2) if overlap else 1
+        self.asking = ByRun(job.name, job.criteria, range(settings.repeats), settings.stop_early, overlap)
 
     def estimate(self) -> Script[Estimate]:
         asking, reachable = self.asking, None

@@ -37,7 +37,7 @@ def evaluate(
         except SageError as error:
             results[job.name] = error
     concurrency = plan.concurrency or max(job.settings.concurrency for job in plan.jobs)
-    Scheduler(tasks, concurrency, context.progress).run()
+    Scheduler(tasks, concurrency, whole, context.progress).run()
     results |= {task.suite.job.name: task.error or cast(T, task.result) for task in tasks}
     return [(job, results[job.name]) for job in plan.jobs]
 

@@ -1,15 +1,16 @@
 """Runs every skill's strategies in one pool. All concurrency is decided here."""
 
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Sequence
-from contextlib import ExitStack
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass, field
-from queue import SimpleQueue
+from queue import Empty, SimpleQueue
 from threading import Thread
 from typing import Generic, TypeVar
 
 from sage_action.errors import SageError
-from sage_action.evaluate.budget import Allowance
+from sage_action.evaluate.budget import Allowance, Budget
 from sage_action.evaluate.context import Progress
 from sage_action.evaluate.strategies.asks import Ask, Recall, Script, Strategy
 from sage_action.evaluate.suite import Suite
@@ -35,11 +36,15 @@ class Task(Generic[T]):
 
 
 class Scheduler(Generic[T]):
-    """Gives each free place to the first task that can use it, so that a short budget goes to whole skills."""
+    """Gives each free place to the first task that can use it."""
 
-    def __init__(self, tasks: Sequence[Task[T]], concurrency: int, progress: Progress) -> None:
-        self._tasks, self._free, self._progress = list(tasks), concurrency, progress
-        self._concurrency = concurrency
+    def __init__(
+        self, tasks: Sequence[Task[T]], concurrency: int, budget: Budget, progress: Progress
+    ) -> None:
+        self._waiting = deque(tasks)
+        self._active: list[Task[T]] = []
+        self._concurrency = self._free = concurrency
+        self._budget, self._progress = budget, progress
         self._commanding: set[Task[T]] = set()
         """The unfinished tasks that have begun to run the user's own commands."""
         self._arrived: SimpleQueue[tuple[Task[T], Ask, Allowance, Run | BaseException]] = SimpleQueue()
@@ -47,17 +52,29 @@ class Scheduler(Generic[T]):
         self._total: Counter[Role] = Counter()
 
     def run(self) -> None:
-        with ExitStack() as closing:
-            for task in self._tasks:
-                closing.callback(task.suite.site.close)
-                self._advance(task)
-            while self._tasks:
-                for task in self._tasks:
+        try:
+            while self._waiting or self._active:
+                self._admit()
+                for task in self._active:
                     self._start_asks(task)
-                self._tasks = [task for task in self._tasks if task.strategy]
+                self._active = [task for task in self._active if task.strategy]
                 self._progress(self._done, self._total)
                 if self._free < self._concurrency:
-                    self._receive(*self._arrived.get())
+                    with suppress(Empty):  # A wait with no end could miss a signal.
+                        self._receive(*self._arrived.get(timeout=0.5))
+        finally:
+            with ThreadPoolExecutor(32) as pool:  # Each may have to wait for a command to end.
+                list(pool.map(lambda task: task.suite.site.close(), self._active))
+
+    def _admit(self) -> None:
+        """Begins the next tasks. One that could starve those before it of calls waits until they are over."""
+        claimed = sum(task.suite.most_calls for task in self._active) if self._waiting else 0
+        while self._waiting:
+            claimed += self._waiting[0].suite.most_calls
+            if self._active and claimed > self._budget.left:
+                return
+            self._active.append(self._waiting.popleft())
+            self._advance(self._active[-1])
 
     def _start_asks(self, task: Task[T]) -> None:
         while task.strategy and self._free and len(task.flying) < task.suite.concurrency:

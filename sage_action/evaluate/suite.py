@@ -24,6 +24,8 @@ class Suite(ABC):
 
     asking: ByCase | ByRun
     concurrency: int
+    most_calls: float
+    """The calls that both sides take in full."""
     runs_commands: bool
     """Whether it runs the user's own commands, which may not be safe beside another skill's."""
 
@@ -52,7 +54,7 @@ class Suite(ABC):
     def compare(self, share: slice | None) -> Script[list[Evidence]]:
         """Gets the evidence on the job, with what it cost and which edit it is about."""
         found = yield from compare(self.asking, share)
-        if found and not share:
+        if found:
             for role in SIDES:
                 self.usage[role].stopped_early = self.asking.saved_by_stopping(role)
         job = self.job

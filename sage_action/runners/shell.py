@@ -109,6 +109,7 @@ class Shell:
                 self._end(process)
             else:
                 self._servers.append(process)
+        self._require_open()
         return Finished(code, "\n".join(tail))
 
     def answer(self, command: str, question: str, env: Mapping[str, str], timeout: float) -> Answered:
@@ -121,6 +122,7 @@ class Shell:
             with suppress(subprocess.TimeoutExpired):
                 code = process.wait(timeout)
             self._end(process)
+            self._require_open()
             if output.seek(0, os.SEEK_END) > _ANSWER_BYTES:
                 return Answered(code or 1, "", "Its output is larger than 16 MiB.")
             output.seek(0)
@@ -139,8 +141,7 @@ class Shell:
         stderr: IO[bytes],
     ) -> subprocess.Popen[bytes]:
         with self._lock:
-            if self._closed:
-                raise ResultsError("The run was stopped.", "Run it again.")
+            self._require_open()
             process = subprocess.Popen(
                 [self._program, "-c", command],
                 cwd=self.tree,
@@ -152,6 +153,11 @@ class Shell:
             )
             self._running.add(process)
         return process
+
+    def _require_open(self) -> None:
+        """A command that was stopped may still write results and exit 0. Those must not be stored."""
+        if self._closed:
+            raise ResultsError("The run was stopped.", "Run it again.")
 
     def _end(self, *processes: subprocess.Popen[bytes]) -> None:
         try:

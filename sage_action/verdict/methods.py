@@ -100,7 +100,9 @@ class Method:
 
     def sizes(self, gains: Sequence[float], noise: Noise) -> dict[str, int | None]:
         """Gives the items that each gain, in points, would need."""
-        return {f"{gain:g}": items_needed(gain / 100, noise, self.rule) for gain in gains if self.by_counts}
+        return {
+            f"{gain:g}": items_needed(gain / 100, noise, self.policy.rule) for gain in gains if self.by_counts
+        }
 
 
 class Anytime(Method):

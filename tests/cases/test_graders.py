@@ -1,12 +1,12 @@
 import pytest
 
-from sage_action.cases.checks import CHECKS, Context
+from sage_action.cases.checks import CHECKS, Options
 from sage_action.cases.command import read_grader
 from sage_action.cases.judge import read_judgement
 from sage_action.runners.calls import CallFailed, Transcript
 from sage_action.runners.shell import Answered
 
-CONTEXT = Context(("Bug", "spam", "not spam"), tolerance=0.1)
+OPTIONS = Options(("Bug", "spam", "not spam"), tolerance=0.1)
 
 
 @pytest.mark.parametrize(
@@ -33,7 +33,7 @@ CONTEXT = Context(("Bug", "spam", "not spam"), tolerance=0.1)
     ],
 )
 def test_replies(grader, expected, right, wrong):
-    test = CHECKS[grader](expected, CONTEXT)
+    test = CHECKS[grader](expected, OPTIONS)
     assert [reply for reply in right + wrong if test(reply) is None] == right
 
 
@@ -42,7 +42,7 @@ def test_replies(grader, expected, right, wrong):
 )
 def test_an_expected_value_that_cannot_be_used(grader, expected):
     with pytest.raises(ValueError, match=r"is not"):
-        CHECKS[grader](expected, CONTEXT)
+        CHECKS[grader](expected, OPTIONS)
 
 
 @pytest.mark.parametrize(

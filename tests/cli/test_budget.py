@@ -60,3 +60,24 @@ def test_a_command_does_not_start_a_run_that_would_not_fit(tmp_path):
     result = repo.run()
     assert (result.code, len(repo.calls)) == (3, 1)
     assert "max_calls" in result.report["problems"][0]["cause"]
+
+
+@pytest.mark.parametrize(
+    ("names", "count", "more", "expected"),
+    [
+        ("ab", 20, {"stop_early": True, "max_calls": 40, "policy": {"mode": "no-harm"}}, 10),
+        ("abcdef", 3, {"skills": [{"path": "skills/*", "concurrency": 1}], "max_calls": 6}, 3),
+    ],
+)
+def test_later_skills_cannot_starve_the_first(tmp_path, model, names, count, more, expected):
+    result = edited_skills(tmp_path, names, by_model(model) | {"concurrency": 32} | more, count).run()
+    assert pairs(result)[0] >= expected
+
+
+def test_an_agents_second_skill_pairs_what_is_left(tmp_path):
+    assert pairs(edited_skills(tmp_path, "ab", BY_AGENT | {"max_calls": 12}, 4).run()) == [4, 2]
+
+
+def test_parallel_commands_keep_to_the_budget(tmp_path):
+    repo = edited_skills(tmp_path, "abc", {"command": COMMAND, "parallel": True, "max_calls": 40})
+    assert (repo.run().code, len(repo.calls)) == (3, 2)

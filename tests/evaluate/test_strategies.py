@@ -112,3 +112,8 @@ def test_a_commands_head_is_not_run_where_base_leaves_no_room():
 def test_a_stored_base_that_passed_nothing_is_run_afresh():
     store = {Ask("base", 0): Run([Trial(str(n), "fail") for n in range(6)])}
     assert ask_runs(gain, store=store) == [Ask("base", 0, afresh=True), Ask("head", 0)]
+
+
+def test_bad_cases_at_both_ends_do_not_count_once_for_each_side():
+    evidence, _ = ask_cases(lambda ask: "error" if ask.case in ("0", "19") else gain(ask), 20, repeats=3)
+    assert sum(item.outcome == "win" for item in evidence.items) == 18

@@ -48,10 +48,10 @@ class ByCase:
         # A budget or an outage should not leave the cases under `must_pass` unknown.
         cases = sorted(cases, key=lambda case: not self.criteria.must_pass(case.id, case.tags))
         yield from self.recall(SIDES, cases + added, self.repeats)
-        stops = self.stop_early and not share
+        self.stop_early &= not share
         so_far: list[Item] = []
         notes: list[str] = []
-        if stops:
+        if self.stop_early:
             so_far, notes = yield from self._until_settled(cases)
             self._require_usable("head", share)
             yield from self._both_sides(added, share)
@@ -60,7 +60,9 @@ class ByCase:
         items = self.items(self.cases, cases)
         for item, earlier in zip(items, so_far, strict=False):
             item.rounds = earlier.rounds
-        stopped = stops and any("stopped" in (item.base.unasked, item.head.unasked) for item in items)
+        stopped = self.stop_early and any(
+            "stopped" in (item.base.unasked, item.head.unasked) for item in items
+        )
         evidence = Evidence(
             name=self.name,
             policy=self.criteria.policy,

@@ -33,6 +33,9 @@ class Trials:
         unanswered = sum(failures[each] for each in SIDES if not self._graded[each])
         return max(failures[role], unanswered) >= _MOST_FAILURES
 
+    def never_answered(self, role: Role) -> bool:
+        return self.failures_in_a_row[role] > 0 and not self._graded[role]
+
     def missing(self, role: Role, cases: Iterable[Case], repeats: range) -> list[Ask]:
         asks = (Ask(role, repeat, case.id) for case in cases for repeat in repeats)
         return [ask for ask in asks if ask not in self._trials]
@@ -66,6 +69,10 @@ class Sweep:
 
     def next(self) -> Ask | None:
         fronts = [asks[0] for role, asks in self._waiting.items() if asks and not self._trials.is_down(role)]
+        if "base" in self._waiting and self._trials.never_answered("base"):
+            fronts = [
+                ask for ask in fronts if ask.role == "base"
+            ]  # One side is enough to test for an outage.
         if not fronts:
             return None
         role = min(fronts, key=lambda ask: (self._places[ask.case], ask.repeat)).role
