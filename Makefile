@@ -13,8 +13,9 @@ RIG = "$(BIN)/pytest" --verbose --capture=no
 demo: $(VENV)/.runtime
 	@"$(BIN)/sage-action" demo
 
+# One worker more than there are cores, since the tests often wait for a child process.
 test: $(VENV)/.dev
-	"$(BIN)/pytest" -n auto --maxprocesses 8
+	"$(BIN)/pytest" -n $$(($$(nproc 2>/dev/null || sysctl -n hw.ncpu) + 1)) --maxprocesses 8
 
 lint: $(VENV)/.dev
 	"$(BIN)/ruff" check .
