@@ -3,11 +3,11 @@
 import random
 from collections import Counter, deque
 from collections.abc import Callable, Collection
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from sage_action.cases.case import Case
 from sage_action.config.policy import Policy
-from sage_action.evaluate.strategies.asks import Ask, Recall, Script
+from sage_action.evaluate.strategies.asks import Ask, Forget, Recall, Script
 from sage_action.evaluate.strategies.by_case import ByCase
 from sage_action.evaluate.strategies.comparison import compare
 from sage_action.report import Comparison
@@ -35,6 +35,10 @@ def play(script: Script[T], answer: Callable[[Ask], Run], store: dict[Ask, Run],
             if isinstance(step, Recall):
                 step.found |= {ask: store[ask] for ask in step.asks if ask in store}
                 continue
+            if isinstance(step, Forget):
+                for ask in step.asks:
+                    store.pop(ask, None)
+                continue
             flying: deque[Ask] = deque()
             while True:
                 while len(flying) < concurrency and (ask := step.next()):
@@ -54,26 +58,33 @@ class Simulation:
     """One edit. An answer depends only on the seed, side, item and repeat, so every order sees the same world."""
 
     def __init__(self, items: Chances, seed: object, repeats: int = 1) -> None:
-        self.items, self.seed, self.repeats = items, seed, range(repeats)
+        self.items, self.seed, self.repeats = items, seed, repeats
         self.cases = [Case(str(n), str(n), "yes") for n in range(len(items))]
         self.store: dict[Ask, Run] = {}
         self.calls: Counter[str] = Counter()
         """Counted at the agent, by side, in the last `judge`."""
 
     def warm(self) -> None:
-        play(ByCase("", self.cases, Criteria(Policy()), self.repeats).base_runs(1), self.answer, self.store)
+        play(self._asking(Policy()).base_runs(1), self.answer, self.store)
 
     def judge(
         self, policy: Policy, *, stop_early: bool = False, flipped: Collection[str] = (), concurrency: int = 1
     ) -> Comparison:
         self.calls = Counter()
-        asking = ByCase("simulated", self.cases, Criteria(policy), self.repeats, [], stop_early, flipped)
+        asking = self._asking(policy, stop_early=stop_early, flipped=flipped)
         (evidence,) = play(compare(asking), self.answer, self.store, concurrency)
         return judge(evidence)
+
+    def _asking(self, policy: Policy, **how: Any) -> ByCase:
+        return ByCase(
+            name="simulated", criteria=Criteria(policy), repeats=self.repeats, cases=self.cases, **how
+        )
 
     def answer(self, ask: Ask) -> Run:
         self.calls[ask.role] += 1
         passes = chance = self.items[int(ask.case)][ask.role == "head"]
         if chance not in (0, 1):
-            passes = random.Random(f"{self.seed} {ask.role} {ask.case} {ask.repeat}").random() < chance
+            passes = (
+                random.Random(f"{self.seed} {ask.role} {ask.case} {ask.repeat}{ask.series}").random() < chance
+            )
         return Run([Trial(ask.case, "pass" if passes else "fail", ask.repeat)])

@@ -49,6 +49,10 @@ class DamagedFile(ResultsError):
     """A file is empty, cut off or of the wrong shape."""
 
 
+class OutOfBudget(ResultsError):
+    """`max_calls` does not cover a run of the command."""
+
+
 class Bug(SageError):
     exit_code = Exit.BUG
 

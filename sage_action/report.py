@@ -8,6 +8,7 @@ from msgspec import Meta, Struct
 from sage_action import __version__
 from sage_action.config.policy import Policy
 from sage_action.errors import Exit, SageError, gravest
+from sage_action.gate.betting import Rounds
 from sage_action.gate.check import Check
 from sage_action.gate.decision import Ruling
 from sage_action.gate.ledger import Outcome, State
@@ -45,6 +46,16 @@ class Side(Struct, frozen=True, gc=False, omit_defaults=True):
         return self.score
 
 
+class Claim(Struct, omit_defaults=True):
+    """The claim that the edit broke an item, with the fresh rounds that tested it."""
+
+    rounds: Rounds = ()
+    """The states on base and on head. Base is unknown in a round where it could not have mattered."""
+    control: bool | None = None
+    """Whether something that passed before passed again, where an outage had to be ruled out."""
+    fate: Fate = "pending"
+
+
 class Item(Struct, gc=False, omit_defaults=True):
     id: str
     outcome: Outcome
@@ -56,8 +67,11 @@ class Item(Struct, gc=False, omit_defaults=True):
     rounds: tuple[Round, ...] = ()
     """What a regression did in each fresh round."""
     fate: Fate | None = None
-    """What those rounds amount to. Only a regression under a policy with rounds has one."""
+    """What those rounds amount to. Only a suspect under a policy with rounds has one."""
     must_pass: bool = False
+    base_again: Side | None = None
+    """Base's second run, where it failed the first."""
+    claims: tuple[Claim, ...] = ()
 
     @property
     def broken(self) -> bool:
@@ -126,6 +140,8 @@ class Evidence(Struct, frozen=True, kw_only=True):
 
     name: str
     policy: Policy
+    rules: Literal[1, 2] = 2
+    """Under 1, `no-harm` counted rounds in a row and passed a suite that measured nothing. Old reports keep it."""
     attempt: Positive | None = None
     """Which distinct version of the skill this is on its pull request, from 1."""
     attempts: int | None = None

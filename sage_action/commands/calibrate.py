@@ -22,8 +22,8 @@ from sage_action.verdict.methods import Method
 from sage_action.verdict.pairing import align, by_provider, fold_side
 
 _LOOSEST_CAP = 0.25
-_MOST_RECURRING = 0.25
-"""An unchanged item regresses in a fresh round with at most this probability."""
+_RECURRING = 1 / 3
+"""An unchanged item that passes half the time is confirmed as a regression with this probability."""
 
 
 def calibrate_files(paths: Sequence[Path], settings: Settings, gains: Sequence[float]) -> list[Calibration]:
@@ -119,7 +119,7 @@ def _recommend(
         "A cap above this much noise would protect little, so count only the regressions that recur. "
         "More repeats would help too."
     )
-    cap = _cap_above(noise_floor(noise, _MOST_RECURRING))
+    cap = _cap_above(noise_floor(noise, _RECURRING))
     return {"confirm_regressions": True, "tau": cap, **method.undo_for_confirming}, advice
 
 

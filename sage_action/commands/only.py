@@ -12,7 +12,6 @@ from sage_action.evaluate.strategies.asks import Ask, Script
 from sage_action.evaluate.suite import Suite
 from sage_action.outputs import Attempt
 from sage_action.plan.plan import Plan
-from sage_action.results import SIDES
 
 
 def ask_only(plan: Plan, id: str, context: Context) -> list[Attempt]:
@@ -31,13 +30,13 @@ def ask_only(plan: Plan, id: str, context: Context) -> list[Attempt]:
         asking, found = suite.asking, []
         ids.extend(case.id for case in asking.cases + asking.added)
         cases = [case for case in asking.cases + asking.added if case.id == id]
-        for role in SIDES:
-            yield from asking.ask([role], cases, asking.repeats)
-            for trial in asking.trials.run(role, cases, asking.repeats).trials:
-                transcript = suite.transcript(Ask(role, trial.repeat, id))
+        for turn in asking.both:
+            yield from asking.ask(turn, cases)
+            for trial in asking.trials.run(turn, cases).trials:
+                transcript = suite.transcript(Ask(turn.role, trial.repeat, id))
                 output = transcript.text if transcript else trial.output
                 facts = (cases[0].input, trial.expected, trial.status, output, trial.reason)
-                found.append(Attempt(suite.job.name, role, id, *facts))
+                found.append(Attempt(suite.job.name, turn.role, id, *facts))
         return found
 
     store = Store(context.machine.repository.scratch / "only")

@@ -32,7 +32,7 @@ def run_plan(plan: Plan, context: Context) -> Report:
 
 
 def _warm(plan: Plan, context: Context, report: Report) -> Report:
-    for job, found in evaluate(plan, context, lambda suite: suite.asking.base_runs(1)):
+    for job, found in evaluate(plan, context, lambda suite: suite.warm()):
         if isinstance(found, SageError):
             report.problems.append(Problem.of(found, job.name, job.settings.policy))
         else:

@@ -1,7 +1,11 @@
 """Takes one case from the store or through its runner and graders to a trial."""
 
+import time
+from contextlib import suppress
 from functools import partial
 from statistics import fmean
+
+from msgspec.structs import replace
 
 from sage_action.cases.command import CommandGrader
 from sage_action.cases.grader import Grade, Grader
@@ -9,7 +13,6 @@ from sage_action.cases.judge import Judge, statements_of
 from sage_action.evaluate import keys
 from sage_action.evaluate.budget import Allowance, Budget
 from sage_action.evaluate.context import Context
-from sage_action.evaluate.store import Store
 from sage_action.evaluate.strategies.asks import Ask, Script
 from sage_action.evaluate.strategies.by_case import ByCase
 from sage_action.evaluate.suite import Suite
@@ -17,8 +20,9 @@ from sage_action.outputs import Estimate
 from sage_action.plan.cases import cases_of
 from sage_action.plan.plan import Job
 from sage_action.report import Evidence
-from sage_action.results import SIDES, Run, Trial
+from sage_action.results import SIDES, Run, Status, Trial
 from sage_action.runners.calls import CallFailed, OverBudget, Prompt, Transcript
+from sage_action.runners.reasoning import answer_in
 from sage_action.runners.table import open_runner
 
 _REMEMBERED_RUNS = 10
@@ -33,7 +37,8 @@ class CaseSuite(Suite):
 
     def __init__(self, job: Job, context: Context, budget: Budget) -> None:
         super().__init__(job, context, budget)
-        settings, self._mask = job.settings, context.machine.masker.text
+        settings, self._masker = job.settings, context.machine.masker
+        self._mask = self._masker.text
         self._loaded = loaded = cases_of(job, context.machine.repository)
         self._cases = {case.id: case for case in loaded.counted + loaded.added}
         judged = {id for id, rubric in loaded.rubrics.items() if rubric.judge}
@@ -44,20 +49,22 @@ class CaseSuite(Suite):
             self._judge = Judge(self.site, judge)
         variants = {role: job.variant(role).without(loaded.answer_files) for role in SIDES}
         self._runners = {role: open_runner(self.site, variant) for role, variant in variants.items()}
-        self._keys = {
-            role: keys.variant(context.scope, variants[role], self._runners[role].recipe) for role in SIDES
-        }
+        self._keys = {}
+        for role, variant in variants.items():
+            self._keys[role] = keys.variant(context.scope, variant, self._runners[role].recipe)
+            if settings.agent:
+                self._keys[role] = keys.surrounded(self._keys[role], variant, variants["base"])
         self._flips = self.store.get(keys.flips(job.name), list[list[str]]) or []
         self.concurrency = settings.concurrency
         self.most_calls = 2 * settings.repeats * (len(self._cases) + len(judged))
         self.runs_commands = bool(settings.agent or settings.grading_commands)
         self.asking = ByCase(
-            job.name,
-            loaded.counted,
-            job.criteria,
-            range(settings.repeats),
-            loaded.added,
-            settings.stop_early,
+            name=job.name,
+            criteria=job.criteria,
+            repeats=settings.repeats,
+            stop_early=settings.stop_early,
+            cases=loaded.counted,
+            added=loaded.added,
             flipped={id for run in self._flips for id in run},
             overlap=settings.parallel or not self.runs_commands,
             calls_left=lambda: budget.left,
@@ -81,8 +88,8 @@ class CaseSuite(Suite):
 
     def estimate(self) -> Script[Estimate]:
         asking, cases = self.asking, list(self._cases.values())
-        yield from asking.recall(SIDES, cases, asking.repeats)
-        missing = [ask for role in SIDES for ask in asking.trials.missing(role, cases, asking.repeats)]
+        yield from asking.recall(asking.both, cases)
+        missing = [ask for turn in asking.both for ask in asking.trials.missing(turn, cases)]
         calls = sum(self.transcript(ask) is None for ask in missing)
         items = asking.items(asking.cases)
         self.job.criteria.require_must_pass(items)
@@ -99,40 +106,40 @@ class CaseSuite(Suite):
     def cost(self, ask: Ask) -> int:
         return 1 + (ask.case in self.asking.judged)
 
+    def key(self, ask: Ask) -> str:
+        variant = keys.in_series(self._keys[ask.role], ask.series, self._keys["head"])
+        return keys.transcript(variant, self._cases[ask.case], self._loaded.files[ask.case], ask.repeat)
+
     def transcript(self, ask: Ask) -> Transcript | None:
-        return self.store.get(self._key(ask), Transcript)
+        """Gives the stored transcript, unless it holds no answer or a secret that has changed."""
+        stored = self.store.get(self.key(ask), Transcript)
+        transcript = stored and self._masker.unsealed(stored)
+        with suppress(CallFailed):
+            return transcript and _answered(transcript)
+        return None
 
     def recall(self, ask: Ask) -> Run | None:
-        key = self._key(ask)
-        if transcript := self.store.get(key, Transcript):
-            try:
-                return Run([self._graded(ask, key, transcript, self.store, None)])
-            except _NotStored:
-                return None
-        trial = self.store.get(self._masked_key(ask, key), Trial)
+        if transcript := self.transcript(ask):
+            with suppress(_NotStored, CallFailed):
+                return Run([self._graded(ask, transcript, None)], made=transcript.made)
+            return None
+        trial = self.store.get(self._masked_key(ask), Trial)
         return Run([trial]) if trial else None
 
     def perform(self, ask: Ask, allowance: Allowance) -> Run:
-        case, key = self._cases[ask.case], self._key(ask)
-        transcript = self.store.get(key, Transcript)
+        case, transcript = self._cases[ask.case], self.transcript(ask)
         allowance.usage.from_store += transcript is not None
         try:
             if transcript is None:
                 transcript = self._answer(ask, allowance)
-                if self._mask(transcript.text) != transcript.text:
-                    # Masking may change the grade, so this is graded as it came, and only the result is kept.
-                    trial = self._graded(ask, key, transcript, Store(None), allowance)
-                    self.store.put(self._masked_key(ask, key), trial)
-                    return Run([trial])
-                self.store.put(key, transcript)
+                self.store.put(self.key(ask), self._masker.sealed(transcript))
             self._prepare_graders()
-            trial = self._graded(ask, key, transcript, self.store, allowance)
+            return Run([self._graded(ask, transcript, allowance)], made=transcript.made)
         except OverBudget:
-            trial = case.unasked(ask.repeat, "over_budget")
+            return Run([case.unasked(ask.repeat, "over_budget")])
         except CallFailed as failure:
             output = self._mask(transcript.text) if transcript else None
-            trial = case.trial(ask.repeat, "error", output=output, reason=self._mask(str(failure)))
-        return Run([trial])
+            return Run([case.trial(ask.repeat, "error", output=output, reason=self._mask(str(failure)))])
 
     def _answer(self, ask: Ask, allowance: Allowance) -> Transcript:
         if allowance.left < 1:
@@ -141,52 +148,57 @@ class CaseSuite(Suite):
         self._prepare_graders()  # First, so that their `setup` never runs in the middle of a side.
         runner.prepare()
         prompt = Prompt(case.id, case.input, self._loaded.files[case.id], ask.repeat)
-        return allowance.call(partial(runner.run, prompt))
+        return replace(_answered(allowance.call(partial(runner.run, prompt))), made=time.time())
 
     def _prepare_graders(self) -> None:
         for grader in (self._judge, self._command):
             if grader:
                 grader.prepare()
 
-    def _graded(
-        self, ask: Ask, key: str, transcript: Transcript, store: Store, allowance: Allowance | None
-    ) -> Trial:
+    def _graded(self, ask: Ask, transcript: Transcript, allowance: Allowance | None) -> Trial:
         """Applies the case's rubric. Without an allowance, every paid grade must be in the store."""
         case, rubric = self._cases[ask.case], self._loaded.rubrics[ask.case]
-        threshold = self.settings.threshold or 1
-
-        def grades_of(grader: Grader) -> list[Grade]:
-            grades_key = keys.grades(key, transcript.text, grader.recipe, grader.subject(case))
-            if (grades := store.get(grades_key, list[Grade])) is None:
-                if allowance is None:
-                    raise _NotStored
-                fresh = grader.grade(case, transcript, allowance)
-                grades = [Grade(grade.score, grade.reason and self._mask(grade.reason)) for grade in fresh]
-                store.put(grades_key, grades)
-            return grades
-
         faults = [test(transcript.text) for test in rubric.tests]
         grades = [Grade(float(fault is None), fault) for fault in faults]
         if rubric.command and self._command:
-            grades += grades_of(self._command)
-        if rubric.judge and any(grade.score < threshold for grade in grades):
-            grades += [Grade(0)] * len(statements_of(case))  # The judge could not save this reply.
-        elif rubric.judge and self._judge:
-            grades += grades_of(self._judge)
-        failed = [grade for grade in grades if grade.score < threshold]
-        reason = self._mask("\n".join(grade.reason for grade in failed if grade.reason)) or None
+            grades += self._paid_grades(self._command, ask, transcript, allowance)
+        if rubric.judge and self._judge:
+            statements = len(statements_of(case))
+            if self._passes(grades + [Grade(1)] * statements):
+                grades += self._paid_grades(self._judge, ask, transcript, allowance)
+            else:  # The judge could not save this reply.
+                grades += [Grade(0)] * statements
+        status: Status = "pass" if self._passes(grades) else "fail"
+        reasons = [grade.reason for grade in grades if grade.reason and grade.score < 1 and status == "fail"]
         score = fmean(grade.score for grade in grades)
         return case.trial(
-            ask.repeat, "fail" if failed else "pass", score, self._mask(transcript.text), reason
+            ask.repeat, status, score, self._mask(transcript.text), self._mask("\n".join(reasons)) or None
         )
 
-    def _key(self, ask: Ask) -> str:
-        return keys.transcript(
-            self._keys[ask.role], self._cases[ask.case], self._loaded.files[ask.case], ask.repeat
-        )
+    def _passes(self, grades: list[Grade]) -> bool:
+        return round(fmean(grade.score for grade in grades), 12) >= (self.settings.threshold or 1)
 
-    def _masked_key(self, ask: Ask, key: str) -> str:
+    def _paid_grades(
+        self, grader: Grader, ask: Ask, transcript: Transcript, allowance: Allowance | None
+    ) -> list[Grade]:
+        case, text = self._cases[ask.case], self._masker.sealed(transcript).text
+        key = keys.grades(self.key(ask), text, grader.recipe, grader.subject(case))
+        if (grades := self.store.get(key, list[Grade])) is None:
+            if allowance is None:
+                raise _NotStored
+            grades = self._masker.masked(grader.grade(case, transcript, allowance))
+            self.store.put(key, grades)
+        return grades
+
+    def _masked_key(self, ask: Ask) -> str:
         rubric = self._loaded.rubrics[ask.case]
         command = self._command.recipe if rubric.command and self._command else None
         judge = self._judge.recipe if rubric.judge and self._judge else None
-        return keys.masked_trial(key, self._cases[ask.case], self.settings, command, judge)
+        return keys.masked_trial(self.key(ask), self._cases[ask.case], self.settings, command, judge)
+
+
+def _answered(transcript: Transcript) -> Transcript:
+    """Drops any reasoning. It raises CallFailed for an empty reply that also did nothing, as in an outage."""
+    if transcript.acted and not transcript.text.strip():
+        return transcript
+    return replace(transcript, text=answer_in(transcript.text))

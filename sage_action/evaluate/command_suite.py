@@ -3,12 +3,13 @@
 import threading
 import time
 from collections.abc import Sequence
+from contextlib import ExitStack
 from math import inf
 from urllib.parse import quote
 
 from msgspec.structs import replace
 
-from sage_action.errors import ResultsError, on_side
+from sage_action.errors import OutOfBudget, on_side
 from sage_action.evaluate import keys
 from sage_action.evaluate.budget import Allowance, Budget
 from sage_action.evaluate.context import Context
@@ -20,11 +21,12 @@ from sage_action.outputs import Estimate
 from sage_action.plan.plan import Job
 from sage_action.readers import ReadOptions, check_options
 from sage_action.report import Side
-from sage_action.results import SIDES, Role, Run, Status, Trial
-from sage_action.runners.harness import run_command
+from sage_action.results import SIDES, Run, Status, Trial
+from sage_action.runners.harness import HarnessRun
 from sage_action.verdict.comparing import require_usable
 from sage_action.verdict.pairing import Repeats, by_provider, fold_side, join_repeats
 
+_LONGEST_NAME = 200
 _EARLIER_ERROR = "This ended in an error when the stored run was made."
 
 
@@ -39,27 +41,35 @@ class CommandSuite(Suite):
         self._options = {role: ReadOptions.of(settings, role) for role in SIDES}
         check_options(self._options["base"])
         recipe = self.site.recipe(settings.running_commands)
-        self._keys = {
-            role: keys.harness(
-                keys.variant(context.scope, job.variant(role), recipe), settings.results, options
+        self._keys = {}
+        for role, options in self._options.items():
+            variant = keys.surrounded(
+                keys.variant(context.scope, job.variant(role), recipe), job.variant(role), job.base
             )
-            for role, options in self._options.items()
-        }
+            self._keys[role] = keys.harness(variant, settings.results, options)
+        self._started = time.time()
         self._in_use = {role: threading.Lock() for role in SIDES}
         self._size = 1
         """The most results that a run has had."""
         # Only a finished run shows its size, so under a budget each waits for the last.
         overlap = settings.parallel and budget.left == inf
         self.concurrency = min(settings.concurrency, 2) if overlap else 1
-        self.asking = ByRun(job.name, job.criteria, range(settings.repeats), settings.stop_early, overlap)
+        self.asking = ByRun(
+            name=job.name,
+            criteria=job.criteria,
+            repeats=settings.repeats,
+            stop_early=settings.stop_early,
+            overlap=overlap,
+        )
 
     def estimate(self) -> Script[Estimate]:
         asking, reachable = self.asking, None
-        yield from asking.recall(SIDES, asking.repeats)
-        if not asking.missing(["base"], asking.repeats):  # Every provider must be able to commit.
+        turns = [asking.turn(role) for role in SIDES]
+        yield from asking.recall(turns)
+        if not asking.missing(turns[:1]):  # Every provider must be able to commit.
             found = {self.job.criteria.reachable(each.items) for each in asking.without_head()}
             reachable = certainty(found == {True}, False not in found)
-        missing = len(asking.missing(SIDES, asking.repeats))
+        missing = len(asking.missing(turns))
         return Estimate(
             skill=self.job.name,
             calls=missing * self._size if asking.runs else None,
@@ -72,78 +82,96 @@ class CommandSuite(Suite):
     def cost(self, ask: Ask) -> int:
         return self._size
 
+    def key(self, ask: Ask) -> str:
+        harness = keys.in_series(self._keys[ask.role], ask.series, self._keys["head"])
+        if not ask.suspects:
+            return keys.run(harness, ask.repeat)
+        (suspect,) = ask.suspects
+        return keys.suspect(
+            harness, ask.repeat // self.settings.repeats, ask.runs, suspect.provider, suspect.id
+        )
+
     def recall(self, ask: Ask) -> Run | None:
         if ask.suspects:
-            sides = self._stored_round(ask)
-            return _as_run(sides) if len(sides) == len(ask.suspects) else None
-        if run := self.store.get(keys.run(self._keys[ask.role], ask.repeat), Run):
+            side = self.store.get(self.key(ask), Side)
+            return Run([_as_trial(side)] * side.runs) if side else None
+        if run := self.store.get(self.key(ask), Run):
             self._size = max(self._size, len(run.trials))
         return run
 
     def perform(self, ask: Ask, allowance: Allowance) -> Run:
-        if ask.suspects:
-            return self._round(ask, allowance)
+        with self._in_use[ask.role], ExitStack() as keeping:  # The results are stored before they are copied.
+            return (self._suspects if ask.suspects else self._whole)(ask, allowance, keeping)
+
+    def _whole(self, ask: Ask, allowance: Allowance, keeping: ExitStack) -> Run:
         self._log(f"{self.job.name}: running {ask.role}")
-        run = self._run(ask.role, ask.repeat, allowance)
-        if earlier := self.asking.runs.get(ask._replace(afresh=False)):
+        run = replace(self._run(ask, allowance, keeping), made=self._started)
+        if earlier := self.asking.runs.get(ask):
             allowance.usage.from_store -= len(earlier.trials)
-            run = run if ask.afresh else _completed(earlier, run)
+            run = _completed(earlier, run)
         require_usable(run, ask.role)  # Before anything more is paid for.
         self._size = max(self._size, len(run.trials))
         gaps_only = [
             replace(t, output=None, reason=_EARLIER_ERROR) if t.status == "error" else t for t in run.trials
         ]
-        self.store.put(keys.run(self._keys[ask.role], ask.repeat), replace(run, trials=gaps_only))
+        self.store.put(self.key(ask), replace(run, trials=gaps_only))
         return run
 
-    def _round(self, ask: Ask, allowance: Allowance) -> Run:
-        """Stores each suspect's result by itself, so that no later set of suspects can roll it again."""
-        sides, size = self._stored_round(ask), self.settings.repeats
-        allowance.usage.from_store += sum(side.runs for side in sides.values())
-        wanted = [suspect for suspect in ask.suspects if suspect not in sides]
-        ids = list(dict.fromkeys(suspect.id for suspect in wanted))
-        self._log(f"{self.job.name}: running {ask.role} again, for {len(ids):,} of its regressions")
-        if self.asking.runs[Ask(ask.role, 0)].positional:  # A part of such a run could not be paired.
+    def _suspects(self, ask: Ask, allowance: Allowance, keeping: ExitStack) -> Run:
+        """Gives one trial for each suspect. Each is stored by itself, so that no later set can roll it again."""
+        ids = list(dict.fromkeys(suspect.id for suspect in ask.suspects))
+        self._log(f"{self.job.name}: running {ask.role} again, for {len(ids):,} of its items")
+        if self.asking.first_run(ask.role).positional:  # A part of such a run could not be paired.
             ids = []
-        repeats = range(ask.repeat * size, (ask.repeat + 1) * size)
-        found = by_provider(join_repeats([self._run(ask.role, repeat, allowance, ids) for repeat in repeats]))
-        for suspect in wanted:
-            side = sides[suspect] = _result_for(suspect, found.get(suspect.provider, {}))
+        runs = []
+        for repeat in range(ask.repeat, ask.repeat + ask.runs):
+            keeping.close()  # The next run clears the last one's results.
+            runs.append(self._run(ask._replace(repeat=repeat), allowance, keeping, ids))
+        found, trials = by_provider(join_repeats(runs)), []
+        for suspect in ask.suspects:
+            side = _result_for(suspect, found.get(suspect.provider, {}))
             if self.job.criteria.method.outcome(side, side) != "unknown":
-                self.store.put(self._suspect_key(ask, suspect), side)
-        return _as_run(sides)
+                self.store.put(self.key(ask._replace(suspects=(suspect,))), side)
+            trials.append(_as_trial(side))
+        return Run(trials)
 
-    def _stored_round(self, ask: Ask) -> dict[Suspect, Side]:
-        found = {suspect: self.store.get(self._suspect_key(ask, suspect), Side) for suspect in ask.suspects}
-        return {suspect: side for suspect, side in found.items() if side}
-
-    def _suspect_key(self, ask: Ask, suspect: Suspect) -> str:
-        return keys.suspect(
-            self._keys[ask.role], ask.repeat, self.settings.repeats, suspect.provider, suspect.id
-        )
-
-    def _run(self, role: Role, repeat: int, allowance: Allowance, suspects: Sequence[str] = ()) -> Run:
+    def _run(self, ask: Ask, allowance: Allowance, keeping: ExitStack, suspects: Sequence[str] = ()) -> Run:
         """Runs the command. It cannot be stopped halfway, so it starts only if a run of the last size would fit."""
         if allowance.left < self._size:
-            raise ResultsError(
+            raise OutOfBudget(
                 "The budget in 'max_calls' does not cover another run of the command.", "Raise it."
             )
-        out, name = self.context.out, self.job.name
-        keep = out and out / "results" / quote(name, safe="") / f"{role}-{repeat}"
-        with on_side(role), self._in_use[role]:
-            shell, started = self.site.shell(self.job.variant(role)), time.monotonic()
-            run = run_command(shell, self.settings, self._options[role], repeat, keep, suspects)
+        with on_side(ask.role):
+            shell, started = self.site.shell(self.job.variant(ask.role)), time.monotonic()
+            harness = HarnessRun(shell, self.settings)
+            keeping.callback(self._keep, harness, ask)
+            run = harness.run(self._options[ask.role], ask.repeat, suspects)
         allowance.spend(len(run.trials))
         allowance.usage.calls += len(run.trials)
         for trial in run.trials:
             allowance.usage.spend(trial.tokens, trial.cost)
             self.context.machine.masker.trial(trial)
         passed = sum(trial.status == "pass" for trial in run.trials)
-        label = f"{role}, repeat {repeat + 1}," if self.settings.repeats > 1 else role
+        label = f"{ask.role}, repeat {ask.repeat + 1}," if self.settings.repeats > 1 else ask.role
         self._log(
-            f"{name}: {label} passed {passed} of {len(run.trials)} in {time.monotonic() - started:.1f} s"
+            f"{self.job.name}: {label} passed {passed} of {len(run.trials)} in {time.monotonic() - started:.1f} s"
         )
         return run
+
+    def _keep(self, harness: HarnessRun, ask: Ask) -> None:
+        """Copies what the command wrote, usable or not, into the output folder."""
+        if self.context.out is None:
+            return
+        skill = quote(self.job.name, safe="", errors="replace")
+        if len(skill) > _LONGEST_NAME:
+            skill = f"{skill[:_LONGEST_NAME]}-{keys.key_of(skill)[:12]}"
+        name = "-".join([ask.role, str(ask.repeat), *ask.series.split()[:2]])
+        try:
+            harness.copy_to(self.context.out / "results" / skill / name)
+        except OSError as error:
+            self.job.warnings.append(
+                f"The results of {ask.role} could not be copied to the output folder: {error}."
+            )
 
 
 def _completed(earlier: Run, fresh: Run) -> Run:
@@ -152,7 +180,7 @@ def _completed(earlier: Run, fresh: Run) -> Run:
     trials = {
         (trial.provider, trial.id, trial.repeat): trial for trial in earlier.trials + fresh.trials + kept
     }
-    return replace(fresh, trials=list(trials.values()))
+    return replace(fresh, trials=list(trials.values()), made=earlier.made)
 
 
 def _result_for(suspect: Suspect, items: Repeats) -> Side:
@@ -164,11 +192,7 @@ def _result_for(suspect: Suspect, items: Repeats) -> Side:
     return fold_side(trials)
 
 
-def _as_run(sides: dict[Suspect, Side]) -> Run:
-    """Unfolds results into trials that fold back to the same states and scores."""
-    trials = []
-    for suspect, side in sides.items():
-        status: Status = "error" if side.state == "unknown" else side.state
-        trial = Trial(suspect.id, status, score=side.score, reason=side.reason, provider=suspect.provider)
-        trials += [trial] * max(side.runs, 1)
-    return Run(trials)
+def _as_trial(side: Side) -> Trial:
+    """Gives a trial that folds back to the same state and score."""
+    status: Status = "error" if side.state == "unknown" else side.state
+    return Trial("", status, score=side.score, reason=side.reason)

@@ -11,7 +11,7 @@ from sage_action.cases.case import Case
 from sage_action.config.cases import GraderKeys
 from sage_action.config.settings import Settings
 from sage_action.readers import ReadOptions
-from sage_action.repo.snapshot import Files, digest
+from sage_action.repo.snapshot import Entry, Files, digest
 from sage_action.repo.trees import Variant
 from sage_action.runners.calls import Recipe
 
@@ -26,6 +26,18 @@ def variant(scope: str, variant: Variant, runner: Recipe) -> str:
     return key_of(scope, variant.role, variant.path, digest(variant.skill), runner)
 
 
+def surrounded(variant_key: str, variant: Variant, base: Variant) -> str:
+    """Adds what else differs from base's tree, such as another changed skill."""
+    if variant.common == base.common:
+        return variant_key
+    paths = sorted({path for path, _ in variant.common.items() ^ base.common.items()})
+    return key_of(variant_key, digest({path: variant.common.get(path, Entry("", "")) for path in paths}))
+
+
+def in_series(variant_key: str, series: str, head_key: str) -> str:
+    return key_of(variant_key, "series", series, head_key) if series else variant_key
+
+
 def transcript(variant_key: str, case: Case, files: Files, repeat: int) -> str:
     return key_of(key_of(variant_key, case.id, case.input, digest(files)), repeat)
 
@@ -37,7 +49,7 @@ def grades(transcript_key: str, text: str, grader: Recipe, subject: object) -> s
 def masked_trial(
     transcript_key: str, case: Case, settings: Settings, command: Recipe | None, judge: Recipe | None
 ) -> str:
-    """Files the result of a reply that held a secret, and so could not be stored itself."""
+    """Finds the result of a reply that held a secret. The first release stored that, and not the reply."""
     grader: object = settings.grader
     if isinstance(grader, GraderKeys):
         grader = {"command": grader.command, "label": grader.label, "number": grader.number}

@@ -12,7 +12,7 @@ from typing import Generic, TypeVar
 from sage_action.errors import SageError
 from sage_action.evaluate.budget import Allowance, Budget
 from sage_action.evaluate.context import Progress
-from sage_action.evaluate.strategies.asks import Ask, Recall, Script, Strategy
+from sage_action.evaluate.strategies.asks import Ask, Forget, Recall, Script, Strategy
 from sage_action.evaluate.suite import Suite
 from sage_action.results import Role, Run
 
@@ -129,11 +129,10 @@ class Scheduler(Generic[T]):
         """Runs the task's script up to its next strategy, or to its end."""
         error, task.error, task.strategy = task.error, None, None
         self._total -= task.unanswered
-        task.suite.site.end_turn()
         try:
             step = task.script.throw(error) if error else next(task.script)
-            while isinstance(step, Recall):
-                self._recall(task.suite, step)
+            while isinstance(step, Recall | Forget):
+                self._use_store(task.suite, step)
                 step = next(task.script)
         except StopIteration as end:
             task.result = end.value
@@ -141,14 +140,17 @@ class Scheduler(Generic[T]):
             task.error = failure
         else:
             task.strategy, task.unanswered = step, +step.wanted
+            task.suite.site.end_turn()
             self._total += task.unanswered
             return
         task.suite.site.close()
         self._commanding.discard(task)
 
     @staticmethod
-    def _recall(suite: Suite, step: Recall) -> None:
+    def _use_store(suite: Suite, step: Recall | Forget) -> None:
         for ask in step.asks:
-            if run := suite.recall(ask):
+            if isinstance(step, Forget):
+                suite.store.forget(suite.key(ask))
+            elif run := suite.recall(ask):
                 step.found[ask] = run
                 suite.usage[ask.role].from_store += len(run.trials)

@@ -2,7 +2,7 @@
 
 import time
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from hashlib import sha256
 from pathlib import Path
 from typing import TypeVar
@@ -32,13 +32,15 @@ class Store:
     folder: Path | None
     """None keeps nothing."""
     days: float = LONGEST_CACHE_DAYS
+    faults: list[str] = field(default_factory=list)
+    """Why each result that could not be stored was not."""
 
     def prepare(self) -> None:
         """Checks that results can be kept before any is paid for, and drops those too old for any setting."""
         if self.folder is None:
             return
         try:
-            self._write(probe := self.folder / uuid4().hex, b"")
+            self._write(probe := self.folder / f"v{FORMAT_VERSION}" / uuid4().hex, b"")
             probe.unlink()
         except OSError as error:
             raise ConfigError(
@@ -68,11 +70,25 @@ class Store:
     def put(self, key: str, value: object) -> None:
         if self.folder is not None:
             data = msgspec.Raw(msgspec.json.encode(value))
-            with suppress(OSError):  # A full disk must not cost this run the result too.
-                self._write(
-                    self._path(key),
-                    msgspec.json.encode(_Entry(FORMAT_VERSION, time.time(), _checksum(key, data), data)),
-                )
+            entry = _Entry(FORMAT_VERSION, time.time(), _checksum(key, data), data)
+            try:
+                self._write(self._path(key), msgspec.json.encode(entry))
+            except OSError as error:  # A full disk must not cost this run the result too.
+                self.faults.append(error.strerror or str(error))
+
+    def forget(self, key: str) -> None:
+        if self.folder is not None:
+            with suppress(OSError):
+                self._path(key).unlink()
+
+    @property
+    def loss(self) -> str | None:
+        """A sentence on the results that could not be stored, if there are any."""
+        if not self.faults:
+            return None
+        return (
+            f"The store '{self.folder}' could not keep {len(self.faults):,} of the results: {self.faults[0]}."
+        )
 
     def _path(self, key: str) -> Path:
         assert self.folder

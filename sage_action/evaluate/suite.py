@@ -5,11 +5,11 @@ from dataclasses import replace
 
 import msgspec
 
+from sage_action.errors import ResultsError
 from sage_action.evaluate.budget import Allowance, Budget
 from sage_action.evaluate.context import Context
+from sage_action.evaluate.strategies.asking import Asking
 from sage_action.evaluate.strategies.asks import Ask, Script
-from sage_action.evaluate.strategies.by_case import ByCase
-from sage_action.evaluate.strategies.by_run import ByRun
 from sage_action.evaluate.strategies.comparison import compare
 from sage_action.outputs import Estimate
 from sage_action.plan.diff import skill_diff
@@ -22,7 +22,7 @@ from sage_action.runners.site import Site
 class Suite(ABC):
     """One skill's evals. `asking` chooses the trials, and the scheduler has them recalled or performed here."""
 
-    asking: ByCase | ByRun
+    asking: Asking
     concurrency: int
     most_calls: float
     """The calls that both sides take in full."""
@@ -31,9 +31,13 @@ class Suite(ABC):
 
     def __init__(self, job: Job, context: Context, budget: Budget) -> None:
         self.job, self.settings, self.context, self.budget = job, job.settings, context, budget
-        self.store = replace(context.store, days=job.settings.cache_days)
+        self.store = replace(context.store, days=job.settings.cache_days, faults=[])
         self.site = Site(context.machine, job.settings, job.base, job.skill.suite, job.skill.config_name)
         self.usage = {role: Usage() for role in SIDES}
+
+    @abstractmethod
+    def key(self, ask: Ask) -> str:
+        """Gives the store's key for the result."""
 
     @abstractmethod
     def recall(self, ask: Ask) -> Run | None:
@@ -50,6 +54,12 @@ class Suite(ABC):
     @abstractmethod
     def estimate(self) -> Script[Estimate]:
         """Says what `compare` would cost, from the store alone."""
+
+    def warm(self) -> Script[None]:
+        """Stores base's results."""
+        yield from self.asking.base_runs(1)
+        if loss := self.store.loss:
+            raise ResultsError(loss, "Free some space, or name another folder with --cache-dir.")
 
     def compare(self, share: slice | None) -> Script[list[Evidence]]:
         """Gets the evidence on the job, with what it cost and which edit it is about."""
@@ -69,7 +79,7 @@ class Suite(ABC):
                 content=job.digest,
                 diff=diff,
                 notes=job.notes + each.notes,
-                warnings=job.warnings + each.warnings,
+                warnings=[*job.warnings, *each.warnings, *filter(None, [self.store.loss])],
                 usage=self.usage if each is found[0] else {},
             )
             for each in found

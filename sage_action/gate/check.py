@@ -12,7 +12,9 @@ from sage_action.gate.ledger import Ledger, Tally
 from sage_action.gate.recurrence import Fate
 from sage_action.gate.rule import Verdict
 
-Ground = Literal["verdict", "must_pass", "no_harm", "net_harm", "regression", "possible_harm"]
+Ground = Literal[
+    "verdict", "must_pass", "no_harm", "net_harm", "regression", "possible_harm", "nothing_measured"
+]
 
 _EXITS = {"commit": Exit.PASSED, "abstain": Exit.BLOCKED, "undecided": Exit.UNDECIDED}
 

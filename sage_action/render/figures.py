@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from sage_action.gate.decision import Condition, certainty
-from sage_action.render.items import having, standing_regressions
+from sage_action.render import items
 from sage_action.render.labels import filled, labels
 from sage_action.render.numbers import beside, count, delta_text, exact, p_text
 from sage_action.report import Comparison, Harm
@@ -71,14 +71,14 @@ def _rule(comparison: Comparison) -> list[Question]:
 
 
 def _no_harm(comparison: Comparison, harm: Harm) -> list[Question]:
-    regressions, standing = having(comparison, "regression"), len(standing_regressions(comparison))
+    regressions, standing = items.regressions(comparison), len(items.standing_regressions(comparison))
     if not regressions:
         remaining = "none to re-run"
     elif all(item.fate == "pending" for item in regressions):
         remaining = f"{standing:,} not re-run"
     else:
         remaining = f"{standing:,} of {len(regressions):,} remain"
-    changes = f"{count(comparison.ledger.wins, 'win')}, {count(len(regressions), 'regression')}"
+    changes = f"{count(comparison.ledger.wins, 'win')}, {count(comparison.ledger.regressions, 'regression')}"
     checked = None if harm.unchecked else True
     return [
         Question(harm.no_net_harm, "Is it no worse overall?", changes, "no loss beyond luck"),

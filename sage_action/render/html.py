@@ -59,7 +59,9 @@ def html(report: Report) -> str:
 
 def _view(comparison: Comparison) -> dict[str, Any]:
     others = (item for outcome in list(_OUTCOMES)[1:] for item in items.having(comparison, outcome))
-    listed = [*items.regressions(comparison), *others][:MOST_ITEMS]
+    listed = [*(item for item in items.regressions(comparison) if item.outcome == "regression"), *others][
+        :MOST_ITEMS
+    ]
     counts: Counter[str] = Counter(item.outcome for item in listed)
     columns = plots.columns_for(max(counts.values(), default=0))
     return {

@@ -36,9 +36,11 @@ def regressions(comparison: Comparison) -> list[Item]:
 
     def mildness(item: Item) -> tuple[bool, bool, float]:
         change = (item.head.mean or 0) - (item.base.mean or 0)
-        return not item.must_pass, "cleared" in item.rounds, change
+        return not item.must_pass, item.fate == "cleared", change
 
-    return sorted(having(comparison, "regression"), key=mildness)
+    return sorted(
+        (item for item in comparison.items if item.outcome == "regression" or item.claims), key=mildness
+    )
 
 
 def standing_regressions(comparison: Comparison) -> list[Item]:
@@ -48,9 +50,9 @@ def standing_regressions(comparison: Comparison) -> list[Item]:
 def gaps(comparison: Comparison) -> list[Gap]:
     """Groups the unknown items by side and reason, commonest first."""
     groups: dict[tuple[str, str], list[str]] = {}
-    for item in having(comparison, "unknown"):
-        for name, side in (("base", item.base), ("head", item.head)):
-            if side.state == "unknown" and side.unasked != "stopped":
+    for item in comparison.items:
+        for name, side in (("base", item.base), ("base", item.base_again), ("head", item.head)):
+            if side and side.state == "unknown" and side.unasked != "stopped":
                 groups.setdefault((name, side.reason or "No reason was recorded."), []).append(item.id)
     return sorted((Gap(*key, ids) for key, ids in groups.items()), key=lambda gap: -len(gap.ids))
 
@@ -66,9 +68,12 @@ def remark(item: Item) -> str:
     shares = tuple(side.passes / (side.runs or 1) for side in (base, head))
     if base.mean is not None and head.mean is not None and (base.mean, head.mean) != shares:
         parts.append(f"score {base.mean:.3g} → {head.mean:.3g}")
+    if item.base_again and item.base_again.state == "pass":
+        parts.append("base passed on a second run")
     if item.rounds:
-        ends = {"cleared": "did not recur", "unknown": "a fresh round gave no result"}
-        parts.append(ends.get(item.rounds[-1], f"recurred in {count(len(item.rounds), 'fresh round')}"))
+        recurred = f"recurred in {item.rounds.count('recurred')} of {count(len(item.rounds), 'fresh round')}"
+        ends = {"cleared": "did not recur reliably", "unknown": "the fresh rounds gave no result"}
+        parts.append(ends.get(item.fate or "", recurred))
     return f" ({'; '.join(parts)})" if parts else ""
 
 

@@ -150,7 +150,7 @@ def _regressions(comparison: Comparison) -> list[Section]:
     found = items.regressions(comparison)
     names = some([item.id for item in found], code, _NAMED_REGRESSIONS)
     title = _fold(f"{count(len(found), 'regression')}, with both outputs")
-    label = "Failed at first" if all("cleared" in item.rounds for item in found) else "Regressed"
+    label = "Failed at first" if all(item.fate == "cleared" for item in found) else "Regressed"
     worst = Section(Rank.WORST, map(_regression, found[:_NAMED_REGRESSIONS]))
     rest = Section(Rank.REGRESSIONS, map(_regression, found[_NAMED_REGRESSIONS:]))
     return [

@@ -3,7 +3,7 @@
 from sage_action.errors import Exit
 from sage_action.gate.advice import Advice, Change
 from sage_action.gate.decision import Reason
-from sage_action.render.items import standing_regressions
+from sage_action.render import items
 from sage_action.render.labels import filled, labels
 from sage_action.render.numbers import count, exact
 from sage_action.render.text import named
@@ -67,20 +67,24 @@ def _must_pass(comparison: Comparison) -> str:
 
 
 def _no_harm(comparison: Comparison) -> str:
-    ground, regressions = comparison.check.ground, comparison.ledger.regressions
+    ground, regressions = comparison.check.ground, len(items.regressions(comparison))
     if ground == "net_harm":
         return f"{_effect(comparison)}, which is more harm than luck explains."
+    if ground == "nothing_measured":
+        return "nothing passes on either side, so the suite could not have shown any harm."
     if ground == "possible_harm":
         return f"a regression cannot be ruled out, because of {_unknown(comparison)}."
     if ground == "no_harm":
         if not regressions:
             return f"no reproducible regression found; {_effect(comparison)}."
         return f"no reproducible regression found; {count(regressions, 'item')} failed at first, but that did not recur."
-    standing = standing_regressions(comparison)
-    ids, rounds = named([item.id for item in standing]), min(len(item.rounds) for item in standing)
+    standing = items.standing_regressions(comparison)
+    standing = [item for item in standing if item.fate == "stands"] or standing
+    ids, rounds = named([item.id for item in standing]), max((item.rounds for item in standing), key=len)
     if not rounds:
         return f"the edit breaks {ids}. These results cannot be run again, so every regression stands."
-    return f"the edit breaks {ids}, and did so again in {count(rounds, 'fresh round')} out of {rounds}."
+    recurred = count(rounds.count("recurred"), "fresh round")
+    return f"the edit breaks {ids}, and did so again in {recurred} out of {len(rounds)}."
 
 
 def _stopped(comparison: Comparison) -> str:
@@ -129,6 +133,8 @@ def _over_cap(comparison: Comparison) -> str:
 
 def what_to_do(comparison: Comparison) -> str:
     check, advice, ledger = comparison.check, comparison.decision.advice, comparison.ledger
+    if check.ground == "nothing_measured":
+        return "Check the grader and the agent's set-up, and run without the store. Or add a case that base passes."
     if check.exit_code == Exit.UNDECIDED:
         return "Fix what left items without a result, then run again."
     if comparison.harm and check.ground == "no_harm":

@@ -20,12 +20,12 @@ class AgentRunner:
         settings, shell = self._site.settings, self._site.shell(self._variant)
         assert settings.agent
         with TemporaryDirectory(dir=shell.tree.parent, ignore_cleanup_errors=True) as folder:
-            if prompt.files:  # Copies, since other calls share the tree.
+            if prompt.files:
                 self._site.machine.repository.check_out(prompt.files, Path(folder))
             listed = "\n".join(f"{folder}/{path}" for path in prompt.files)
             env = {"SAGE_CASE_ID": prompt.id, "SAGE_REPEAT": str(prompt.repeat), "SAGE_CASE_FILES": listed}
             charge()
-            done = shell.answer(settings.agent, prompt.text, env, settings.case_seconds)
+            done, acted = self._site.answer(self._variant, settings.agent, prompt.text, env)
         if done.code != 0:
             raise CallFailed(f"The agent {done.fate}")
-        return Transcript(done.output.replace(f"{folder}/", "").rstrip("\r\n"))
+        return Transcript(done.output.replace(f"{folder}/", "").rstrip("\r\n"), acted=acted)

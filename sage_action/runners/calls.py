@@ -26,6 +26,10 @@ class Transcript(Struct, omit_defaults=True):
     text: str
     tokens: int | None = None
     cost: float | None = None
+    acted: bool = False
+    """Whether the call changed any file."""
+    made: float = 0
+    """When it ended, in seconds since the epoch."""
 
 
 class Recipe(tuple[object, ...]):

@@ -9,40 +9,43 @@ from sage_action.config.settings import Settings
 from sage_action.errors import ConfigError, ResultsError
 from sage_action.readers import ReadOptions, read
 from sage_action.results import Run
+from sage_action.runners.copies import remove
 from sage_action.runners.shell import Finished, Shell
 
 _VARIABLE_LIMIT = 100_000
 """Linux refuses to start a program with a variable past 128 KiB."""
 
 
-def run_command(
-    shell: Shell,
-    settings: Settings,
-    options: ReadOptions,
-    repeat: int,
-    keep: Path | None,
-    suspects: Sequence[str] = (),
-) -> Run:
-    """Runs one repeat. Whatever the command wrote is copied to `keep`, usable or not."""
-    assert settings.command
-    folder = Path(mkdtemp(dir=shell.tree.parent))
-    results = _cleared(shell.tree, settings.results) if settings.results else folder
-    # promptfoo would answer later repeats, and perhaps the other side, from its own cache.
-    env = {"SAGE_RESULTS": str(folder), "SAGE_REPEAT": str(repeat), "PROMPTFOO_CACHE_ENABLED": "false"}
-    listed = "\n".join(suspects)
-    env["SAGE_SUSPECTS"] = listed if len(listed.encode()) < _VARIABLE_LIMIT and "\0" not in listed else ""
-    try:
+class HarnessRun:
+    """One run of the eval command, with an empty place for its results."""
+
+    def __init__(self, shell: Shell, settings: Settings) -> None:
+        self._shell, self._settings = shell, settings
+        self._folder = Path(mkdtemp(dir=shell.tree.parent))
+        self._results = _cleared(shell.tree, settings.results) if settings.results else self._folder
+
+    def run(self, options: ReadOptions, repeat: int, suspects: Sequence[str]) -> Run:
+        shell, settings, folder = self._shell, self._settings, str(self._folder)
+        assert settings.command
+        # promptfoo would answer later repeats, and perhaps the other side, from its own cache.
+        env = {"SAGE_RESULTS": folder, "SAGE_REPEAT": str(repeat), "PROMPTFOO_CACHE_ENABLED": "false"}
+        listed = "\n".join(suspects)
+        env["SAGE_SUSPECTS"] = listed if len(listed.encode()) < _VARIABLE_LIMIT and "\0" not in listed else ""
         done = shell.run(settings.command, env)
-    finally:
-        if keep:
-            _copy(results, keep)
-    _require_whole(done, results, settings, shell.timeout)
-    try:
-        run = read(results, options)
-    except ResultsError as error:
-        cause = error.cause.replace(str(folder), "$SAGE_RESULTS").replace(f"{shell.tree}/", "")
-        raise ResultsError(cause, error.remedy, done.tail) from None
-    return _without_tree(run, shell.tree)
+        _require_whole(done, self._results, settings, shell.timeout)
+        try:
+            return _without_tree(read(self._results, options), shell.tree)
+        except ResultsError as error:
+            cause = error.cause.replace(folder, "$SAGE_RESULTS").replace(f"{shell.tree}/", "")
+            raise ResultsError(cause, error.remedy, done.tail) from None
+
+    def copy_to(self, place: Path) -> None:
+        remove(place)
+        if self._results.is_dir() and any(self._results.iterdir()):
+            shutil.copytree(self._results, place, symlinks=True)
+        elif self._results.is_file():
+            place.mkdir(parents=True)
+            shutil.copy(self._results, place)
 
 
 def _require_whole(done: Finished, results: Path, settings: Settings, timeout: float) -> None:
@@ -82,25 +85,9 @@ def _cleared(tree: Path, results: str) -> Path:
             f"'results' names '{results}', which a link leads out of the temporary tree.",
             "Write the results somewhere else, such as $SAGE_RESULTS.",
         )
-    _remove(path)
+    remove(path)
     path.parent.mkdir(parents=True, exist_ok=True)
     return path
-
-
-def _remove(path: Path) -> None:
-    if path.is_dir() and not path.is_symlink():
-        shutil.rmtree(path)
-    else:
-        path.unlink(missing_ok=True)
-
-
-def _copy(results: Path, keep: Path) -> None:
-    _remove(keep)
-    if results.is_dir() and any(results.iterdir()):
-        shutil.copytree(results, keep, symlinks=True)
-    elif results.is_file():
-        keep.mkdir(parents=True)
-        shutil.copy(results, keep)
 
 
 def _without_tree(run: Run, tree: Path) -> Run:

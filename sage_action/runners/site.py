@@ -2,8 +2,12 @@
 
 import re
 import threading
+from collections.abc import Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass, field
+from pathlib import Path
+from shlex import quote
+from tempfile import mkdtemp
 
 from sage_action.config.settings import COMMAND_SECONDS, SkillEntry
 from sage_action.errors import ResultsError, SageError
@@ -11,15 +15,22 @@ from sage_action.repo.skills import named_paths
 from sage_action.repo.snapshot import Snapshot, digest
 from sage_action.repo.trees import Variant, temporary_tree
 from sage_action.runners.calls import Recipe
+from sage_action.runners.copies import mirror
 from sage_action.runners.machine import Machine
-from sage_action.runners.masking import looks_secret
-from sage_action.runners.shell import Shell
+from sage_action.runners.masking import is_credential, looks_secret
+from sage_action.runners.shell import Answered, Shell
 
 GRADING = "grading"
 """The role of the tree in which graders run. It is made from base, and neither side's agent runs there."""
 
 _VARIABLE = re.compile(r"\$\{?([A-Za-z_]\w*)")
-_PLACE_NOT_SETTING = re.compile(r"(SAGE|GITHUB|RUNNER|ACTIONS)_.*|HOME|PATH|PWD|TMPDIR")
+_PLACE_NOT_SETTING = re.compile(
+    r"SAGE_(SKILL|RESULTS|REPEAT|SUSPECTS|CASE_ID|CASE_FILES|WORKSPACE|TRANSCRIPT)"
+    r"|GITHUB_(WORKSPACE|TOKEN|SHA|JOB|RUN_\w+|ACTION\w*|EVENT_\w+|REF\w*|(HEAD|BASE)_REF)"
+    r"|RUNNER_(TEMP|NAME|WORKSPACE|TOOL_CACHE)|HOME|PATH|PWD|TMPDIR"
+)
+"""These say where or when a command runs, and differ between any two runs."""
+_PLATFORM = ("SAGE_", "GITHUB_", "RUNNER_", "ACTIONS_")
 
 
 @dataclass
@@ -28,6 +39,7 @@ class _Tree:
     closing: ExitStack = field(default_factory=ExitStack)
     shell: Shell | None = None
     error: SageError | None = None
+    spare_copies: list[Path] = field(default_factory=list)
 
 
 class Site:
@@ -61,8 +73,38 @@ class Site:
         assert tree.shell
         return tree.shell
 
+    @property
+    def grading(self) -> Variant:
+        return self.base._replace(role=GRADING)
+
     def grading_shell(self) -> Shell:
-        return self.shell(self.base._replace(role=GRADING))
+        return self.shell(self.grading)
+
+    def answer(
+        self, variant: Variant, command: str, question: str, env: Mapping[str, str]
+    ) -> tuple[Answered, bool]:
+        """Runs a command on one input, in a copy of the tree that no other call is using.
+
+        Also says whether the command changed any file there. The copy is put right, and serves again.
+        """
+        shell = self.shell(variant)
+        spare = self._trees[variant.role].spare_copies
+        try:
+            copy = spare.pop()
+        except IndexError:
+            copy = Path(mkdtemp(dir=shell.tree.parent), shell.tree.name)
+            copy.mkdir()
+            mirror(shell.tree, copy)
+        done = shell.answer(
+            f"cd {quote(str(copy))} || exit 127; {command}", question, env, self.settings.case_seconds
+        )
+        done = Answered(done.code, done.output.replace(f"{copy}/", ""), done.errors.replace(f"{copy}/", ""))
+        try:
+            changed = mirror(shell.tree, copy)
+        except (OSError, RecursionError):  # What the command left cannot be removed, so this copy is dropped.
+            return done, True
+        spare.append(copy)
+        return done, changed
 
     def end_turn(self) -> None:
         if not self.settings.parallel:
@@ -85,21 +127,19 @@ class Site:
         # Settings and cases are keyed by their own content, and an answer does not depend on how it is graded.
         grading = {path for path in named_paths(settings.grading_commands, skill) if path not in own}
         ignored = {self._config_name, *tree.select(filter(None, [settings.cases])), *grading}
-        variables = {}
-        for name in (*settings.required_env, *_VARIABLE.findall(" ".join(commands))):
-            if not looks_secret(name) and not _PLACE_NOT_SETTING.fullmatch(name):
-                variables[name] = env.get(name)
         # Without its key, a suite may record failures instead of errors. A secret's value stays out.
-        for name, value in env.items():
-            if value and looks_secret(name) and not _PLACE_NOT_SETTING.fullmatch(name):
-                variables[name] = "set"
+        secrets = (name for name, value in env.items() if value and looks_secret(name))
+        variables: dict[str, str | None] = {name: "set" for name in secrets if not name.startswith(_PLATFORM)}
+        for name in (*settings.required_env, *_VARIABLE.findall(" ".join(commands))):
+            if not _PLACE_NOT_SETTING.fullmatch(name) and not is_credential(name, env.get(name, "")):
+                variables[name] = env.get(name)
         kept = {path: entry for path, entry in files.items() if path not in ignored}
         return Recipe(commands, settings.link, variables, digest(kept))
 
     def _set_up(self, variant: Variant, closing: ExitStack) -> Shell:
         machine, settings = self.machine, self.settings
         machine.require_env(settings.required_env)
-        timeout = settings.timeout if settings.timeout and not settings.cases else COMMAND_SECONDS
+        timeout = settings.timeout or COMMAND_SECONDS
         with self._lock:
             if self._closed:
                 raise ResultsError("The run was stopped.", "Run it again.")

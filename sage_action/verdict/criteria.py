@@ -12,6 +12,7 @@ from sage_action.gate.ledger import Ledger, cell
 from sage_action.gate.recurrence import Fate, Round, fate, rounds_needed
 from sage_action.gate.rule import Verdict
 from sage_action.report import Evidence, Item, Side
+from sage_action.verdict.claims import Suspicions
 from sage_action.verdict.methods import Rounds, method_of
 
 PERFECT = Side("pass", 1, 1)
@@ -20,7 +21,7 @@ PERFECT = Side("pass", 1, 1)
 class Criteria:
     """What one comparison must show: the policy, with its share of α."""
 
-    def __init__(self, policy: Policy, attempt: int | None = None, rivals: int = 1) -> None:
+    def __init__(self, policy: Policy, attempt: int | None = None, rivals: int = 1, rules: int = 2) -> None:
         """Attempt k gets α/(k(k+1)), which sums to α. An α of 1 turns the test off, and stays so."""
         self.policy, self.attempt, self.rule = policy, attempt, policy.rule
         if self.rule.alpha != 1:
@@ -28,12 +29,13 @@ class Criteria:
             divisor = rivals * k * (k + 1) if policy.spend_alpha else rivals
             self.rule = self.rule._replace(alpha=self.rule.alpha / divisor)
         self.method = method_of(policy)(policy, self.rule)
+        self.bets = policy.mode == "no-harm" and rules > 1
         self.has_rounds = policy.mode == "no-harm" or policy.confirm_regressions
         self._must_pass = frozenset(map(str, policy.must_pass))
 
     @classmethod
     def of(cls, evidence: Evidence) -> "Criteria":
-        return cls(evidence.policy, evidence.attempt, evidence.rivals)
+        return cls(evidence.policy, evidence.attempt, evidence.rivals, evidence.rules)
 
     def reachable(self, items: Sequence[Item]) -> bool | None:
         """Whether the base leaves room for enough wins. None where that depends on its unknown items."""
@@ -69,6 +71,9 @@ class Standing:
         self.ledger = Ledger.of((item.base.state, item.head.state) for item in items)
         self._histories: Counter[tuple[Round, ...]] = Counter()
         self._broken = self._unchecked = 0
+        self._bets = criteria.bets
+        self.suspicions: Suspicions | None = None
+        """None until base has had its second runs, since any of them may show a suspect."""
         for item in items:
             item.outcome = self.method.outcome(item.base, item.head)
             item.must_pass = criteria.must_pass(item.id, item.tags)
@@ -91,10 +96,14 @@ class Standing:
         item.rounds = (*item.rounds, result)
         self._count(item, 1)
 
+    def find_suspects(self) -> None:
+        if self._bets:
+            self.suspicions = Suspicions(self.items, Fraction(self.policy.alpha) / 2)
+
     @property
     def rounds_needed(self) -> int:
         """The most fresh rounds that a regression can need."""
-        if self.policy.mode == "no-harm":
+        if self.policy.mode == "no-harm" and not self._bets:
             return rounds_needed(self.ledger.worst.regressions, Fraction(self.policy.alpha))
         return int(self.policy.confirm_regressions)
 
@@ -108,18 +117,34 @@ class Standing:
     def first_rounds(self, pending: Fate) -> Rounds:
         return self.fates(1, pending) if self.policy.confirm_regressions else Counter()
 
+    def harm_fates(self, pending: Fate) -> Counter[Fate]:
+        """Counts the suspects of `no-harm` by their fate."""
+        if not self._bets:
+            return self.fates(self.rounds_needed, pending)
+        if self.suspicions is None:
+            may_hide_one = self.ledger.regressions + self.ledger.both_fail + self.ledger.fail_unknown
+            return +Counter({pending: may_hide_one})
+        fates = self.suspicions.fates()
+        waiting = fates.pop("pending", 0)
+        fates[pending] += waiting
+        fates["unknown"] += self.suspicions.unchecked
+        return +fates
+
     def check(self, verdict: Verdict, pending: Fate) -> Check:
         """Applies the mode and `must_pass` to a verdict."""
         check = strict(verdict)
         if self.policy.mode == "no-harm":
-            fates = self.fates(self.rounds_needed, pending)
-            check = no_harm(verdict, self.ledger, fates, Fraction(self.policy.alpha))
+            check = no_harm(verdict, self.ledger, self.harm_fates(pending), Fraction(self.policy.alpha))
+            if self._bets and check.ground == "no_harm" and not self.ledger.has_a_pass:
+                check = Check(Exit.UNDECIDED, "nothing_measured")
         return guarded(check, self._broken > 0, self._unchecked > 0)
 
     def outlook(self, pending: Fate = "unknown") -> Exit:
         """Gives the check if nothing more were asked. Only UNDECIDED can still change."""
-        verdict = self.method.verdict(self.items, self.ledger, self.first_rounds(pending), pending)
-        return self.check(verdict, pending).exit_code
+        return self.check(self.verdict(pending), pending).exit_code
+
+    def verdict(self, pending: Fate) -> Verdict:
+        return self.method.verdict(self.items, self.ledger, self.first_rounds(pending), pending)
 
     @property
     def settled(self) -> bool:

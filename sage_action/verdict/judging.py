@@ -6,7 +6,8 @@ from fractions import Fraction
 from sage_action.errors import Exit
 from sage_action.gate.check import harms, unseen_share
 from sage_action.gate.decision import certainty
-from sage_action.gate.recurrence import fate
+from sage_action.gate.ledger import State
+from sage_action.gate.recurrence import Round, fate
 from sage_action.report import Comparison, Counts, Evidence, Harm, Item, Tag
 from sage_action.verdict.criteria import Criteria, Standing
 
@@ -16,10 +17,18 @@ _ALL_FAIL = (
 )
 
 
+_ROUNDS: dict[tuple[State, State], Round] = {
+    ("pass", "fail"): "recurred",
+    ("unknown", "fail"): "unknown",
+    ("unknown", "unknown"): "unknown",
+}
+
+
 def judge(evidence: Evidence) -> Comparison:
     """Works out everything that follows from the items. Given a comparison, it works that out again."""
     criteria, policy, items = Criteria.of(evidence), evidence.policy, evidence.items
     standing = Standing(items, criteria)
+    standing.find_suspects()
     if criteria.has_rounds:
         _settle_rounds(standing)
     decision = criteria.method.decide(items, standing.ledger, standing.first_rounds("stands"))
@@ -58,15 +67,20 @@ def _settle_rounds(standing: Standing) -> None:
     for item in standing.items:
         item.rounds = item.rounds[:needed]
         item.fate = fate(item.rounds, needed) if item.outcome == "regression" else None
+    if suspicions := standing.suspicions:
+        for item, claim in suspicions.claims:
+            item.fate = claim.fate = suspicions.fate(claim)
+            item.rounds = item.rounds or tuple(_ROUNDS.get(states, "cleared") for states in claim.rounds)
 
 
 def _harm(standing: Standing) -> Harm:
     ledger, alpha = standing.ledger, Fraction(standing.policy.alpha)
-    fates = standing.fates(standing.rounds_needed, "stands")
+    fates = standing.harm_fates("stands")
+    unchecked = standing.suspicions.unchecked if standing.suspicions else 0
     return Harm(
         no_net_harm=certainty(not harms(ledger.worst, alpha), not harms(ledger.hopeful(), alpha)),
-        all_cleared=certainty(fates["cleared"] == fates.total(), not fates["stands"]),
-        unchecked=ledger.may_regress,
+        all_cleared=certainty(fates["cleared"] + unchecked == fates.total(), not fates["stands"]),
+        unchecked=unchecked or ledger.may_regress,
         unseen_share=unseen_share(ledger.surely_mastered, float(alpha)),
     )
 

@@ -7,7 +7,7 @@ from typing import ClassVar, NamedTuple
 from sage_action.config.policy import Policy
 from sage_action.gate import anytime, graded
 from sage_action.gate.decision import Ruling, decide
-from sage_action.gate.ledger import Ledger, Outcome, outcome
+from sage_action.gate.ledger import Ledger, Outcome, State, outcome
 from sage_action.gate.noise import Noise, graded_noise, items_needed, noise_floor, noise_of
 from sage_action.gate.order import CheapestProof, FixedOrder
 from sage_action.gate.recurrence import Fate, fate
@@ -65,6 +65,10 @@ class Method:
 
     def outcome(self, base: Side, head: Side) -> Outcome:
         return outcome(base.state, head.state)
+
+    def states(self, base: Side, head: Side) -> tuple[State, State]:
+        """Reads a fresh round, in which a pass on base and a fail on head are a regression."""
+        return base.state, head.state
 
     def decide(self, items: Sequence[Item], ledger: Ledger, rounds: Rounds) -> Ruling:
         return decide(ledger, self.rule.excusing(rounds["cleared"]), rounds["unknown"])
@@ -181,6 +185,16 @@ class Graded(Method):
         if change := graded.change(before, after, self._band):
             return "win" if change > 0 else "regression"
         return "both_pass" if base.state == "pass" else "both_fail"
+
+    def states(self, base: Side, head: Side) -> tuple[State, State]:
+        """Head passes a round that it does not lose, unless neither side scores at all."""
+        if head.mean is None:
+            return "unknown", "unknown"
+        if base.mean is None:
+            return "unknown", "pass" if head.mean == 1 else "fail"
+        if base.mean == head.mean == 0:
+            return "fail", "fail"
+        return "pass", "fail" if self.outcome(base, head) == "regression" else "pass"
 
     def decide(
         self, items: Sequence[Item], ledger: Ledger, rounds: Rounds, pending: Fate = "stands"

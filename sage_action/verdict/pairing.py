@@ -126,8 +126,10 @@ def fold_side(trials: list[Trial], expected: int = 0) -> Side:
     state = fold(passes, fails, runs - passes - fails)
     shown = next((trial for trial in trials if _state(trial) == state), None)
     reason = shown.reason if shown else f"Only {len(trials)} of {runs} repeats have a result."
-    unasked = shown.unasked if shown else None
-    return Side(state, passes, runs, _mean_score(trials, runs), (shown or first).output, reason, unasked)
+    unasked, score = shown.unasked if shown else None, _mean_score(trials, runs)
+    if state != "unknown":  # The repeats that an early stop saved are no sign of flakiness.
+        runs -= sum(trial.unasked == "stopped" for trial in trials)
+    return Side(state, passes, runs, score, (shown or first).output, reason, unasked)
 
 
 def _state(trial: Trial) -> State:

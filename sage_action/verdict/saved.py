@@ -1,6 +1,7 @@
 """Opens a saved report. It may come from a stranger's workflow run, so nothing in it is taken on trust."""
 
 from pathlib import Path
+from typing import Literal
 
 import msgspec
 from msgspec.structs import replace
@@ -18,6 +19,16 @@ class _Versioned(msgspec.Struct):
     schema_version: int
 
 
+class _Ruled(msgspec.Struct):
+    rules: Literal[1, 2] = 1
+
+
+class _Rules(msgspec.Struct):
+    """Reads a comparison that names no rules as one of the first."""
+
+    comparisons: list[_Ruled] = []
+
+
 def open_report(path: Path) -> Report:
     """`path` is report.json or its folder. Every verdict must follow from the report's own items."""
     path = path / "report.json" if path.is_dir() else path
@@ -31,6 +42,7 @@ def open_report(path: Path) -> Report:
                 "Use the same release of sage-action for every step.",
             )
         report = msgspec.json.decode(content, type=Report)
+        ruled = msgspec.json.decode(content, type=_Rules).comparisons
     except OSError as error:
         raise ResultsError(f"The report '{path}' cannot be read: {error.strerror}.", _REMEDY) from None
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
@@ -38,9 +50,9 @@ def open_report(path: Path) -> Report:
     if report.batch and report.batch.best not in (None, *(each.candidate for each in report.comparisons)):
         raise ResultsError(f"The best candidate in '{path}' is not among its comparisons.", _REMEDY)
     claimed = _claims(report)
-    for comparison in report.comparisons:
+    for place, comparison in enumerate(report.comparisons):
         _mark_unasked(comparison)
-    report.comparisons = [judge(comparison) for comparison in report.comparisons]
+        report.comparisons[place] = judge(replace(comparison, rules=ruled[place].rules))
     unexplained = any(part.waived for part in report.parts) and report.waiver is None
     if unexplained or claimed != _claims(report.concluded()):
         raise ResultsError(f"The verdict in '{path}' does not follow from its own items.", _REMEDY)

@@ -25,7 +25,7 @@ def ask_cases(status, count, policy=None, repeats=1, store=None, **options):
         return Run([Trial(ask.case, status(ask), ask.repeat)])
 
     cases = [Case(str(n), str(n), "yes") for n in range(count)]
-    asking = ByCase("", cases, Criteria(policy or Policy()), range(repeats), **options)
+    asking = ByCase(name="", cases=cases, criteria=Criteria(policy or Policy()), repeats=repeats, **options)
     (evidence,) = play(compare(asking), answer, {} if store is None else store)
     return evidence, asks
 
@@ -37,7 +37,9 @@ def ask_runs(status, repeats=1, store=None, **options):
         asks.append(ask)
         return Run([Trial(str(n), status(ask), ask.repeat) for n in range(6)])
 
-    play(compare(ByRun("", Criteria(Policy()), range(repeats), **options)), answer, store or {})
+    play(
+        compare(ByRun(name="", criteria=Criteria(Policy()), repeats=repeats, **options)), answer, store or {}
+    )
     return asks
 
 

@@ -17,15 +17,24 @@ class Suspect(NamedTuple):
     input: str | None
 
 
+class Turn(NamedTuple):
+    """Some repeats on one side."""
+
+    role: Role
+    repeats: range
+    series: str = ""
+    """Keeps runs apart from the ordinary ones. They are stored with the head that they served."""
+
+
 class Ask(NamedTuple):
-    """A request for one repeat of a case, for one run of a command, or for a command's round on `suspects`."""
+    """A request for one repeat of a case, for one run of a command, or for its `runs` on some `suspects`."""
 
     role: Role
     repeat: int
     case: str = ""
+    series: str = ""
     suspects: tuple[Suspect, ...] = ()
-    afresh: bool = False
-    """The result replaces a stored run, where it would otherwise only fill its gaps."""
+    runs: int = 1
 
 
 class Strategy(Protocol):
@@ -46,7 +55,13 @@ class Recall:
         self.found: dict[Ask, Run] = {}
 
 
-Script = Generator[Strategy | Recall, None, T]
+class Forget(NamedTuple):
+    """Takes results out of the store, because they may be an outage's."""
+
+    asks: list[Ask]
+
+
+Script = Generator[Strategy | Recall | Forget, None, T]
 """Strategies in sequence. It resumes when the last one is over, or with the SageError that stopped it."""
 
 

@@ -6,82 +6,99 @@ from dataclasses import dataclass, field
 from msgspec.structs import replace
 
 from sage_action.errors import Exit
-from sage_action.evaluate.strategies.asks import Ask, Script, Suspect, pay_for, recall
+from sage_action.evaluate.strategies.asking import Asking
+from sage_action.evaluate.strategies.asks import Ask, Script, Suspect, Turn, pay_for, recall
 from sage_action.report import Evidence, Side
 from sage_action.results import SIDES, UNASKED, Role, Run, Trial
 from sage_action.verdict.comparing import compare_runs
-from sage_action.verdict.criteria import Criteria, Standing
-from sage_action.verdict.pairing import by_provider, fold_side, join_repeats
+from sage_action.verdict.criteria import Standing
+from sage_action.verdict.pairing import fold_side, join_repeats
 
 
-@dataclass
-class ByRun:
-    name: str
-    criteria: Criteria
-    repeats: range
-    stop_early: bool = False
-    overlap: bool = False
-    """Whether the two sides may run at once."""
+@dataclass(kw_only=True)
+class ByRun(Asking):
     runs: dict[Ask, Run] = field(default_factory=dict)
     _replayed: set[Ask] = field(default_factory=set)
+    _results: dict[Ask, Side] = field(default_factory=dict)
+    """What each suspect did in each later turn."""
 
     def base_runs(self, runs: int) -> Script[list[Run]]:
-        size = len(self.repeats)
-        yield from self.recall(["base"], range(runs * size))
-        yield from self._complete(["base"], range(runs * size))
-        return [self.joined("base", range(n * size, (n + 1) * size)) for n in range(runs)]
+        every = Turn("base", range(runs * self.repeats))
+        yield from self.recall([every])
+        yield from self._complete([every])
+        return [self._joined(self.turn("base", number)) for number in range(runs)]
 
     def first_pass(self, share: slice | None) -> Script[list[Evidence]]:
-        """Runs both sides. A command cannot be split, so the first shard runs all of it."""
+        """A command cannot be split, so the first shard runs all of it."""
         if share and share.start:
             return []
-        yield from self.recall(SIDES, self.repeats)
-        head_is_new = Ask("head", 0) not in self.runs
+        base, head = self.turn("base"), self.turn("head")
+        yield from self.recall([base, head])
         base_first = self.stop_early or self.criteria.policy.must_pass
-        yield from self._complete(SIDES if self.overlap and not base_first else ["base"], self.repeats)
-        if head_is_new and not any(trial.status == "pass" for trial in self.joined("base").trials):
-            # A stored base that passed nothing may have run in a broken set-up, and would turn passes into wins.
-            yield from self._rerun("base", afresh=True)
-        if base_first and self.missing(["head"], self.repeats):
+        yield from self._complete([base, head] if self.overlap and not base_first else [base])
+        if base_first and self.missing([head]):
             found = self.without_head()  # This also catches a mistyped `must_pass` before head is paid for.
             if self.stop_early and Exit.BLOCKED in self._outlooks(found):
                 return found
-        yield from self._complete(["head"], self.repeats)
+        yield from self._complete([head])
         found = self._paired()
         if self._replayed and Exit.UNDECIDED in self._outlooks(found):
-            for role in SIDES:  # The stored runs' errors leave the check open. Their other results stand.
-                if any(getattr(item, role).state == "unknown" for each in found for item in each.items):
-                    yield from self._rerun(role)
+            for turn in (
+                base,
+                head,
+            ):  # The stored runs' errors leave the check open. Their other results stand.
+                if any(getattr(item, turn.role).state == "unknown" for each in found for item in each.items):
+                    again = [ask for ask in _whole_runs(turn) if ask in self._replayed]
+                    self._replayed.difference_update(again)
+                    self.runs |= yield from pay_for(again)
             found = self._paired()
         return found
 
-    def again(self, role: Role, round: int, suspects: list[Suspect]) -> Script[list[Side]]:
-        own = {trial.provider for trial in self.runs[Ask(role, 0)].trials}
-        if len(own) == 1:  # The two sides may name their one provider differently.
-            suspects = [suspect._replace(provider=min(own)) for suspect in suspects]
-        ask = Ask(role, round, suspects=tuple(suspects))
-        found = (yield from recall([ask])) or (yield from pay_for([ask]))
-        trials = by_provider(found[ask])
-        return [fold_side(trials[suspect.provider][suspect.id]) for suspect in suspects]
+    def results(self, turn: Turn, suspects: Sequence[Suspect], *, pay: bool) -> Script[dict[Suspect, Side]]:
+        asks = {suspect: self.asks_for(turn, suspect)[0] for suspect in suspects}
+        stored = yield from recall(ask for ask in asks.values() if ask not in self._results)
+        self._results |= {ask: fold_side(run.trials) for ask, run in stored.items()}
+        if pay and (wanted := [ask for ask in asks.values() if ask not in self._results]):
+            together = wanted[0]._replace(suspects=tuple(ask.suspects[0] for ask in wanted))
+            trials = (yield from pay_for([together]))[together].trials
+            self._results |= {ask: fold_side([trial]) for ask, trial in zip(wanted, trials, strict=True)}
+        return {suspect: self._results.get(ask, Side("unknown")) for suspect, ask in asks.items()}
+
+    def asks_for(self, turn: Turn, suspect: Suspect) -> list[Ask]:
+        trials = self.first_run(turn.role).trials
+        if (
+            trials[0].provider == trials[-1].provider != suspect.provider
+            and len({t.provider for t in trials}) == 1
+        ):
+            suspect = suspect._replace(
+                provider=trials[0].provider
+            )  # The sides may name their one provider differently.
+        return [Ask(turn.role, turn.repeats.start, "", turn.series, (suspect,), len(turn.repeats))]
+
+    def doubtful_sides(self, wins: Sequence[Suspect]) -> list[Role]:
+        """Doubts the side that has the older run, unless all of them were made together."""
+        base, head = (min(self.runs[ask].made for ask in _whole_runs(self.turn(role))) for role in SIDES)
+        if base and base == head:
+            return []
+        return ["head"] if head < base else ["base"]
 
     def saved_by_stopping(self, role: Role) -> int:
-        return len(self.joined("base").trials) if self.missing([role], self.repeats) else 0
+        return len(self._joined(self.turn("base")).trials) if self.missing([self.turn(role)]) else 0
 
-    def recall(self, roles: Sequence[Role], repeats: range) -> Script[None]:
-        found = yield from recall(self.missing(roles, repeats))
+    def recall(self, turns: Sequence[Turn]) -> Script[None]:
+        found = yield from recall(self.missing(turns))
         self.runs |= found
         self._replayed |= found.keys()
 
-    def missing(self, roles: Sequence[Role], repeats: range) -> list[Ask]:
-        return [
-            Ask(role, repeat) for repeat in repeats for role in roles if Ask(role, repeat) not in self.runs
-        ]
+    def missing(self, turns: Sequence[Turn]) -> list[Ask]:
+        asks = [ask for turn in turns for ask in _whole_runs(turn) if ask not in self.runs]
+        return sorted(asks, key=lambda ask: ask.repeat)
 
-    def joined(self, role: Role, repeats: range | None = None) -> Run:
-        return join_repeats([self.runs[Ask(role, repeat)] for repeat in repeats or self.repeats])
+    def first_run(self, role: Role) -> Run:
+        return self.runs[_whole_runs(self.turn(role))[0]]
 
     def without_head(self) -> list[Evidence]:
-        base, why = self.joined("base"), UNASKED["stopped"]
+        base, why = self._joined(self.turn("base")), UNASKED["stopped"]
         unasked = [
             Trial(trial.id, "error", trial.repeat, reason=why, provider=trial.provider, unasked="stopped")
             for trial in base.trials
@@ -89,18 +106,19 @@ class ByRun:
         found = compare_runs(self.name, base, replace(base, trials=unasked), self.criteria)
         return [replace(each, stopped_early=True) for each in found]
 
-    def _complete(self, roles: Sequence[Role], repeats: range) -> Script[None]:
-        self.runs |= yield from pay_for(self.missing(roles, repeats))
+    def _complete(self, turns: Sequence[Turn]) -> Script[None]:
+        self.runs |= yield from pay_for(self.missing(turns))
 
-    def _rerun(self, role: Role, *, afresh: bool = False) -> Script[None]:
-        """Runs again those of a side's repeats that came from the store."""
-        asks = sorted(ask for ask in self._replayed if ask.role == role)
-        self._replayed.difference_update(asks)
-        found = yield from pay_for([ask._replace(afresh=afresh) for ask in asks])
-        self.runs |= {ask._replace(afresh=False): run for ask, run in found.items()}
+    def _joined(self, turn: Turn) -> Run:
+        return join_repeats([self.runs[ask] for ask in _whole_runs(turn)])
 
     def _paired(self) -> list[Evidence]:
-        return compare_runs(self.name, self.joined("base"), self.joined("head"), self.criteria)
+        base, head = (self._joined(self.turn(role)) for role in SIDES)
+        return compare_runs(self.name, base, head, self.criteria)
 
     def _outlooks(self, found: list[Evidence]) -> list[Exit]:
         return [Standing(each.items, self.criteria).outlook() for each in found]
+
+
+def _whole_runs(turn: Turn) -> list[Ask]:
+    return [Ask(turn.role, repeat, series=turn.series) for repeat in turn.repeats]

@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping
 
 from sage_action.cases.case import Case
 from sage_action.errors import Exit
-from sage_action.evaluate.strategies.asks import Ask
+from sage_action.evaluate.strategies.asks import Ask, Turn
 from sage_action.evaluate.strategies.trials import Trials
 from sage_action.report import Side
 from sage_action.results import Role, Run
@@ -18,12 +18,12 @@ class EarlyStop:
     def __init__(
         self,
         trials: Trials,
+        turn: Turn,
         cases: Mapping[str, Case],
-        repeats: range,
         standing: Standing,
         flipped: Collection[str],
     ) -> None:
-        self._trials, self._cases, self._repeats, self._standing = trials, cases, repeats, standing
+        self._trials, self._turn, self._cases, self._standing = trials, turn, cases, standing
         self._open = {item.id: item for item in standing.items if item.head.state == "unknown"}
         self._urgent = deque(id for id, item in self._open.items() if item.must_pass)
         """Cases under `must_pass`, and those whose repeats have begun."""
@@ -47,9 +47,9 @@ class EarlyStop:
         return None
 
     def record(self, ask: Ask, run: Run) -> None:
-        self._trials.add(ask, run.trials[0])
+        self._trials.add(ask, run)
         self.wanted["head"] -= 1
-        state = self._trials.state("head", ask.case, self._repeats)
+        state = self._trials.state(self._turn, ask.case)
         if state == "unknown":
             self._urgent.append(ask.case)
         else:
@@ -57,4 +57,4 @@ class EarlyStop:
             self._order.record(ask.case, state)
 
     def _missing(self, id: str) -> list[Ask]:
-        return self._trials.missing("head", [self._cases[id]], self._repeats)
+        return self._trials.missing(self._turn, [self._cases[id]])

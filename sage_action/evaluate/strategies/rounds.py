@@ -1,72 +1,93 @@
-"""Runs regressions afresh on both sides, to tell the edit's doing from noise."""
+"""Runs claims afresh on both sides, round after round, to tell the edit's doing from noise."""
 
-from collections.abc import Mapping
-from typing import Protocol
+from collections.abc import Callable, Sequence
+from hashlib import sha256
+from itertools import cycle, islice
+from typing import NamedTuple
 
-from sage_action.errors import ResultsError
-from sage_action.evaluate.strategies.asks import Script, Suspect
-from sage_action.gate.recurrence import Round, fate
-from sage_action.report import Item, Side
-from sage_action.results import Role
-from sage_action.verdict.criteria import PERFECT, Standing
+from sage_action.evaluate.strategies.asking import Asking
+from sage_action.evaluate.strategies.asks import Forget, Script, Suspect
+from sage_action.gate.betting import Status
+from sage_action.report import Claim, Item, Side
+
+_UNASKED, _FAILED = Side("unknown"), Side("fail", 0, 1)
+_CONTROLS = 8
+_OUTAGE = "The rounds failed on both sides, as they would in an outage. They are not stored."
 
 
-class Repeatable(Protocol):
-    def again(self, role: Role, round: int, suspects: list[Suspect]) -> Script[list[Side]]:
-        """Gets a fresh result for each suspect. Rounds count from 1."""
+class Wager(NamedTuple):
+    """A claim about an item, with the test that reads its rounds."""
+
+    suspect: Suspect
+    claim: Claim
+    test: Callable[[Claim], Status]
+    others: Sequence[Item]
+    """The items among which to find a control."""
+
+    @property
+    def status(self) -> Status:
+        return self.test(self.claim)
 
 
-def run_rounds(
-    standings: Mapping[str, Standing], suite: Repeatable, *, partial: bool = False
-) -> Script[list[str]]:
-    """Adds rounds to each provider's regressions while they could change the check, and returns notes on faults.
-
-    With `partial` results, as in a shard, there is no telling, so every round is run.
-    """
+def run_rounds(asking: Asking, open_wagers: Callable[[], list[Wager]]) -> Script[list[str]]:
+    """Adds rounds while `open_wagers` gives any, and returns a note on each kind of fault."""
     faults: list[str] = []
-
-    def record(suspect: Suspect, item: Item, base: Side, head: Side) -> None:
-        standing = standings[suspect.provider]
-        outcome = standing.method.outcome(base, head)
-        result: Round = "recurred" if outcome == "regression" else "cleared"
-        if outcome == "unknown":
-            result = "unknown"
-            faults.append((head if head.mean is None else base).reason or "No reason was recorded.")
-        standing.record_round(item, result)
-
-    while items := _next_round(standings, partial):
-        round = 1 + len(next(iter(items.values())).rounds)
-        failing = {}
-        for suspect, head in (yield from _again(suite, "head", round, list(items))).items():
-            if standings[suspect.provider].method.outcome(PERFECT, head) == "regression":
-                failing[suspect] = head
-            else:  # Whatever base does, this is no regression, or not a known one.
-                record(suspect, items[suspect], PERFECT, head)
-        for suspect, base in (yield from _again(suite, "base", round, list(failing))).items():
-            record(suspect, items[suspect], base, failing[suspect])
+    while wagers := open_wagers():
+        fewest = min(len(wager.claim.rounds) for wager in wagers)
+        wagers = [wager for wager in wagers if len(wager.claim.rounds) == fewest]
+        faults += yield from _round(asking, fewest + 1, [each for each in wagers if each.status == "pending"])
+        if doubted := [wager for wager in wagers if wager.status == "needs_control"]:
+            passed = yield from _control(asking, doubted)
+            for wager in doubted:
+                wager.claim.control = passed
+        for wager in wagers:
+            if wager.status == "unknown" and ("fail", "fail") in wager.claim.rounds:
+                faults.append(_OUTAGE)
+                yield _forget_double_fails(asking, wager)
     return [f"A fresh round gave no result: {fault}" for fault in list(dict.fromkeys(faults))[:3]]
 
 
-def _again(suite: Repeatable, role: Role, round: int, suspects: list[Suspect]) -> Script[dict[Suspect, Side]]:
-    if not suspects:
-        return {}
-    try:
-        sides = yield from suite.again(role, round, suspects)
-    except ResultsError as error:
-        sides = [Side("unknown", reason=error.cause)] * len(suspects)
-    return dict(zip(suspects, sides, strict=True))
+def _round(asking: Asking, number: int, wagers: list[Wager]) -> Script[list[str]]:
+    """Runs head, and then base where its result could matter."""
+    states = asking.criteria.method.states
+    heads = yield from asking.again(asking.turn("head", number), _suspects(wagers))
+    for wager in wagers:
+        wager.claim.rounds += (states(_UNASKED, heads[wager.suspect]),)
+    open_ = [each for each in wagers if each.status != "cleared" and each.claim.rounds[-1][1] != "unknown"]
+    bases = yield from asking.again(asking.turn("base", number), _suspects(open_))
+    for wager in open_:
+        wager.claim.rounds = (*wager.claim.rounds[:-1], states(bases[wager.suspect], heads[wager.suspect]))
+    lost = (side for side in (*heads.values(), *bases.values()) if states(side, side)[1] == "unknown")
+    return [side.reason or "No reason was recorded." for side in lost]
 
 
-def _next_round(standings: Mapping[str, Standing], partial: bool) -> dict[Suspect, Item]:
-    """Finds the regressions that need a round and have had the fewest."""
-    pending = {}
-    for provider, standing in standings.items():
-        needed = standing.rounds_needed
-        if not standing.fates(needed, "pending")["pending"]:
-            continue
-        if partial or standing.outlook("cleared") != standing.outlook("stands"):
-            for item in standing.items:
-                if item.outcome == "regression" and fate(item.rounds, needed) == "pending":
-                    pending[Suspect(provider, item.id, item.input)] = item
-    fewest = min((len(item.rounds) for item in pending.values()), default=0)
-    return {suspect: item for suspect, item in pending.items() if len(item.rounds) == fewest}
+def _control(asking: Asking, doubted: list[Wager]) -> Script[bool]:
+    """Finds out whether anything can pass just now, by asking base for what it passed before."""
+    first, states = doubted[0], asking.criteria.method.states
+    passed = [item for item in first.others if item.base.state == "pass"]
+    passed.sort(key=lambda item: item.head.state != "pass")
+    controls = [Suspect(first.suspect.provider, item.id, item.input) for item in passed] or [first.suspect]
+    rounds = len(first.claim.rounds)
+    purpose = f"control {rounds} {sha256(repr(_suspects(doubted)).encode()).hexdigest()}"
+    asked = []
+    for number, control in enumerate(islice(cycle(controls), _CONTROLS), rounds + 1):
+        turn = asking.turn("base", number, purpose, once=True)
+        side = (yield from asking.again(turn, [control]))[control]
+        if states(side, _FAILED)[0] == "pass":
+            return True
+        asked += asking.asks_for(turn, control)
+    yield Forget(asked)
+    return False
+
+
+def _forget_double_fails(asking: Asking, wager: Wager) -> Forget:
+    asks = []
+    for number, states in enumerate(wager.claim.rounds, 1):
+        if "pass" not in states:
+            asks += asking.asks_for(asking.turn("base", number), wager.suspect)
+            asks += asking.asks_for(asking.turn("head", number), wager.suspect)
+    return Forget(asks)
+
+
+def _suspects(wagers: list[Wager]) -> list[Suspect]:
+    return list(dict.fromkeys(wager.suspect for wager in wagers))

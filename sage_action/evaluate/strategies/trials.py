@@ -4,11 +4,15 @@ from collections import Counter, deque
 from collections.abc import Collection, Iterable, Sequence
 
 from sage_action.cases.case import Case
-from sage_action.evaluate.strategies.asks import Ask
+from sage_action.evaluate.strategies.asks import Ask, Turn
 from sage_action.gate.ledger import State, fold
 from sage_action.results import SIDES, Role, Run, Trial, Unasked
 
 _MOST_FAILURES = 6
+
+
+def asks_of(turn: Turn, id: str) -> list[Ask]:
+    return [Ask(turn.role, repeat, id, turn.series) for repeat in turn.repeats]
 
 
 class Trials:
@@ -17,11 +21,13 @@ class Trials:
     def __init__(self) -> None:
         self._trials: dict[Ask, Trial] = {}
         self._graded: Counter[Role] = Counter()
+        self.made: dict[Ask, float] = {}
         self.failures_in_a_row: Counter[Role] = Counter()
 
-    def add(self, ask: Ask, trial: Trial) -> None:
-        self._trials[ask] = trial
+    def add(self, ask: Ask, run: Run) -> None:
+        trial = self._trials[ask] = run.trials[0]
         if trial.graded:
+            self.made[ask] = run.made
             self._graded[ask.role] += 1
             self.failures_in_a_row[ask.role] = 0
         elif not trial.unasked:
@@ -36,23 +42,21 @@ class Trials:
     def never_answered(self, role: Role) -> bool:
         return self.failures_in_a_row[role] > 0 and not self._graded[role]
 
-    def missing(self, role: Role, cases: Iterable[Case], repeats: range) -> list[Ask]:
-        asks = (Ask(role, repeat, case.id) for case in cases for repeat in repeats)
-        return [ask for ask in asks if ask not in self._trials]
+    def missing(self, turn: Turn, cases: Iterable[Case]) -> list[Ask]:
+        return [ask for case in cases for ask in asks_of(turn, case.id) if ask not in self._trials]
 
-    def state(self, role: Role, id: str, repeats: range) -> State:
-        found = (self._trials.get(Ask(role, repeat, id)) for repeat in repeats)
-        statuses = [trial.status for trial in found if trial]
+    def state(self, turn: Turn, id: str) -> State:
+        statuses = [self._trials[ask].status for ask in asks_of(turn, id) if ask in self._trials]
         passes, fails = statuses.count("pass"), statuses.count("fail")
-        return fold(passes, fails, len(repeats) - passes - fails)
+        return fold(passes, fails, len(turn.repeats) - passes - fails)
 
-    def run(self, role: Role, cases: Iterable[Case], repeats: range, elsewhere: Collection[str] = ()) -> Run:
+    def run(self, turn: Turn, cases: Iterable[Case], elsewhere: Collection[str] = ()) -> Run:
         """Gives every trial of the cases, asked or not. Other shards ask those that are `elsewhere`."""
-        here: Unasked = "gave_up" if self.is_down(role) else "stopped"
+        here: Unasked = "gave_up" if self.is_down(turn.role) else "stopped"
         trials: list[Trial] = []
         for case in cases:
             why: Unasked = "other_shard" if case.id in elsewhere else here
-            found = {repeat: self._trials.get(Ask(role, repeat, case.id)) for repeat in repeats}
+            found = {ask.repeat: self._trials.get(ask) for ask in asks_of(turn, case.id)}
             trials += filter(None, found.values())
             trials += (case.unasked(repeat, why) for repeat, trial in found.items() if trial is None)
         return Run(trials, "cases")
@@ -61,10 +65,10 @@ class Trials:
 class Sweep:
     """Asks for every missing trial, with a case's sides next to each other."""
 
-    def __init__(self, trials: Trials, roles: Sequence[Role], cases: Sequence[Case], repeats: range) -> None:
+    def __init__(self, trials: Trials, turns: Sequence[Turn], cases: Sequence[Case]) -> None:
         self._trials = trials
         self._places = {case.id: place for place, case in enumerate(cases)}
-        self._waiting = {role: deque(trials.missing(role, cases, repeats)) for role in roles}
+        self._waiting = {turn.role: deque(trials.missing(turn, cases)) for turn in turns}
         self.wanted = Counter({role: len(asks) for role, asks in self._waiting.items()})
 
     def next(self) -> Ask | None:
@@ -82,4 +86,4 @@ class Sweep:
         return self._waiting[role].popleft()
 
     def record(self, ask: Ask, run: Run) -> None:
-        self._trials.add(ask, run.trials[0])
+        self._trials.add(ask, run)

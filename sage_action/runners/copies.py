@@ -1,0 +1,61 @@
+"""Copies of a tree, so that what one call writes never reaches another."""
+
+import os
+import shutil
+import stat
+from pathlib import Path
+
+_INSTALLED = "node_modules"
+_ENVIRONMENT = "pyvenv.cfg"
+
+
+def mirror(source: Path, copy: Path) -> bool:
+    """Makes the folder `copy` like `source`, and says whether it differed. Only what differs is written.
+
+    Installed packages, sockets and pipes are linked instead, being large or impossible to copy.
+    """
+    wanted = {entry.name: entry for entry in os.scandir(source)}
+    changed = False
+    for entry in list(os.scandir(copy)):
+        original = wanted.get(entry.name)
+        if original and _is_same(original, entry):
+            del wanted[entry.name]
+            if entry.is_dir(follow_symlinks=False):
+                changed |= mirror(Path(original.path), Path(entry.path))
+        else:
+            remove(Path(entry.path))
+            changed |= entry.name != "__pycache__"
+    for name, original in wanted.items():
+        if target := _link_target(original):
+            (copy / name).symlink_to(target)
+        elif original.is_dir():
+            (copy / name).mkdir()
+            mirror(Path(original.path), copy / name)
+        else:
+            shutil.copy2(original.path, copy / name)
+    return changed or bool(wanted)
+
+
+def remove(path: Path) -> None:
+    if path.is_dir() and not path.is_symlink():
+        shutil.rmtree(path)
+    else:
+        path.unlink(missing_ok=True)
+
+
+def _link_target(original: os.DirEntry[str]) -> str | None:
+    if original.is_symlink():
+        return str(Path(original.path).readlink())
+    if original.is_dir():
+        is_installed = original.name == _INSTALLED or Path(original.path, _ENVIRONMENT).exists()
+        return original.path if is_installed else None
+    return None if original.is_file() else original.path
+
+
+def _is_same(original: os.DirEntry[str], entry: os.DirEntry[str]) -> bool:
+    if target := _link_target(original):
+        return entry.is_symlink() and str(Path(entry.path).readlink()) == target
+    old, new = original.stat(), entry.stat(follow_symlinks=False)
+    if stat.S_ISDIR(old.st_mode):
+        return stat.S_ISDIR(new.st_mode)
+    return (old.st_mode, old.st_size, old.st_mtime_ns) == (new.st_mode, new.st_size, new.st_mtime_ns)
