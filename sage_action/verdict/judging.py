@@ -70,7 +70,8 @@ def _settle_rounds(standing: Standing) -> None:
     if suspicions := standing.suspicions:
         for item, claim in suspicions.claims:
             item.fate = claim.fate = suspicions.fate(claim)
-            item.rounds = item.rounds or tuple(_ROUNDS.get(states, "cleared") for states in claim.rounds)
+            if not standing.policy.confirm_regressions:
+                item.rounds = tuple(_ROUNDS.get(states, "cleared") for states in claim.rounds)
 
 
 def _harm(standing: Standing) -> Harm:
