@@ -5,14 +5,18 @@ import re
 import unicodedata
 from collections.abc import Callable
 from contextlib import suppress
-from decimal import Decimal
+from decimal import MAX_EMAX, MAX_PREC, MIN_EMIN, Context, Decimal
 from typing import Any, NamedTuple
 
+from sage_action.cases.patterns import matches
 from sage_action.config.cases import GraderName
+from sage_action.readers import limits, values
+from sage_action.runners.calls import CallFailed
 
 Test = Callable[[str], str | None]
-"""Gives what is wrong with a reply, or None."""
+"""Gives what is wrong with a reply, or None. It raises CallFailed if it cannot tell."""
 
+_EXACT = Context(prec=MAX_PREC, Emax=MAX_EMAX, Emin=MIN_EMIN)
 _NUMBER = re.compile(r"(?<![\w.])-?(?:\d{1,3}(?:,\d{3})+(?!\d)|\d+|(?=\.\d))(?:\.\d+)?(?:[eE][-+]?\d{1,3})?")
 
 
@@ -32,21 +36,43 @@ def _equals(expected: str, _: Options) -> Test:
 
 
 def _contains(expected: str, _: Options) -> Test:
+    if not _folded(expected):
+        raise ValueError("every reply contains a blank text, so the check cannot fail")
     return lambda reply: None if _folded(expected) in _folded(reply) else f"The reply lacks '{expected}'."
 
 
 def _regex(expected: str, _: Options) -> Test:
     try:
-        pattern = re.compile(expected)
-    except (re.error, OverflowError) as error:
-        raise ValueError(f"'{expected}' is not a regular expression: {error}") from None
-    return lambda reply: None if pattern.search(reply.strip()) else f"The reply does not match '{expected}'."
+        re.compile(expected)
+    except (re.error, OverflowError, RecursionError) as error:
+        problem = "it is nested too deeply" if isinstance(error, RecursionError) else error
+        raise ValueError(f"{values.show(expected)} is not a regular expression: {problem}") from None
+    if _matches_anything(expected):
+        raise ValueError(f"every reply matches {values.show(expected)}, so the check cannot fail")
+    return lambda reply: (
+        None if matches(expected, reply.strip()) else f"The reply does not match '{expected}'."
+    )
+
+
+def _matches_anything(pattern: str) -> bool:
+    """What matches the empty text matches at one end of any other, unless it is tied to both or forbids something."""
+    if re.fullmatch(r"\^?(\[\\s\\S\]|\[\\S\\s\])\*\$?|\(\?\w*[sm]\w*\)\^\.\*\$", pattern):
+        return True
+    tied = re.search(r"(?<!\[)\^|\\A", pattern) and re.search(r"\$|\\[Zz]", pattern)
+    if tied or re.search(r"\(\?(<?!|\()|\\B", pattern):
+        return False
+    try:
+        return matches(pattern, "")
+    except CallFailed:
+        return False
 
 
 def _label(expected: str, options: Options) -> Test:
     labels = {_folded(label): label.strip() for label in options.labels}
     if _folded(expected) not in labels:
         raise ValueError(f"'{expected}' is not one of the labels")
+    if "" in labels:
+        raise ValueError("one of the labels is blank")
     if len(labels) < 2:
         raise ValueError(f"'{expected}' is the only label; list them all, as in 'grader: {{label: [a, b]}}'")
     # Longest first, so that "not spam" does not also count as "spam".
@@ -73,7 +99,8 @@ def _number(expected: str, options: Options) -> Test:
     def test(reply: str) -> str | None:
         if not (given := numbers(reply)):
             return "The reply holds no number."
-        close = abs(Decimal(given[-1].replace(",", "")) - target) <= Decimal(str(options.tolerance))
+        distance = _EXACT.subtract(Decimal(given[-1].replace(",", "")), target).copy_abs()
+        close = distance <= Decimal(str(options.tolerance))
         return None if close else f"The reply's last number is {given[-1]}."
 
     return test
@@ -81,9 +108,9 @@ def _number(expected: str, options: Options) -> Test:
 
 def _json(expected: str, _: Options) -> Test:
     try:
-        target = json.loads(expected)
+        target = _parsed(_in_json_spelling(expected))
     except ValueError:
-        raise ValueError(f"'{expected}' is not JSON") from None
+        raise ValueError(f"{values.show(expected)} is not JSON of at most {limits.DEPTH} levels") from None
 
     def test(reply: str) -> str | None:
         try:
@@ -97,9 +124,30 @@ def _json(expected: str, _: Options) -> Test:
 def json_in(reply: str) -> Any:
     """The reply as JSON, or else its last fenced block. Raises ValueError."""
     for text in (reply, *re.findall(r"```\w*\s(.*?)```", reply, re.DOTALL)[-1:]):
-        with suppress(ValueError, RecursionError):
-            return json.loads(text)
+        with suppress(ValueError):
+            return _parsed(text)
     raise ValueError(reply)
+
+
+def _in_json_spelling(expected: str) -> str:
+    """A YAML case keeps a bare `True` or `.5` as it was typed."""
+    if expected.lower() in ("true", "false"):
+        return expected.lower()
+    return re.sub(r"^(-?)0*(?=\.\d)", r"\g<1>0", expected)
+
+
+def _parsed(text: str) -> Any:
+    """Parses JSON that is shallow enough to compare and to print. Raises ValueError."""
+    try:
+        level = [value := json.loads(text)]
+    except RecursionError:
+        raise ValueError(text) from None
+    for _ in range(limits.DEPTH + 1):
+        nested = [each for each in level if isinstance(each, dict | list)]
+        if not nested:
+            return value
+        level = [inner for each in nested for inner in (each.values() if isinstance(each, dict) else each)]
+    raise ValueError(text)
 
 
 def _same(one: Any, other: Any) -> bool:

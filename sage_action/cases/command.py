@@ -6,8 +6,10 @@ from contextlib import suppress
 from sage_action.cases.case import Case
 from sage_action.cases.checks import json_in
 from sage_action.cases.grader import Grade
+from sage_action.cases.verdicts import require_no_error, require_no_outage
 from sage_action.readers import values
 from sage_action.runners.calls import CallFailed, Meter, Transcript
+from sage_action.runners.reasoning import answer_in
 from sage_action.runners.shell import Answered
 from sage_action.runners.site import Site
 
@@ -33,9 +35,11 @@ class CommandGrader:
             "tags": case.tags,
         }
         shell, seconds = self._site.grading_shell(), self._site.settings.case_seconds
-        return [
-            read_grader(shell.answer(self._command, json.dumps(given), {"SAGE_CASE_ID": case.id}, seconds))
-        ]
+        done = shell.answer(self._command, json.dumps(given), {"SAGE_CASE_ID": case.id}, seconds)
+        grade = read_grader(done)
+        if grade.score < (self._site.settings.threshold or 1) and grade.reason:
+            require_no_outage("grader", grade.reason, case.input, expected or "")
+        return [grade]
 
 
 def read_grader(done: Answered) -> Grade:
@@ -43,13 +47,15 @@ def read_grader(done: Answered) -> Grade:
     said = done.output.strip()
     if done.code != 0 and (done.code != 1 or done.errors.strip()):
         raise CallFailed(f"The grader {done.fate}")
-    if done.code == 1:
-        return Grade(0, values.text(said) or "The grader exited with 1.")
+    said = said and answer_in(said)
     outcome: object = said
     reason = None
     with suppress(ValueError):
         if isinstance(data := json_in(said), dict):
+            require_no_error("grader", data)
             outcome, reason = data.get("passed", data.get("score")), values.text(data.get("reason"))
+    if done.code == 1:
+        return Grade(0, reason or values.text(said) or "The grader exited with 1.")
     try:
         status, score = values.graded(outcome, None) if said else ("pass", 1)
     except values.BadValue:

@@ -7,10 +7,12 @@ from functools import partial
 from sage_action.cases.case import Case
 from sage_action.cases.checks import json_in
 from sage_action.cases.grader import Grade
+from sage_action.cases.verdicts import require_no_error, require_no_outage
 from sage_action.config.cases import Model
 from sage_action.readers import values
 from sage_action.runners.calls import CallFailed, Charge, Meter, Recipe, Transcript
 from sage_action.runners.model import Endpoint
+from sage_action.runners.reasoning import answer_in
 from sage_action.runners.site import Site
 
 JUDGE_PROMPT = """\
@@ -44,7 +46,10 @@ class Judge:
 
     def _ask(self, question: str, charge: Charge) -> Transcript:
         if isinstance(self._judge, Endpoint):
-            return self._judge.chat.ask(JUDGE_PROMPT, question, charge)
+            try:
+                return self._judge.chat.ask(JUDGE_PROMPT, question, charge)
+            except CallFailed as failure:
+                raise CallFailed(f"The judge gave no verdict. {failure}", failure.spent) from None
         shell = self._site.grading_shell()
         charge()
         done = shell.answer(
@@ -69,17 +74,27 @@ def _question(case: Case, reply: str) -> str:
 
 
 def read_judgement(answer: Transcript, statements: tuple[str, ...]) -> list[Grade]:
-    for text in (answer.text, answer.text[answer.text.find("{") : answer.text.rfind("}") + 1]):
+    """Gives a grade for each statement, or raises CallFailed if the judge gave no verdict on one."""
+    try:
+        said = answer_in(answer.text)
+    except CallFailed as failure:
+        raise CallFailed(f"The judge gave no verdict. {failure}") from None
+    for text in (said, said[said.find("{") : said.rfind("}") + 1]):
         with suppress(ValueError, KeyError, TypeError, values.BadValue):
-            results = json_in(text)["results"]
-            return [_judged(*pair) for pair in zip(statements, results, strict=True)]
-    raise CallFailed(f"The judge's answer could not be read: {values.show(answer.text)}")
+            judgement = json_in(text)
+            grades = [_judged(*pair) for pair in zip(statements, judgement["results"], strict=True)]
+            require_no_error("judge", judgement)
+            return grades
+    raise CallFailed(f"The judge's answer could not be read: {values.show(said)}")
 
 
 def _judged(statement: str, result: dict[str, object]) -> Grade:
     status = values.verdict(result["passed"])
     if status not in ("pass", "fail"):
         raise ValueError(status)
+    require_no_error("judge", result)
     if status == "pass":
         return Grade(1)
-    return Grade(0, f"Not met: {statement} {values.text(result.get('reason')) or ''}".strip())
+    reason = values.text(result.get("reason")) or ""
+    require_no_outage("judge", reason, statement)
+    return Grade(0, f"Not met: {statement} {reason}".strip())

@@ -30,7 +30,7 @@ def load_cases(repository: Repository, snapshot: Snapshot, pattern: str, skill: 
             raise ConfigError(f"'cases' names the folder '{path}'.", "Name the file that holds the cases.")
         copy = repository.scratch / "cases"
         copy.write_bytes(snapshot.read(snapshot.files[path].oid))
-        for case in read_cases(copy, path):
+        for case in read_cases(copy, path, len(cases)):
             if cases.setdefault(case.id, case) is not case:
                 raise ConfigError(
                     f"The case '{case.id}' of {path} is also in another file.", "Give each case its own id."

@@ -1,7 +1,11 @@
 """Reads cases: native rows as JSON Lines, JSON, YAML or CSV, and the usual shapes of `evals.json`."""
 
+import json
+from codecs import BOM_UTF8
 from collections.abc import Iterable
-from decimal import Decimal
+from contextlib import suppress
+from itertools import islice
+from operator import attrgetter
 from pathlib import Path
 from typing import Any, get_args
 
@@ -20,15 +24,26 @@ _REFERENCES = ("expected_output", "ground_truth")
 _STATEMENTS = ("expectations", "assertions", "expected_behavior")
 _FIELDS = {"id", "expected", "tags", "files", "grader", *_INPUTS, *_REFERENCES, *_STATEMENTS}
 _LISTS = ("evals", "cases", "tests")
-_encode = msgspec.json.Encoder(decimal_format="number").encode
+_encode = msgspec.json.Encoder(decimal_format="number", enc_hook=attrgetter("value")).encode
+"""Inside a list or a mapping, a `Spelled` stands for its value."""
+
+MOST_CASES = 1_000_000
 
 
-def read_cases(path: Path, name: str) -> list[Case]:
-    """Reads one file of cases, or raises ConfigError. `name` is its path in the repository."""
+class _Unread(msgspec.Struct, gc=False):
+    """Stands for a JSON object that is only counted."""
+
+
+def read_cases(path: Path, name: str, held: int = 0) -> list[Case]:
+    """Reads one file of cases, or raises ConfigError.
+
+    `name` is its path in the repository, and `held` counts the cases of the suite's earlier files.
+    """
     source = Source(path)
     source.name = name
     cases: dict[str, Case] = {}
     try:
+        limits.check(held + _count(source), MOST_CASES, f"With {name}, the suite", "cases")
         for place, row in _rows(source):
             try:
                 case = _case(row)
@@ -39,7 +54,7 @@ def read_cases(path: Path, name: str) -> list[Case]:
             except values.BadValue as bad:
                 raise bad.at(f"{name}, {place}") from None
             cases[case.id] = case
-            limits.check(len(cases), limits.ROWS, name, "cases")
+            limits.check(held + len(cases), MOST_CASES, f"With {name}, the suite", "cases")
     except DamagedFile as error:
         raise ConfigError(error.cause, "Correct the file.") from None
     except ResultsError as error:
@@ -54,10 +69,34 @@ def read_cases(path: Path, name: str) -> list[Case]:
     return list(cases.values())
 
 
+def _is_yaml(source: Source) -> bool:
+    return source.name.lower().endswith((".yml", ".yaml"))
+
+
+def _count(source: Source) -> int:
+    """Counts the rows without holding them. YAML's parser has a limit of its own, and `_rows` names any damage."""
+    if _is_yaml(source):
+        return 0
+    if source.is_json_lines or source.syntax == "text":
+        return sum(1 for _ in islice(_rows(source), MOST_CASES + 1))
+    content = source.path.read_bytes().removeprefix(BOM_UTF8)
+    with suppress(ValueError, msgspec.DecodeError):
+        document = msgspec.json.decode(content, type=list[_Unread] | dict[str, msgspec.Raw])
+        if isinstance(document, dict):
+            document = msgspec.json.decode(_listed(document, b"[]"), type=list[_Unread])
+        return len(document)
+    return 0
+
+
+def _listed(document: dict[Any, Any], default: Any) -> Any:
+    named = {values.field_name(str(key)): value for key, value in document.items()}
+    return next((named[key] for key in _LISTS if key in named), default)
+
+
 def _rows(source: Source) -> Iterable[tuple[str, Any]]:
-    if source.name.lower().endswith((".yml", ".yaml")):
+    if _is_yaml(source):
         try:
-            document = parse_yaml(source.path.read_bytes())
+            document = parse_yaml(source.path.read_bytes(), keep_spelling=True)
         except ValueError as error:
             raise ConfigError(f"{source.name} is not valid YAML: {error}.", "Correct the file.") from None
     elif source.is_json_lines:
@@ -74,8 +113,7 @@ def _rows(source: Source) -> Iterable[tuple[str, Any]]:
             )
         document = source.document
     if isinstance(document, dict):
-        named = {values.field_name(str(key)): value for key, value in document.items()}
-        document = next((named[key] for key in _LISTS if key in named), [document])
+        document = _listed(document, [document])
     return ((f"case {n}", row) for n, row in enumerate(document if isinstance(document, list) else [], 1))
 
 
@@ -102,10 +140,8 @@ def _case(raw: Any) -> Case:
         raise values.BadValue("the case has no input", "Give it 'input', 'prompt' or 'question'.")
     statements, checks = _assertions(part for key in _STATEMENTS for part in _parts(row.get(key), "\n"))
     id = row.get("id", row.get("name", values.short_name(" ".join(question.split()))))
-    if "\0" in str(id):
-        raise values.BadValue(f"the id {values.show(id)} holds a NUL character", "Give the case a plain id.")
     return Case(
-        id=values.item_id(str(id) if isinstance(id, Decimal) else id),
+        id=_id(id),
         input=question,
         expected=_text(row["expected"]) if "expected" in row else None,
         reference=next((_text(row[key]) for key in _REFERENCES if key in row), None),
@@ -113,8 +149,20 @@ def _case(raw: Any) -> Case:
         checks=checks,
         grader=_grader(row["grader"]) if "grader" in row else None,
         files=tuple(map(_text, _parts(row.get("files"), ";"))),
-        tags=values.tags(msgspec.json.decode(_encode(row.get("tags")))),
+        tags=values.tags(_plain(row.get("tags"))),
     )
+
+
+def _id(value: Any) -> str:
+    id = values.item_id(_text(value) if isinstance(value, str) else _plain(value))
+    if "\0" in id:
+        raise values.BadValue(f"the id {values.show(id)} holds a NUL character", "Give the case a plain id.")
+    return id
+
+
+def _plain(value: Any) -> Any:
+    """Gives a value in JSON's own types."""
+    return _text(value) if isinstance(value, str) else json.loads(_text(value))
 
 
 def _assertions(parts: Iterable[Any]) -> tuple[tuple[str, ...], tuple[tuple[GraderName, str], ...]]:
@@ -122,7 +170,7 @@ def _assertions(parts: Iterable[Any]) -> tuple[tuple[str, ...], tuple[tuple[Grad
     statements, checks = [], []
     for part in parts:
         if not isinstance(part, dict):
-            statements.append(_text(part))
+            statements.append("" if part is None else _text(part))
         elif part.get("type") in get_args(GraderName) and "value" in part:
             checks.append((part["type"], _text(part["value"])))
         else:
@@ -148,6 +196,6 @@ def _grader(value: Any) -> GraderName:
 
 def _text(value: Any) -> str:
     try:
-        return values.encodable(value) if isinstance(value, str) else _encode(value).decode()
+        return values.encodable(str(value)) if isinstance(value, str) else _encode(value).decode()
     except (TypeError, UnicodeEncodeError):
         raise values.BadValue("a value is not plain text or JSON", "Put it in quotes.") from None

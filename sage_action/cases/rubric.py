@@ -42,6 +42,8 @@ def rubric(case: Case, settings: Settings, labels: tuple[str, ...]) -> Rubric:
     where = f"In {settings.cases}, the case '{case.id}'"
     if not (checks or command or judged):
         raise ConfigError(f"{where} has nothing to check.", "Give it 'expected' or 'expectations'.")
+    if judged and not all(text.strip() for text in case.statements or [case.reference or ""]):
+        raise ConfigError(f"{where} gives the judge a blank text to check.", "Fill it in, or remove it.")
     if judged and not (settings.judge or settings.model):
         instead = (
             "" if case.statements else ", or name a 'grader' to compare the reply with the expected text"

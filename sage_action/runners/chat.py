@@ -4,7 +4,8 @@ import random
 import time
 from collections.abc import Mapping
 from contextlib import suppress
-from typing import Any, cast
+from functools import partial
+from typing import cast
 
 import msgspec
 import requests
@@ -15,20 +16,17 @@ from urllib3.util import Retry
 from sage_action.config.cases import Model
 from sage_action.errors import ConfigError
 from sage_action.readers import values
+from sage_action.runners import transport
 from sage_action.runners.calls import CallFailed, Charge, Transcript
+from sage_action.runners.completion import TryAgain, read_completion
 
 _TRIES = 4
 _FIRST_PAUSE = 0.5
 _LONGEST_PAUSE = 120
 _CONNECT_SECONDS = 10
+_LONGEST_CALL = 7 * 24 * 3600  # A socket refuses a timeout that is too large for the clock.
 _REPLY_BYTES = 16 * 1024**2
 _encode = msgspec.json.Encoder(decimal_format="number").encode
-
-
-class _TryAgain(CallFailed):
-    def __init__(self, message: str, wait: float | None = None) -> None:
-        super().__init__(message)
-        self.wait = wait
 
 
 def endpoint(model: Model, env: Mapping[str, str]) -> str:
@@ -46,67 +44,84 @@ class Chat:
     """Transport faults and rate limits are retried. A timeout is not, since the model may have been paid."""
 
     def __init__(self, model: Model, env: Mapping[str, str], timeout: float, connections: int) -> None:
-        self._model, self._timeout = model, timeout
+        self._model, self._timeout = model, min(timeout, _LONGEST_CALL)
         self._url = endpoint(model, env)
         self._key = env.get(model.key_env or "", "").strip()
         self._session = requests.Session()
-        self._session.mount(self._url, requests.adapters.HTTPAdapter(pool_maxsize=connections))
+        for scheme in ("http://", "https://"):
+            self._session.mount(scheme, transport.Adapter(pool_maxsize=connections))
 
     def ask(self, system: str, user: str, charge: Charge) -> Transcript:
+        """Gives the model's answer within the timeout, which covers every try and the pauses between."""
         messages = [{"role": "system", "content": system}] if system.strip() else []
         messages.append({"role": "user", "content": user})
-        body = _encode({**self._model.params, "model": self._model.name, "messages": messages})
-        passing = tenacity.retry_if_exception_type(_TryAgain)
-        return tenacity.Retrying(retry=passing, wait=_pause)(self._once, body, charge)
+        try:
+            body = _encode({**self._model.params, "model": self._model.name, "messages": messages})
+        except (TypeError, ValueError):
+            raise CallFailed(
+                "The request is not JSON. Check the model's 'params' and the files' names."
+            ) from None
+        deadline = time.monotonic() + self._timeout
+        spent = Transcript("")
+        retrying = tenacity.Retrying(
+            retry=tenacity.retry_if_exception_type(TryAgain), wait=partial(_pause, deadline)
+        )
+        try:
+            text = retrying(self._once, body, charge, deadline, spent)
+        except CallFailed as failure:
+            raise CallFailed(str(failure), spent) from None
+        return Transcript(text, spent.tokens, spent.cost)
 
-    def _once(self, body: bytes, charge: Charge) -> Transcript:
+    def _once(self, body: bytes, charge: Charge, deadline: float, spent: Transcript) -> str:
+        """Makes one try, and adds what it cost to `spent`."""
         charge()
-        response, content = self._exchange(body)
+        response, content = self._exchange(body, deadline)
         try:
-            data = msgspec.json.decode(content)
-        except (ValueError, msgspec.DecodeError, RecursionError):
-            data = None
-        if response.status_code == 200:
-            return self._reply(data)
-        error = data.get("error", data) if isinstance(data, dict) else content.decode(errors="replace")
-        detail = error.get("message", error) if isinstance(error, dict) else error
-        message = f"The model's API answered {response.status_code}: {' '.join(str(detail).split())[:500]}"
-        # A 429 for an empty account will not clear by waiting.
-        passing = response.status_code in (408, 409, 429) or response.status_code >= 500
-        if passing and b"insufficient_quota" not in content:
-            raise _TryAgain(message, _retry_after(response))
-        raise CallFailed(message)
+            reply = read_completion(response.status_code, content, self._model.price)
+        except CallFailed as failure:
+            _add(spent, failure.spent)
+            if isinstance(failure, TryAgain):
+                failure.wait = _retry_after(response)
+            raise
+        _add(spent, reply)
+        return reply.text
 
-    def _exchange(self, body: bytes) -> tuple[requests.Response, bytes]:
+    def _exchange(self, body: bytes, deadline: float) -> tuple[requests.Response, bytes]:
         late = CallFailed(f"The model did not answer within {self._timeout:g} s.")
-        deadline, content = time.monotonic() + self._timeout, b""
+        if (left := deadline - time.monotonic()) <= 0:
+            raise late
+        content, address = bytearray(), self._url.partition("?")[0]
         try:
-            with self._session.post(
-                self._url,
-                data=body,
-                headers={"Content-Type": "application/json"},
-                auth=self._authorize,
-                timeout=(min(_CONNECT_SECONDS, self._timeout), self._timeout),
-                allow_redirects=False,
-                stream=True,
-            ) as response:
-                # Some gateways send blank lines to keep a hung request alive, which a read timeout never sees.
+            with (
+                transport.until(deadline),
+                self._session.post(
+                    self._url,
+                    data=body,
+                    headers={"Content-Type": "application/json"},
+                    auth=self._authorize,
+                    timeout=(min(_CONNECT_SECONDS, left), left),
+                    allow_redirects=False,
+                    stream=True,
+                ) as response,
+            ):
                 while chunk := response.raw.read1(65536, decode_content=True):
                     content += chunk
-                    if time.monotonic() > deadline:
-                        raise late
                     if len(content) > _REPLY_BYTES:
                         raise CallFailed("The model's reply is larger than 16 MiB.")
-                return response, content
+                return response, bytes(content)
         except (requests.ReadTimeout, ReadTimeoutError):
             raise late from None
         except (requests.ConnectionError, HTTPError) as error:
-            raise _TryAgain(
-                f"The connection to {self._url.partition('?')[0]} failed ({type(error).__name__})."
-            ) from None
-        except (requests.RequestException, ValueError) as error:
+            if "CERTIFICATE_VERIFY_FAILED" in str(error):
+                raise CallFailed(
+                    f"The certificate of {address} is not trusted. If a private authority signed it, "
+                    "set SSL_CERT_FILE or REQUESTS_CA_BUNDLE to that authority's PEM file."
+                ) from None
+            raise TryAgain(f"The connection to {address} failed ({type(error).__name__}).") from None
+        except (OSError, ValueError) as error:
             raise CallFailed(
-                f"The request could not be sent ({type(error).__name__}). Check the URL and the key."
+                f"The request could not be sent ({type(error).__name__}). "
+                "Check the URL, the key and any REQUESTS_CA_BUNDLE."
             ) from None
 
     def _authorize(self, request: requests.PreparedRequest) -> requests.PreparedRequest:
@@ -114,42 +129,20 @@ class Chat:
             request.headers["Authorization"] = f"Bearer {self._key}"
         return request
 
-    def _reply(self, data: Any) -> Transcript:
-        match data:
-            case {"choices": [{"message": dict(message)} as choice, *_]}:
-                spent = self._spent(data.get("usage"))
-            case _:
-                raise CallFailed(f"The model's API sent no chat completion: {values.show(data)}")
-        reason = choice.get("finish_reason")
-        if reason == "length":
-            raise CallFailed(
-                "The reply was cut off at the token limit. Raise it under the model's 'params'.", spent
-            )
-        text = message.get("content")
-        if isinstance(text, list):
-            text = "".join(str(part.get("text", "")) for part in text if isinstance(part, dict))
-        text = message.get("refusal") or text
-        if reason in ("content_filter", "error") or not isinstance(text, str):
-            raise CallFailed(f"The model gave no whole answer (finish reason: {reason}).", spent)
-        return Transcript(text, spent.tokens, spent.cost)
 
-    def _spent(self, usage: Any) -> Transcript:
-        if not isinstance(usage, dict):
-            return Transcript("")
-        read, written = (values.tokens(usage.get(f"{part}_tokens")) or 0 for part in ("prompt", "completion"))
-        price = self._model.price
-        cost = (
-            (read * price.input + written * price.output) / 1e6 if price else values.cost(usage.get("cost"))
-        )
-        return Transcript("", values.tokens(usage.get("total_tokens")) or read + written, cost)
+def _add(total: Transcript, more: Transcript | None) -> None:
+    if more and more.tokens is not None:
+        total.tokens = (total.tokens or 0) + more.tokens
+    if more and more.cost is not None:
+        total.cost = (total.cost or 0) + more.cost
 
 
-def _pause(state: tenacity.RetryCallState) -> float:
-    """Return the seconds to wait before the next try, or raise if there is to be none."""
-    fault = cast(_TryAgain, state.outcome and state.outcome.exception())
+def _pause(deadline: float, state: tenacity.RetryCallState) -> float:
+    """Gives the seconds to wait before the next try, or raises if there is to be none."""
+    fault = cast(TryAgain, state.outcome and state.outcome.exception())
     backoff = _FIRST_PAUSE * 2.0 ** (state.attempt_number - 1) * random.uniform(0.75, 1)
     wait = backoff if fault.wait is None else fault.wait
-    if state.attempt_number >= _TRIES or wait > _LONGEST_PAUSE:
+    if state.attempt_number >= _TRIES or wait > min(_LONGEST_PAUSE, deadline - time.monotonic()):
         raise fault
     return wait
 

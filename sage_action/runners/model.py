@@ -34,7 +34,11 @@ class ModelRunner:
         assert site.settings.model
         self._endpoint = Endpoint(site, site.settings.model)
         self._variant, self._repository = variant, site.machine.repository
-        self.recipe = self._endpoint.recipe
+        # A store may hold replies that were given without these documents.
+        named = [
+            path for path in documents(variant) if posixpath.basename(path).upper().startswith("LICENSE")
+        ]
+        self.recipe = Recipe(*self._endpoint.recipe, *named)
 
     def prepare(self) -> None:
         _ = self._endpoint.chat
@@ -65,9 +69,16 @@ def documents(variant: Variant) -> list[str]:
     """Lists the files that a plain model is shown, the main one first."""
     shown = []
     for path, entry in variant.skill.items():
-        is_document = len(variant.skill) == 1 or path.lower().endswith(_DOCUMENTS)
-        if is_document and entry.mode != LINK and not posixpath.basename(path).upper().startswith("LICENSE"):
+        is_main = len(variant.skill) == 1 or path == variant.path
+        is_document = path.lower().endswith(_DOCUMENTS) and not _is_licence(path, variant)
+        if entry.mode != LINK and (is_main or is_document):
             shown.append(path)
     return sorted(
         shown, key=lambda path: (posixpath.basename(path) != MAIN_FILE, not within(path, variant.path), path)
     )
+
+
+def _is_licence(path: str, variant: Variant) -> bool:
+    """The skill's own terms are no instructions. A document about licences, such as `license-rules.md`, is."""
+    folder, name = posixpath.split(posixpath.splitext(path)[0])
+    return name == "LICENSE" or (name.upper() == "LICENSE" and (folder or ".") == variant.path)

@@ -1,6 +1,5 @@
 """Runs users' commands, each in a process group of its own so that none of its children outlives it."""
 
-import os
 import shutil
 import signal
 import subprocess
@@ -8,19 +7,23 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable, Mapping
-from contextlib import suppress
 from pathlib import Path
-from tempfile import NamedTemporaryFile, TemporaryFile
-from typing import IO, BinaryIO, NamedTuple, Self
+from tempfile import TemporaryFile
+from typing import IO, NamedTuple, Self
 
 from sage_action.errors import ResultsError
+from sage_action.runners.child import Child, Output
 
 Log = Callable[[str], None]
 
 _GRACE_SECONDS = 2
 _QUIET_SECONDS = 30
+_TICK_SECONDS = 0.2
 _LONGEST_LINE = 8192
+_TICK_BYTES = 32 * _LONGEST_LINE
 _ANSWER_BYTES = 16 * 1024**2
+_ERROR_BYTES = 128 * 1024**2
+_LOG_BYTES = 16 * 1024**2
 _KILLED = {signal.SIGINT, signal.SIGABRT, signal.SIGKILL, signal.SIGSEGV, signal.SIGTERM, signal.SIGBUS}
 
 
@@ -58,8 +61,8 @@ class Shell:
         self._env = {**env, "PWD": str(tree)}
         self._log = log
         self._program = shutil.which("bash", path=env.get("PATH")) or "/bin/sh"
-        self._running: set[subprocess.Popen[bytes]] = set()
-        self._servers: list[subprocess.Popen[bytes]] = []
+        self._running: set[Child] = set()
+        self._servers: list[Child] = []
         self._lock = threading.Lock()
         self._closed = False
 
@@ -87,107 +90,149 @@ class Shell:
             self._end(self._servers.pop())
 
     def run(self, command: str, env: Mapping[str, str], *, keep_children: bool = False) -> Finished:
-        """Logs the output as it comes. It goes through a file, as a pipe stays open while any child lives."""
-        tail: deque[str] = deque(maxlen=20)
-        with NamedTemporaryFile("ab", dir=self.tree.parent) as sink, Path(sink.name).open("rb") as source:
-            process = self._start(command, env, subprocess.DEVNULL, sink, sink)
-            started = spoke = time.monotonic()
-            code = None
-            while code is None and time.monotonic() - started < self.timeout:
-                with suppress(subprocess.TimeoutExpired):
-                    code = process.wait(0.2)
-                lines = _new_lines(source, final=code is not None)
-                tail.extend(lines)
-                for line in lines:
-                    self._log(f"  | {line}")
-                if lines:
-                    spoke = time.monotonic()
-                elif time.monotonic() - spoke > _QUIET_SECONDS:
-                    spoke = time.monotonic()
-                    self._log(f"  still running after {spoke - started:.0f} s")
-            if code is None or not keep_children:
-                self._end(process)
-            else:
-                self._servers.append(process)
+        """Logs the output as it comes. A flood is skipped, and does not stop a command that has paid for results."""
+        child = self._start(command, env, subprocess.DEVNULL, _TICK_BYTES)
+        echo = _Echo(child.outputs[0], self._log)
+        deadline, code = time.monotonic() + self.timeout, None
+        try:
+            while code is None and time.monotonic() < deadline:
+                code = child.read(_TICK_SECONDS)
+                echo.tick()
+            echo.flush(final=code is not None)
+        finally:
+            child.stop_reading()
+        if code is None or not keep_children:
+            self._end(child)
+        else:
+            self._servers.append(child)
         self._require_open()
-        return Finished(code, "\n".join(tail))
+        return Finished(code, "\n".join(echo.tail))
 
     def answer(self, command: str, question: str, env: Mapping[str, str], timeout: float) -> Answered:
         """Runs a command on one input. Several threads may do so at once."""
-        with TemporaryFile() as source, TemporaryFile() as output, TemporaryFile() as errors:
-            source.write(question.encode())
+        with TemporaryFile() as source:
+            source.write(question.encode(errors="replace"))
             source.seek(0)
-            process = self._start(command, env, source, output, errors)
-            code = None
-            with suppress(subprocess.TimeoutExpired):
-                code = process.wait(timeout)
-            self._end(process)
-            self._require_open()
-            if output.seek(0, os.SEEK_END) > _ANSWER_BYTES:
-                return Answered(code or 1, "", "Its output is larger than 16 MiB.")
-            output.seek(0)
-            errors.seek(max(errors.seek(0, os.SEEK_END) - _LONGEST_LINE, 0))
-            said, complained = (
-                file.read().decode(errors="replace").replace(f"{self.tree}/", "") for file in (output, errors)
-            )
+            child = self._start(command, env, source, _ANSWER_BYTES, _LONGEST_LINE)
+        output, errors = child.outputs
+        deadline, code, flood = time.monotonic() + timeout, None, None
+        try:
+            while code is None and not flood and (left := deadline - time.monotonic()) > 0:
+                code = child.read(min(left, _QUIET_SECONDS))
+                flood = _flood(output, errors)
+            self._end(child)
+            child.read(0)
+        finally:
+            child.stop_reading()
+        self._require_open()
+        if flood := _flood(output, errors):
+            return Answered(code or 1, "", flood)
+        said, complained = (
+            each.kept.decode(errors="replace").replace(f"{self.tree}/", "") for each in child.outputs
+        )
         return Answered(code, said, complained)
 
     def _start(
-        self,
-        command: str,
-        env: Mapping[str, str],
-        stdin: int | IO[bytes],
-        stdout: IO[bytes],
-        stderr: IO[bytes],
-    ) -> subprocess.Popen[bytes]:
+        self, command: str, env: Mapping[str, str], stdin: int | IO[bytes], keep: int, keep_errors: int = 0
+    ) -> Child:
+        """Keeps that many bytes of each output. Without `keep_errors`, standard error joins standard output."""
         with self._lock:
             self._require_open()
-            process = subprocess.Popen(
-                [self._program, "-c", command],
-                cwd=self.tree,
-                env={**self._env, **env},
-                stdin=stdin,
-                stdout=stdout,
-                stderr=stderr,
-                start_new_session=True,
-            )
-            self._running.add(process)
-        return process
+            try:
+                process = subprocess.Popen(
+                    [self._program, "-c", command],
+                    cwd=self.tree,
+                    env={**self._env, **env},
+                    stdin=stdin,
+                    stdout=subprocess.PIPE,
+                    stderr=subprocess.PIPE if keep_errors else subprocess.STDOUT,
+                    bufsize=0,
+                    start_new_session=True,
+                )
+            except (OSError, ValueError) as error:
+                raise ResultsError(
+                    f"A command could not be started: {getattr(error, 'strerror', error)}.",
+                    "Check that no command removes its own tree, and that commands and ids are short, plain text.",
+                ) from None
+            pipes = ((process.stdout, keep), (process.stderr, keep_errors))
+            child = Child(process, [Output(pipe, size) for pipe, size in pipes if pipe])
+            self._running.add(child)
+        return child
 
     def _require_open(self) -> None:
         """A command that was stopped may still write results and exit 0. Those must not be stored."""
         if self._closed:
             raise ResultsError("The run was stopped.", "Run it again.")
 
-    def _end(self, *processes: subprocess.Popen[bytes]) -> None:
+    def _end(self, *children: Child) -> None:
         try:
-            for process in processes:
-                _signal_group(process, signal.SIGTERM)
+            for child in children:
+                child.signal(signal.SIGTERM)
             deadline = time.monotonic() + _GRACE_SECONDS
-            for process in processes:
-                with suppress(subprocess.TimeoutExpired):
-                    process.wait(max(deadline - time.monotonic(), 0))
+            for child in children:
+                child.wait(max(deadline - time.monotonic(), 0))
         finally:
-            for process in processes:
-                _signal_group(process, signal.SIGKILL)
-                process.wait()
+            for child in children:
+                child.signal(signal.SIGKILL)
+                child.wait()
                 with self._lock:
-                    self._running.discard(process)
+                    self._running.discard(child)
 
 
-def _signal_group(process: subprocess.Popen[bytes], number: int) -> None:
-    with suppress(ProcessLookupError, PermissionError):
-        os.killpg(process.pid, number)
+def _flood(output: Output, errors: Output) -> str | None:
+    for name, size, limit in (
+        ("output", output.size, _ANSWER_BYTES),
+        ("standard error", errors.size, _ERROR_BYTES),
+    ):
+        if size > limit:
+            return f"Its {name} is larger than {limit // 1024**2} MiB, so it was stopped."
+    return None
 
 
-def _new_lines(source: BinaryIO, *, final: bool) -> list[str]:
-    """Whole lines only, so that a secret is not cut in two before it is masked. A flood is skipped."""
-    end = os.fstat(source.fileno()).st_size
-    source.seek(max(source.tell(), end - 32 * _LONGEST_LINE))
-    *lines, rest = source.read(end - source.tell()).split(b"\n")
-    if not final:
-        source.seek(-len(rest), os.SEEK_CUR)
-    elif rest:
-        lines.append(rest)
-    shown = (line.rstrip(b"\r").rpartition(b"\r")[2][:_LONGEST_LINE] for line in lines)
-    return [line.decode(errors="replace") for line in shown]
+class _Echo:
+    """Logs a command's output in whole lines, so that a secret is not cut in two before it is masked."""
+
+    def __init__(self, output: Output, log: Log) -> None:
+        self._output, self._log = output, log
+        self.tail: deque[str] = deque(maxlen=20)
+        self._started = self._spoke = self._flushed = time.monotonic()
+        self._taken = self._logged = 0
+
+    def tick(self) -> None:
+        now = time.monotonic()
+        if now - self._flushed >= _TICK_SECONDS:
+            self.flush(final=False)
+        if now - self._spoke > _QUIET_SECONDS:
+            self._say(f"  still running after {now - self._started:.0f} s")
+
+    def flush(self, *, final: bool) -> None:
+        for line in self._new_lines(final):
+            self.tail.append(line)
+            if self._logged <= _LOG_BYTES:
+                shown = f"  | {line}"
+                self._say(shown)
+                self._logged += len(shown)
+                if self._logged > _LOG_BYTES:
+                    self._say(
+                        f"  The output has passed {_LOG_BYTES // 1024**2} MiB, and the rest is not shown."
+                    )
+        self._flushed = time.monotonic()
+
+    def _new_lines(self, final: bool) -> list[str]:
+        kept = self._output.kept
+        skipped = self._output.size - self._taken - len(kept)
+        *lines, rest = kept.split(b"\n")
+        if final and rest:
+            lines.append(rest)
+        if not lines:
+            return []
+        kept[:] = b"" if final else rest
+        self._taken = self._output.size - len(kept)
+        if skipped:  # The first line has lost its start.
+            lines[0] = bytearray(f"({skipped + len(lines[0]):,} bytes are not shown)".encode())
+        shown = (line.rstrip(b"\r").rpartition(b"\r")[2][:_LONGEST_LINE] for line in lines)
+        return [line.decode(errors="replace") for line in shown]
+
+    def _say(self, line: str) -> None:
+        self._log(line)
+        self._spoke = time.monotonic()

@@ -4,8 +4,10 @@ from contextlib import suppress
 
 import pytest
 
+from sage_action.cases import reading
 from sage_action.cases.case import Case
 from sage_action.cases.reading import read_cases
+from sage_action.config.load import parse_config
 from sage_action.errors import ConfigError
 
 ROWS = [
@@ -80,3 +82,54 @@ def test_a_fence_above_the_json_is_named(tmp_path):
     (tmp_path / "cases").write_text('```json\n[{"input": "a", "expected": "b"}]\n```')
     with pytest.raises(ConfigError, match="code fence"):
         read_cases(tmp_path / "cases", "evals.json")
+
+
+@pytest.mark.parametrize("typed", [".5", "1.10", "0.0000001", "1.0e+3", "True", "0x1F", "12:30"])
+def test_yaml_keeps_a_value_as_typed(tmp_path, typed):
+    (case,) = read(tmp_path, "c.yaml", f"- id: a\n  input: {typed}\n  expected: {typed}")
+    assert (case.input, case.expected, type(case.expected)) == (typed, typed, str)
+
+
+def test_a_yaml_mapping_becomes_json(tmp_path):
+    (case,) = read(tmp_path, "c.yaml", "- {id: 1.5, input: a, expected: {n: .5, ok: True}, tags: [2.5]}")
+    assert (case.id, case.expected, case.tags) == ("1.5", '{"n":0.5,"ok":true}', ("2.5",))
+
+
+def aliases(first, each, count):
+    return f"a0: &a0 {first}\n" + "".join(
+        f"a{n + 1}: &a{n + 1} {each.replace('@', f'*a{n}')}\n" for n in range(count)
+    )
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (aliases("[x]", "[@, @, @]", 30), "past the limit"),
+        (aliases("{x: y}", "{<<: [@, @, @]}", 30), "past the limit"),
+        (aliases("x" * 9000, "[@, @]", 14), "past the limit"),
+        (aliases("x", "[@]", 300), "too deeply"),
+        ("&a [*a]", "its own anchor"),
+        ("a: !!int [1]", "expected a scalar"),
+        ("a: !!map [1]", "expected a mapping"),
+        (r'a: "\UFFFFFFFF"', "UTF-8"),
+    ],
+    ids=range(8),
+)
+def test_yaml_that_cannot_be_held_is_refused(tmp_path, text, message):
+    with pytest.raises(ConfigError, match=message):
+        read(tmp_path, "c.yaml", text)
+    with pytest.raises(ConfigError, match=message):
+        parse_config(text.encode(), "sage.yml")
+
+
+def test_ordinary_aliases_work(tmp_path):
+    cases = read(tmp_path, "c.yaml", "- &one {input: a, expected: b}\n- {<<: *one, input: c}")
+    assert cases == [Case("a", "a", "b"), Case("c", "c", "b")]
+
+
+@pytest.mark.parametrize("name", [name for name in FORMS if name != "c.yaml"])
+def test_too_many_cases_are_refused_before_any_is_held(tmp_path, monkeypatch, name):
+    monkeypatch.setattr(reading, "MOST_CASES", 1)
+    monkeypatch.setattr(reading, "Case", None)
+    with pytest.raises(ConfigError, match="past the limit"):
+        read(tmp_path, name, FORMS[name])

@@ -1,5 +1,9 @@
+import json
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 
+from sage_action.cases import patterns
 from sage_action.cases.checks import CHECKS, Options
 from sage_action.cases.command import read_grader
 from sage_action.cases.judge import read_judgement
@@ -67,3 +71,75 @@ def test_a_grader_that_breaks_is_no_fail(done):
 def test_an_unreadable_judgement_is_no_fail(text):
     with pytest.raises(CallFailed):
         read_judgement(Transcript(text), ("Is short",))
+
+
+@pytest.mark.parametrize(
+    ("grader", "expected"),
+    [("contains", " "), ("contains", ""), *(("regex", p) for p in ["", ".*", "yes|", "^(a)?", "(?s)^.*$"])],
+)
+def test_a_check_that_cannot_fail_is_refused(grader, expected):
+    with pytest.raises(ValueError, match="cannot fail"):
+        CHECKS[grader](expected, OPTIONS)
+
+
+@pytest.mark.parametrize("pattern", [r"^\d*$", "^(?!.*sorry)", r"\A[^y]*\Z"])
+def test_a_pattern_that_allows_an_empty_text_may_still_fail(pattern):
+    assert CHECKS["regex"](pattern, OPTIONS)("sorry")
+
+
+def test_a_search_that_runs_out_of_time_is_no_fail(monkeypatch):
+    monkeypatch.setattr(patterns, "SECONDS", 0.05)
+    test = CHECKS["regex"](r"^(\w+\s?)+$", OPTIONS)
+    with ThreadPoolExecutor() as pool, pytest.raises(CallFailed, match="did not finish"):
+        pool.submit(test, "word" * 30 + "!").result()
+    assert test("plain words") is None
+
+
+def test_huge_values_are_graded_or_refused():
+    deep = "[" * 900 + "]" * 900
+    assert CHECKS["number"]("1", OPTIONS)("9" * 1_100_000)
+    assert CHECKS["json"]("[]", OPTIONS)(deep)
+    assert CHECKS["json"](deep[700:-700], OPTIONS)(deep[700:-700]) is None
+    for grader, expected in [("json", deep), ("json", "[" * 9000), ("regex", "(" * 3000 + ")" * 3000)]:
+        with pytest.raises(ValueError, match="is not"):
+            CHECKS[grader](expected, OPTIONS)
+
+
+@pytest.mark.parametrize(("expected", "reply"), [(".5", "0.5"), ("-.5", "-0.5"), ("True", "true")])
+def test_a_bare_yaml_value_serves_as_json(expected, reply):
+    assert CHECKS["json"](expected, OPTIONS)(reply) is None
+
+
+def judgement(passed, **more):
+    return json.dumps({"results": [{"passed": passed} | more]})
+
+
+def test_a_judges_reasoning_is_not_its_verdict():
+    text = f"<think>```json\n{judgement(True)}\n```</think>{judgement(False)}"
+    assert read_judgement(Transcript(text), ("Is short",))[0].score == 0
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"<think>{judgement(True)}",
+        judgement(False, reason="openai.RateLimitError: Error code: 429"),
+        judgement(False, error="No credit"),
+        judgement(True, status="skipped"),
+        '{"error": "No credit", "results": [{"passed": false}]}',
+    ],
+)
+def test_a_judge_that_reached_no_verdict_is_no_fail(text):
+    with pytest.raises(CallFailed):
+        read_judgement(Transcript(text), ("Is short",))
+
+
+def test_a_judge_may_fail_a_statement_about_outages():
+    text = judgement(False, reason="Rate limits are not covered.")
+    assert read_judgement(Transcript(text), ("Covers rate limits",))[0].score == 0
+
+
+@pytest.mark.parametrize("code", [0, 1])
+def test_a_graders_own_error_is_no_fail(code):
+    with pytest.raises(CallFailed, match="No credit"):
+        read_grader(Answered(code, '{"passed": false, "error": "No credit"}', ""))
