@@ -8,7 +8,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from sage_action.readers import values
+from sage_action.readers import outage, values
 from sage_action.readers.source import ReadOptions, Source
 from sage_action.results import Run, Status, Trial
 
@@ -28,6 +28,17 @@ class _Metric(Struct):
     flaky: bool = False
 
     @property
+    def problem(self) -> str | None:
+        """Why the metric gave no grade. Without `--ignore-errors`, one that raised has no score and no error."""
+        if self.error is not None:
+            return self.error
+        if self.score != self.score:
+            return "its score is NaN."
+        if self.success is False and self.score is None:
+            return "it gave no score, so it raised or never ran."
+        return self.reason if not self.success and outage.grader_broke(self.reason) else None
+
+    @property
     def merit(self) -> float | None:
         """The score, unless it is off the scale or its verdict shows that lower is better."""
         if self.score is None or not 0 <= self.score <= 1:
@@ -37,9 +48,41 @@ class _Metric(Struct):
         return None
 
 
-class _Turn(Struct):
+class _Judgement(Struct):
+    """A case's expectations, or a classifier's label. Either may have a verdict and no score."""
+
+    name: str = "Expectations"
+    success: bool | None = None
+    score: float | None = None
+    reason: str | None = None
+    error: str | None = None
+
+    def as_metric(self) -> _Metric:
+        score = float(self.success) if self.score is None and self.success is not None else self.score
+        return _Metric(self.name, self.success, score, reason=self.reason, error=self.error)
+
+
+class _Span(Struct, rename="camel"):
+    metrics_data: list[_Metric] | None = None
+
+
+class _Trace(_Span, rename="camel"):
+    base_spans: list[_Span] | None = None
+    agent_spans: list[_Span] | None = None
+    llm_spans: list[_Span] | None = None
+    retriever_spans: list[_Span] | None = None
+    tool_spans: list[_Span] | None = None
+
+    @property
+    def span_metrics(self) -> list[_Metric]:
+        kinds = (self.base_spans, self.agent_spans, self.llm_spans, self.retriever_spans, self.tool_spans)
+        return [metric for spans in kinds for span in spans or () for metric in span.metrics_data or ()]
+
+
+class _Turn(Struct, rename="camel"):
     role: str
     content: str
+    tools_called: Any = None
 
 
 class _Case(Struct, rename="camel"):
@@ -50,6 +93,10 @@ class _Case(Struct, rename="camel"):
     context: Any = None
     success: bool | None = None
     metrics_data: list[_Metric] | None = None
+    expectations_data: _Judgement | None = None
+    classifications: list[_Judgement] | None = None
+    trace: _Trace | None = None
+    tools_called: Any = None
     tags: Any = None
     token_cost: Any = None
     input_token_count: int | None = None
@@ -66,6 +113,23 @@ class _Case(Struct, rename="camel"):
     @property
     def expected(self) -> Any:
         return self.expected_output or self.expected_outcome
+
+    @property
+    def metrics(self) -> list[_Metric]:
+        """Everything that graded the case. A classifier with no expected label grades nothing."""
+        trace = self.trace or _Trace()
+        metrics = (self.metrics_data or trace.metrics_data or []) + trace.span_metrics
+        others = [self.expectations_data, *(self.classifications or ())]
+        return metrics + [
+            other.as_metric() for other in others if other and (other.success is not None or other.error)
+        ]
+
+    @property
+    def is_unanswered(self) -> bool:
+        replies = [turn.content for turn in self.turns if turn.role == "assistant"] or [self.actual_output]
+        acted = self.tools_called or any(turn.tools_called for turn in self.turns)
+        acted = acted or (self.trace and self.trace.tool_spans)
+        return outage.is_empty(replies[-1]) and not acted and not outage.is_empty(self.expected_output)
 
 
 class _TestRun(Struct, rename="camel"):
@@ -88,13 +152,16 @@ def _unwrapped(source: Source) -> Any:
 
 def read(source: Source, options: ReadOptions) -> Run:
     source.refuse_choice(options.select)
+    lists = map(_unwrapped(source).get, ("testCases", "conversationalTestCases"))
+    source.limit_results(sum(len(listed) for listed in lists if isinstance(listed, list)))
     run = source.convert(_unwrapped(source), _TestRun, "a DeepEval run")
     cases = run.test_cases + run.conversational_test_cases
     if len(cases) < (counted := (run.test_passed or 0) + (run.test_failed or 0)):
         raise source.refusal(f"holds only {len(cases)} of its {counted} test cases.")
     if options.metric is not None:
-        names = dict.fromkeys(metric.name for case in cases for metric in case.metrics_data or ())
+        names = dict.fromkeys(metric.name for case in cases for metric in case.metrics)
         source.choose(names, options.metric)
+    cases = _one_per_reply(cases)
     trials = []
     seen: Counter[str] = Counter()
     for id, case in zip(_ids(cases), cases, strict=True):
@@ -104,6 +171,22 @@ def read(source: Source, options: ReadOptions) -> Run:
             raise bad.at(f"{source.name}, test case {values.show(case.name)}") from None
         seen[id] += 1
     return Run(trials, format=NAME, metric=options.metric or "all metrics")
+
+
+def _one_per_reply(cases: list[_Case]) -> list[_Case]:
+    """Joins the entries that grade one question with different metrics, as several `assert_test` calls do."""
+    joined: dict[tuple[str, int], _Case] = {}
+    seen: Counter[tuple[str, frozenset[str]]] = Counter()
+    for case in cases:
+        name = "" if _UNNAMED.fullmatch(case.name) else case.name
+        asked = json.dumps([name, case.question, case.expected, case.context], sort_keys=True)
+        graded = asked, frozenset(metric.name for metric in case.metrics)
+        first = joined.setdefault((asked, seen[graded]), case)
+        seen[graded] += 1
+        if first is not case:
+            first.metrics_data = (first.metrics_data or []) + case.metrics
+            first.success = first.success and case.success
+    return list(joined.values())
 
 
 def _ids(cases: list[_Case]) -> list[str]:
@@ -141,7 +224,7 @@ def _without_repeat_numbers(cases: list[_Case]) -> list[str]:
 def _trial(id: str, repeat: int, case: _Case, options: ReadOptions) -> Trial:
     metrics = [
         metric
-        for metric in case.metrics_data or ()
+        for metric in case.metrics
         if (metric.name == options.metric if options.metric else not metric.flaky)
     ]
     status, reason = _verdict(case, metrics, options)
@@ -163,20 +246,20 @@ def _trial(id: str, repeat: int, case: _Case, options: ReadOptions) -> Trial:
 
 
 def _verdict(case: _Case, metrics: list[_Metric], options: ReadOptions) -> tuple[Status, str]:
-    if errors := [f"{metric.name}: {metric.error}" for metric in metrics if metric.error is not None]:
+    if errors := [f"{metric.name}: {metric.problem}" for metric in metrics if metric.problem is not None]:
         return "error", "\n".join(errors)
-    if any(metric.score != metric.score for metric in metrics):
-        return "error", "A metric's score is NaN."
     if options.metric and not metrics:
         return "skip", f"{options.metric} did not grade this case."
+    if case.is_unanswered:
+        return "error", outage.EMPTY_REPLY
     passes = [_passes(metric, options.threshold) for metric in metrics]
     failed = [metric for metric, passed in zip(metrics, passes, strict=True) if passed is False]
     reason = "\n".join(f"{metric.name}: {metric.reason or metric.score}" for metric in failed or metrics)
     if metrics and (options.metric or options.threshold is not None):
         success = None if None in passes else all(passes)
     else:
-        # A conversation starts out successful, so with no metric its `success` is no verdict.
-        success = None if case.success and not metrics else case.success
+        # A conversation starts out successful, and a case that crashed is not: only a metric gives a verdict.
+        success = case.success if (metrics if case.success else failed) else None
     if success is None:
         return "error", "No metric gave a verdict on this case."
     return "pass" if success else "fail", reason

@@ -1,12 +1,11 @@
 """Inspect AI logs, as `.eval` archives or JSON. An item is a sample, and its epochs are repeats."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Annotated, Any, NamedTuple
-
-from msgspec import Meta, Struct, field
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from sage_action.errors import ResultsError
-from sage_action.readers import values
+from sage_action.readers import outage, values
+from sage_action.readers.inspect_log import Header, Headline, Sample, Score
 from sage_action.readers.source import SELECT_FLAGS, ReadOptions, Source
 from sage_action.results import Run, Status, Trial
 
@@ -17,104 +16,13 @@ NAME = "inspect"
 VERSION = 2
 
 _LETTERS = {"C": 1.0, "P": 0.5, "I": 0.0, "N": 0.0}
-_INTERRUPTIONS = ("time", "working", "operator")
-"""Limits that a slow provider or a person can trip. Token and message limits are the skill's doing."""
+_UNGRADED = ("grader_failed", "scoring_failed", "timeout", "excluded")
+"""The reasons with which a scorer says that its value is no grade."""
 _HEADERS = ("header.json", "_journal/start.json")
 """A run that was killed has only the second."""
 _WHAT = "what Inspect writes"
 
-Scores = dict[str, "Score"]
-Epoch = Annotated[int, Meta(ge=1, lt=2**31)]
-
-
-class Dataset(Struct):
-    sample_ids: list[str | int] | None = None
-
-
-class Config(Struct):
-    epochs: Epoch | None = None
-
-
-class Headline(Struct):
-    scorer: str | None = None
-
-
-class Spec(Struct):
-    task: str
-    model: str
-    dataset: Dataset
-    task_id: str = ""
-    created: str = ""
-    task_args: dict[str, Any] = {}
-    config: Config = field(default_factory=Config)
-    headline_metric: Headline | None = None
-
-
-class Results(Struct):
-    total_samples: int = 0
-    headline: Headline | None = None
-
-
-class Error(Struct):
-    message: str
-
-
-class Header(Struct):
-    eval: Spec
-    status: str = "started"
-    results: Results | None = None
-
-
-class Part(Struct):
-    text: str = ""
-
-
-class Message(Struct):
-    role: str
-    content: str | list[Part] = ""
-
-
-class Choice(Struct):
-    message: Message
-
-
-class Output(Struct):
-    completion: str = ""
-    choices: list[Choice] = []
-
-
-class Score(Struct):
-    value: Any
-    explanation: str | None = None
-
-
-class Usage(Struct):
-    total_tokens: float = 0
-    total_cost: float | None = None
-
-
-class Limit(Struct):
-    type: str
-
-
-class Sample(Struct):
-    id: str | int
-    epoch: Epoch
-    input: str | list[Message]
-    target: str | list[str] = ""
-    choices: list[str] | None = None
-    output: Output = field(default_factory=Output)
-    scores: dict[str, Score] | None = None
-    error: Error | None = None
-    limit: Limit | None = None
-    invalidation: Any = None
-    metadata: dict[str, Any] | None = None
-    model_usage: dict[str, Usage] = {}
-    attachments: dict[str, str] = {}
-
-    def text(self, content: str | list[Part]) -> str:
-        parts = [content] if isinstance(content, str) else [part.text for part in content if part.text]
-        return "\n".join(self.attachments.get(part.removeprefix("attachment://"), part) for part in parts)
+Scores = dict[str, Score]
 
 
 class Log(NamedTuple):
@@ -160,11 +68,16 @@ def _samples(source: Source) -> Iterator[Sample]:
     """Yields one sample at a time, since each carries its whole transcript."""
     if source.syntax == "zip":
         with _open(source) as archive:
-            for name in archive.members:
-                if name.startswith("samples/") and name.endswith(".json"):
-                    yield source.convert(archive.json(name), Sample, _WHAT, values.show(name))
+            names = [
+                name for name in archive.members if name.startswith("samples/") and name.endswith(".json")
+            ]
+            source.limit_results(len(names))
+            for name in names:
+                yield source.convert(archive.json(name), Sample, _WHAT, values.show(name))
     else:
-        for number, row in enumerate(source.convert(source.document.get("samples") or [], list, _WHAT), 1):
+        rows = source.convert(source.document.get("samples") or [], list, _WHAT)
+        source.limit_results(len(rows))
+        for number, row in enumerate(rows, 1):
             yield source.convert(row, Sample, _WHAT, f"sample {number}")
 
 
@@ -235,7 +148,6 @@ def _row(sample: Sample) -> tuple[Trial, Scores]:
     """Returns the evidence, as an error until a score says otherwise, and the scores that may be trusted."""
     usage = sample.model_usage.values()
     costs = [part.total_cost for part in usage if part.total_cost is not None]
-    replies = (choice.message.content for choice in sample.output.choices)
     problem = _problem(sample)
     trial = Trial(
         values.item_id(sample.id),
@@ -243,7 +155,7 @@ def _row(sample: Sample) -> tuple[Trial, Scores]:
         sample.epoch - 1,
         input=values.text(_input(sample)),
         expected=values.text(sample.target if isinstance(sample.target, str) else ", ".join(sample.target)),
-        output=values.text(sample.text(sample.output.completion or next(replies, ""))),
+        output=values.text(sample.reply),
         reason=values.text(problem or "The sample has no score."),
         tags=values.tags((sample.metadata or {}).get("tags")),
         tokens=values.tokens(sum(part.total_tokens for part in usage)) if usage else None,
@@ -262,9 +174,30 @@ def _problem(sample: Sample) -> str | None:
         ) or "The sample raised an error."
     if sample.invalidation:
         return "The sample was marked as invalid."
-    if sample.limit and sample.limit.type in _INTERRUPTIONS:
-        return f"The sample was stopped by the {sample.limit.type} limit."
-    return None
+    if sample.limit and sample.limit.type == "operator":
+        return "The sample was stopped by the operator limit."
+    return _unanswered(sample)
+
+
+def _unanswered(sample: Sample) -> str | None:
+    """Says why there is no answer. A sample that worked until it ran out of time or context has one."""
+    stops = {choice.stop_reason for choice in sample.output.choices}
+    limit = sample.limit.type if sample.limit else None
+    waited = limit in ("time", "working")
+    if "model_length" in stops or (limit and not waited):
+        return None
+    if sample.output.error or "content_filter" in stops:
+        return sample.output.error or "The reply was interrupted by a content filter."
+    if sample.reply.strip() or sample.used_tools:
+        return None
+    if waited:
+        return f"The sample reached the {limit} limit before any reply."
+    scores = (sample.scores or {}).values()
+    if any(score.reason == "no_response" for score in scores):
+        return outage.EMPTY_REPLY
+    # A solver need not call the model, and a task's own scorer may set N as the grade for saying nothing.
+    is_graded = not stops or (stops == {"stop"} and any(score.value == "N" for score in scores))
+    return None if is_graded else outage.EMPTY_REPLY
 
 
 def _input(sample: Sample) -> str:
@@ -294,18 +227,37 @@ def _grade(log: Log, rows: list[tuple[Trial, Scores]], options: ReadOptions) -> 
             what = f"the {values.show(metric)} score of sample {values.show(trial.id)}"
             trial.status, trial.score = _outcome(value, options.threshold, what)
             trial.reason = values.text(scores[scorer].explanation or (value if type(value) is dict else None))
+            if _scorer_broke(scores[scorer], trial):
+                trial.status, trial.score = "error", None
+                trial.reason = trial.reason or "The scorer gave no grade."
     return values.encodable(metric)
+
+
+def _scorer_broke(score: Score, trial: Trial) -> bool:
+    if score.reason in _UNGRADED or (score.metadata or {}).get("unscored_reason"):
+        return True
+    # A scorer that matches text gives the reply as its explanation, and a reply may say anything.
+    is_reply = (values.text(score.explanation) or "").strip() == (trial.output or "").strip()
+    return trial.status == "fail" and not is_reply and outage.grader_broke(score.explanation)
 
 
 def _metric(log: Log, choices: dict[str, tuple[str, str | None]], wanted: str | None) -> str:
     if wanted is None:
-        results = log.header.results
-        headline = (results.headline if results else None) or log.header.eval.headline_metric
-        wanted = headline.scorer if headline and headline.scorer else next(iter(choices))
+        wanted = _headline(log.header, choices)
     by_key = [name for name, (_, key) in choices.items() if key == wanted]
     if wanted not in choices and len(by_key) == 1:
         return by_key[0]
     return log.source.choose(choices, wanted)
+
+
+def _headline(header: Header, choices: dict[str, tuple[str, str | None]]) -> str:
+    """Names the main score. Undeclared, Inspect's headline is just a score's first key, so all keys count."""
+    declared = header.eval.headline_metric or Headline()
+    resolved = (header.results.headline if header.results else None) or declared
+    for name, (scorer, key) in choices.items():
+        if declared.score and key == declared.score and resolved.scorer in (None, scorer):
+            return name
+    return resolved.scorer or (declared.score if declared.score in choices else None) or next(iter(choices))
 
 
 def _outcome(value: Any, threshold: float | None, what: str) -> tuple[Status, float | None]:

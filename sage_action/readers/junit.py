@@ -1,14 +1,13 @@
-"""JUnit XML, as pytest, Node's test runner and Vitest write it."""
+"""JUnit XML, as pytest, Node's test runner, Jest, Vitest, Go's tools and Vally write it."""
 
 import re
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator
 from pathlib import PurePosixPath
 from typing import TYPE_CHECKING, NamedTuple
 
 from sage_action.errors import ResultsError
-from sage_action.readers import limits, values
-from sage_action.readers.outage import is_outage
+from sage_action.readers import junit_failures, junit_items, limits, outage, values
 from sage_action.readers.source import ReadOptions, Source
 from sage_action.results import Run, Status, Trial
 
@@ -18,11 +17,10 @@ if TYPE_CHECKING:
 NAME = "junit"
 
 _SUITES = ("testsuites", "testsuite")
-_NODE_UNJUDGED = ("testTimeoutFailure", "cancelledByParent", "testAborted", "hookFailed")
-_NODE_CAUSE = re.compile(r"failureType: 'testCodeFailure',\s+cause: \[?(\w+)")
 _SCRIPT = re.compile(r"\.[cm]?[jt]sx?$")
 _CAPTURE_BANNER = re.compile(r"^-{3,} Captured \w+ -{3,}$", re.MULTILINE)
-_REPEAT = re.compile(r"(?:\[|(\[.*)-)([1-9]\d{0,5})-([1-9]\d{0,5})\]", re.DOTALL)
+_GO_TEST = re.compile(r"(?:Test|Example|Fuzz|Benchmark)(?![a-z])\S*|\[\w+ failed\]")
+_UNTITLED = "(untitled)"
 
 
 class _Case(NamedTuple):
@@ -40,6 +38,7 @@ def read(source: Source, options: ReadOptions) -> Run:
     source.refuse_choice(options.metric, "--metric")
     root = source.xml
     assert root is not None
+    source.limit_results(sum(1 for _ in root.iter("testcase")))
     cases = list(_cases(source, root, ()))
     for case in cases:
         _refuse_aborted(source, case.element)
@@ -48,14 +47,33 @@ def read(source: Source, options: ReadOptions) -> Run:
     run = Run([], NAME)
     for case, name in zip(cases, _ids(cases, is_pytest), strict=True):
         try:
-            run.trials.append(_trial(case.element, name))
+            run.trials.append(_trial(case.element, name, is_pytest))
         except values.BadValue as bad:
             raise bad.at(f"{source.name}, test {values.show(name)}") from None
     if is_pytest:
         miscounted = any(suite.get("tests") != str(len(suite.findall("testcase"))) for suite in suites)
-        _keep_last_attempts(run, has_reruns=miscounted)
-        _group_repeats(run)
+        junit_items.keep_last_attempts(run, has_reruns=miscounted)
+        junit_items.group_pytest_repeats(run)
+    is_go = not is_pytest and all(_GO_TEST.fullmatch(case.element.get("name", "")) for case in cases)
+    if is_go:
+        junit_items.drop_parents(run, "/")
+        junit_items.group_go_attempts(run)
+    else:
+        _refuse_namesakes(source, run)
+    if root.get("name") == "deno test":
+        junit_items.drop_parents(run, " > ")
+    junit_items.group_trials(run)
     return run
+
+
+def _refuse_namesakes(source: Source, run: Run) -> None:
+    counts = Counter((trial.id, trial.repeat) for trial in run.trials)
+    for (name, _), count in counts.items():
+        if count > 1:
+            raise source.refusal(
+                f"lists the test {values.show(name)} twice, and does not say whether that is a retry or another test.",
+                "Give each test its own name, and turn retries off.",
+            )
 
 
 def _cases(source: Source, parent: "Element", suites: tuple[str, ...], depth: int = 0) -> Iterator[_Case]:
@@ -73,7 +91,7 @@ def _cases(source: Source, parent: "Element", suites: tuple[str, ...], depth: in
 def _refuse_aborted(source: Source, case: "Element") -> None:
     """Refuses an entry that stands for tests that never ran, since it hides how many they are."""
     name, classname = case.get("name", "").strip(), case.get("classname", "")
-    if not name:
+    if "name" not in case.attrib:
         raise source.refusal(
             "has a test with no name, which is what an interrupted run leaves.",
             "Run the suite again, and let it finish.",
@@ -103,6 +121,12 @@ def _ids(cases: list[_Case], is_pytest: bool) -> list[str]:
 
 def _name(case: _Case, is_pytest: bool) -> str:
     name, classname = case.element.get("name", ""), case.element.get("classname", "")
+    if not name.strip():
+        name, classname = _UNTITLED, classname.strip()
+    # Vally adds a stimulus to the class only when it has several trials.
+    classname = (
+        classname.removesuffix(f".{name.rpartition(' (trial ')[0]}") if " (trial " in name else classname
+    )
     if classname and (is_pytest or classname != "test"):  # Node calls every class "test".
         return f"{classname}::{name}"
     return name if is_pytest else " > ".join((*case.suites, name))
@@ -113,13 +137,15 @@ def _place(case: _Case) -> str:
     return PurePosixPath(case.element.get("file", "").replace("\\", "/")).name or " > ".join(case.suites)
 
 
-def _trial(case: "Element", name: str) -> Trial:
-    status, reason = _outcome(case)
+def _trial(case: "Element", name: str, is_pytest: bool) -> Trial:
+    status, reason = _outcome(case, is_pytest)
     recorded = {
         values.field_name(entry.get("name", "")): entry.get("value", entry.text)
         for entry in case.iter("property")
     }
     printed = _CAPTURE_BANNER.sub("", "\n".join(out.text or "" for out in case.findall("system-out")))
+    if status in ("pass", "fail") and (problem := _unanswered(recorded, printed)):
+        status, reason = "error", problem
     trial = Trial(
         name,
         status,
@@ -138,80 +164,30 @@ def _trial(case: "Element", name: str) -> Trial:
     return trial
 
 
-def _outcome(case: "Element") -> tuple[Status, str]:
+def _unanswered(recorded: dict[str, str | None], printed: str) -> str | None:
+    """Says why the properties show that no answer was graded. All but `output` and `expected` are Vally's."""
+    if recorded.get("multitrial.unscored") == "true":
+        return "No grader judged this trial."
+    is_silent = outage.is_empty(recorded.get("output")) and not outage.is_empty(recorded.get("expected"))
+    if is_silent or (recorded.get("toolcalls") == "0" and outage.is_empty(printed)):
+        return outage.EMPTY_REPLY
+    return None
+
+
+def _outcome(case: "Element", is_pytest: bool) -> tuple[Status, str]:
     error, skipped, failures = case.find("error"), case.find("skipped"), case.findall("failure")
     if error is not None:
-        return "error", _message(error)
+        return "error", junit_failures.message(error)
     # Node marks a failing "todo" test as both skipped and failed; pytest does so only for subtests.
     if skipped is not None and (not failures or skipped.get("type") == "todo"):
-        return "skip", _message(skipped)
+        return "skip", junit_failures.message(skipped)
     if failures:
-        status: Status = "error" if all(map(_is_unjudged, failures)) else "fail"
-        return status, "\n".join(map(_message, failures))
+        # gotestsum reports a package that did not build, or crashed, as a failure of TestMain.
+        is_graded = case.get("name") != "TestMain" and any(
+            junit_failures.is_graded(failure, is_pytest) for failure in failures
+        )
+        return "fail" if is_graded else "error", "\n".join(map(junit_failures.message, failures))
     stated = case.get("status", "").lower()
     if stated in ("notrun", "disabled"):
         return "skip", ""
     return ("pass" if stated in ("", "run") else values.verdict(stated, "status")), ""
-
-
-def _message(problem: "Element") -> str:
-    return problem.get("message", "").strip() or (problem.text or "").strip()
-
-
-def _is_unjudged(failure: "Element") -> bool:
-    kind = failure.get("type", "")
-    if kind == "testCodeFailure" and (cause := _NODE_CAUSE.search(failure.text or "")):
-        kind = cause[1]
-    return kind in _NODE_UNJUDGED or is_outage(_message(failure), kind)
-
-
-def _keep_last_attempts(run: Run, has_reruns: bool) -> None:
-    """Keeps last entries: pytest writes a retried attempt as a bare, uncounted pass, a teardown error as a second entry."""
-    kept: list[Trial] = []
-    position: dict[str, int] = {}
-    for trial in run.trials:
-        earlier = position.get(trial.id)
-        if earlier is not None and (
-            trial.status == "error" or (has_reruns and kept[earlier].status == "pass")
-        ):
-            kept[earlier] = trial
-        else:
-            position[trial.id] = len(kept)
-            kept.append(trial)
-    if len(kept) < len(run.trials):
-        run.notes.append("Where pytest recorded a test more than once, its last entry counts.")
-    run.trials = kept
-
-
-def _group_repeats(run: Run) -> None:
-    """Groups repeats. pytest-repeat ends every name of a function with `-attempt-total]`."""
-    functions: defaultdict[str, list[Trial]] = defaultdict(list)
-    for trial in run.trials:
-        functions[trial.id.partition("[")[0]].append(trial)
-    grouped = [_group_function(function, trials, run) for function, trials in functions.items()]
-    if any(grouped):
-        run.notes.append("Tests with names such as [case-1-3] and [case-2-3] count as repeats of one item.")
-
-
-def _group_function(function: str, trials: list[Trial], run: Run) -> bool:
-    matches = [found for trial in trials if (found := _REPEAT.fullmatch(trial.id, len(function)))]
-    if len(matches) < len(trials) or len({found[3] for found in matches}) > 1:
-        return False
-    names = [f"{function}{found[1]}]" if found[1] else function for found in matches]
-    attempts: defaultdict[str, set[int]] = defaultdict(set)
-    for name, found in zip(names, matches, strict=True):
-        attempts[name].add(int(found[2]) - 1)
-    total = int(matches[0][3])
-    # Ordinary parameters can end in two numbers too, but seldom count from 1 up to the last.
-    if total < 2 or max(map(max, attempts.values())) >= total or total not in map(len, attempts.values()):
-        return False
-    limits.check(total * len(attempts), limits.ROWS, function, "results")
-    for trial, name, found in zip(trials, names, matches, strict=True):
-        trial.id, trial.repeat = name, int(found[2]) - 1
-    run.trials += [
-        Trial(name, "error", attempt, reason="This repeat did not run.")
-        for name, seen in attempts.items()
-        for attempt in range(total)
-        if attempt not in seen
-    ]
-    return True

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 
-from sage_action.readers import values
+from sage_action.readers import outage, values
 from sage_action.readers.source import ReadOptions, Row, Source
 from sage_action.results import Run, Trial
 
@@ -76,7 +76,7 @@ def _read_samples(source: Source, options: ReadOptions) -> Run:
                 trials.append(_trial(id, row, metric, options.threshold))
         except values.BadValue as error:
             raise error.at(f"{source.name}, line {line}") from None
-        source.limit_results(len(trials))
+        source.limit_results(max(len(trials), len(documents)))
     lost = sorted(documents - {trial.id for trial in trials})
     trials += [Trial(id, "error", reason="The log has no row for this filter.") for id in lost]
     return Run(trials, NAME, f"{metric},{filter_name}", positional=True)
@@ -115,6 +115,10 @@ def _trial(id: str, row: Row, metric: str, threshold: float | None) -> Trial:
         raise values.BadValue(error.problem, "Use --metric to pick one that runs from 0 to 1.") from None
     output, answer = (values.text(_only(row.get(key))) for key in ("resps", "filtered_resps"))
     reason = None if answer in (None, output) else values.text(f"The filter kept: {answer}")
+    if status == "error":
+        reason = f"The document has no {metric} score."
+    elif "resps" in row and _is_empty(row["resps"]) and not outage.is_empty(row.get("target")):
+        status, score, reason = "error", None, outage.EMPTY_REPLY
     return Trial(
         id,
         status,
@@ -122,8 +126,15 @@ def _trial(id: str, row: Row, metric: str, threshold: float | None) -> Trial:
         input=values.text(row.get("doc")),  # `arguments` is the request, which holds the skill.
         expected=values.text(row.get("target")),
         output=output,
-        reason=f"The document has no {metric} score." if status == "error" else reason,
+        reason=reason,
     )
+
+
+def _is_empty(replies: object) -> bool:
+    """Recognises what lm-eval logs, and then grades, when an API gives no text."""
+    if isinstance(replies, list):
+        return all(map(_is_empty, replies))
+    return replies is None or outage.is_empty(replies)
 
 
 def _only(value: object) -> object:

@@ -6,11 +6,11 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
-import msgspec
-from msgspec import Struct
+from msgspec import Struct, field
 
 from sage_action.errors import ResultsError
-from sage_action.readers import promptfoo_csv, promptfoo_grid, promptfoo_junit, values
+from sage_action.readers import outage, promptfoo_csv, promptfoo_grid, promptfoo_junit, values
+from sage_action.readers.promptfoo_grades import Grading
 from sage_action.readers.promptfoo_grid import Cell, Test
 from sage_action.readers.source import ReadOptions, Source
 from sage_action.results import Run, Status, Trial
@@ -20,6 +20,7 @@ VERSION = 3
 
 _RICHEST_FIRST = ("json", "jsonl", "text", "xml")
 _STATUSES: dict[tuple[bool, int], Status] = {(True, 0): "pass", (False, 1): "fail"}
+_INTERRUPTED = ("content_filter", "error", "aborted", "cancelled")
 
 
 class _Named(Struct):
@@ -27,22 +28,19 @@ class _Named(Struct):
     label: str | None = None
 
 
-class _Grading(Struct, rename="camel"):
-    passed: Any = msgspec.field(default=None, name="pass")
-    reason: Any = None
-    metadata: dict[str, Any] | None = None
-    component_results: "list[_Grading | None] | None" = None
-
-
 class _TestCase(Struct):
     description: Any = None
     vars: dict[str, Any] | None = None
-    checks: list[dict[str, Any]] | None = msgspec.field(default=None, name="assert")
+    checks: list[dict[str, Any]] | None = field(default=None, name="assert")
+    threshold: Any = None
     metadata: dict[str, Any] | None = None
 
 
 class _Response(Struct, rename="camel"):
     output: Any = None
+    error: Any = None
+    finish_reason: Any = None
+    metadata: Any = None
     token_usage: dict[str, Any] | None = None
 
 
@@ -51,12 +49,12 @@ class _Row(Struct, rename="camel"):
     prompt_idx: int
     test_case: _TestCase
     success: bool
-    failure_reason: int
     provider: _Named
     prompt: _Named
+    failure_reason: int | None = None
     vars: dict[str, Any] | None = None
     response: _Response | None = None
-    grading_result: _Grading | None = None
+    grading_result: Grading | None = None
     named_scores: dict[str, Any] | None = None
     score: Any = None
     error: Any = None
@@ -153,6 +151,7 @@ def _listed_rows(source: Source) -> Iterable[tuple[int, Any]]:
         )
     if not isinstance(results.get("results"), list):
         raise source.damaged("results", "JSON", "it has no list of results")
+    source.limit_results(len(results["results"]))
     return enumerate(results["results"], 1)
 
 
@@ -168,17 +167,14 @@ def _planned(document: dict[str, Any]) -> int:
 
 
 def _cell(row: _Row) -> Cell:
-    case, response, grading = row.test_case, row.response or _Response(), row.grading_result or _Grading()
-    status = _STATUSES.get((row.success, row.failure_reason), "error")
-    if status == "fail" and _grader_broke(grading):
-        status = "error"
+    case, response, grading = row.test_case, row.response or _Response(), row.grading_result or Grading()
     expected = [check["value"] for check in case.checks or () if check.get("value") is not None]
     trial = Trial(
         "",
-        status,
+        _status(row),
         expected=values.text("\n".join(map(_plain, expected))),
         output=values.text(response.output),
-        reason=values.text(row.error or grading.reason),
+        reason=values.text(row.error or response.error or grading.reason),
         tags=values.tags((case.metadata or {}).get("tags")),
         tokens=values.tokens((response.token_usage or {}).get("total")),
         cost=values.cost(row.cost),
@@ -191,15 +187,50 @@ def _cell(row: _Row) -> Cell:
     )
     provider = row.provider.label or row.provider.id or ""
     column = promptfoo_grid.column(row.prompt_idx, provider, sys.intern(row.prompt.label or ""))
-    return Cell(column, test, trial, row.score, row.named_scores or {})
+    checks = list(grading.checks())
+    broken = {
+        str(metric): _plain(check.reason or "The grader failed.")
+        for check in checks
+        if check.broke
+        for metric in ("score", (check.assertion or {}).get("metric") or "score")
+    }
+    ungraded = _unanswered(row, response) or (broken["score"] if broken and _decided(row, checks) else None)
+    return Cell(column, test, trial, row.score, row.named_scores or {}, ungraded, broken)
 
 
-def _grader_broke(grading: _Grading) -> bool:
-    """Detects a judge model's outage, which promptfoo records as a failed assertion."""
-    if (grading.metadata or {}).get("graderError"):
-        return True
-    failed = [part for part in grading.component_results or () if part and not part.passed]
-    return bool(failed) and all(map(_grader_broke, failed))
+def _status(row: _Row) -> Status:
+    if row.response and row.response.error:
+        return "error"
+    if row.failure_reason is not None:
+        return _STATUSES.get((row.success, row.failure_reason), "error")
+    # Releases without `failureReason` grade a row only if it has an answer.
+    if row.success:
+        return "pass"
+    return "fail" if row.grading_result and row.grading_result.passed is False else "error"
+
+
+def _unanswered(row: _Row, response: _Response) -> str | None:
+    """Says why the row holds no whole answer."""
+    if not row.success and response.finish_reason in _INTERRUPTED:
+        return f"The reply was interrupted ({response.finish_reason})."
+    facts = response.metadata if isinstance(response.metadata, dict) else {}
+    acted = facts.get("toolCalls") or facts.get("skillCalls")
+    is_wanted = any(
+        check.get("type") == "equals" and outage.is_empty(check.get("value"))
+        for check in row.test_case.checks or ()
+    )
+    return outage.EMPTY_REPLY if outage.is_empty(response.output) and not (acted or is_wanted) else None
+
+
+def _decided(row: _Row, checks: list[Grading]) -> bool:
+    """Says whether the graders that broke may have decided the row's verdict."""
+    if row.success:
+        return any(check.broke and check.passed for check in checks)
+    case = row.test_case
+    is_summed = case.threshold is not None or any(
+        check.get("type") == "assert-set" and "threshold" in check for check in case.checks or ()
+    )
+    return is_summed or all(check.broke for check in checks if not check.passed)
 
 
 def _plain(value: object) -> str:

@@ -1,18 +1,15 @@
 """promptfoo's CSV: a test's description and vars, then a group of columns per prompt and provider."""
 
 import json
-import re
 from typing import Any
 
-from sage_action.readers import promptfoo_grid, values
+from sage_action.readers import outage, promptfoo_grades, promptfoo_grid, values
 from sage_action.readers.promptfoo_grid import HEADING, Cell, Column, Test
 from sage_action.readers.source import ReadOptions, Source
 from sage_action.readers.table import find_table
 from sage_action.results import Run, Trial
 
 NAME = "promptfoo-csv"
-
-_GRADER_OUTAGE = re.compile(r"API (?:call )?error: ")
 
 
 def recognises(source: Source, options: ReadOptions) -> bool:
@@ -66,10 +63,13 @@ def _cell(column: Column, test: Test, output: str, fields: dict[str, str]) -> Ce
     if values.is_blank(fields["status"]):
         return Cell(column, test, Trial("", "error", reason="promptfoo recorded no result."))
     status, reason = values.verdict(fields["status"], "Status"), fields.get("grader_reason", "")
-    if status == "fail" and _GRADER_OUTAGE.match(reason):
-        status = "error"
     trial = Trial("", status, output=values.text(output), reason=values.text(reason))
-    return Cell(column, test, trial, fields.get("score"), _named_scores(fields.get("named_scores", "")))
+    cell = Cell(column, test, trial, fields.get("score"), _named_scores(fields.get("named_scores", "")))
+    if status == "fail" and promptfoo_grades.is_error(reason):
+        cell.ungraded = reason
+    elif outage.is_empty(output):
+        cell.ungraded = outage.EMPTY_REPLY
+    return cell
 
 
 def _named_scores(text: str) -> dict[str, Any]:

@@ -41,6 +41,10 @@ class Cell(Struct, gc=False):
     """Its id, repeat, input and provider depend on the whole grid, so `to_run` sets them."""
     score: Any = None
     named_scores: dict[str, Any] = {}
+    ungraded: str | None = None
+    """Why promptfoo's pass or fail is no evidence. It is kept apart, since a run's formats differ in showing it."""
+    broken: dict[str, str] = {}
+    """For each score that a broken grader had a part in, that grader's error."""
 
 
 def column(index: int, provider: str, label: str) -> Column:
@@ -176,7 +180,10 @@ def _grade(cell: Cell, options: ReadOptions) -> None:
     trial, metric = cell.trial, options.metric or "score"
     if trial.status == "error":
         return
-    if options.metric is None and options.threshold is None:
+    by_verdict = options.metric is None and options.threshold is None
+    if problem := cell.ungraded or (None if by_verdict else cell.broken.get(metric)):
+        trial.status, trial.reason = "error", values.text(problem)
+    elif by_verdict:
         score = values.number(cell.score)  # A custom assertion may return any number.
         trial.score = score if score is not None and 0 <= score <= 1 else None
     elif metric == "score" or metric in cell.named_scores:

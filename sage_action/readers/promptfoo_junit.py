@@ -5,7 +5,7 @@ from itertools import groupby
 from typing import TYPE_CHECKING
 
 from sage_action.errors import ResultsError
-from sage_action.readers import promptfoo_grid, values
+from sage_action.readers import promptfoo_grades, promptfoo_grid, values
 from sage_action.readers.promptfoo_grid import HEADING, USE_JSON, Cell, Test
 from sage_action.readers.source import ReadOptions, Source
 from sage_action.results import Run, Status, Trial
@@ -17,6 +17,7 @@ NAME = "promptfoo-junit"
 
 _TEST = re.compile(r"test ([1-9]\d{0,8})(?:: (.+))?", re.DOTALL)
 _STATUSES: dict[str, Status] = {"error": "error", "failure": "fail", "skipped": "skip"}
+_FAILED_ASSERTION = re.compile(r"^- (\S+)$", re.MULTILINE)
 
 
 def recognises(source: Source, options: ReadOptions) -> bool:
@@ -46,6 +47,7 @@ def to_run(source: Source, found: list[Cell], options: ReadOptions) -> Run:
 
 def cells(source: Source) -> list[Cell]:
     assert source.xml is not None
+    source.limit_results(sum(1 for _ in source.xml.iter("testcase")))
     found: list[tuple[int, Cell]] = []
     for suite in source.xml.iter("testsuite"):
         heading = _match(source, HEADING, suite)
@@ -55,8 +57,8 @@ def cells(source: Source) -> list[Cell]:
         column = promptfoo_grid.column(index, heading[1], label)
         for case in suite.findall("testcase"):
             name = _match(source, _TEST, case)
-            found.append((int(name[1]) - 1, Cell(column, Test(name[2] or name[0]), _trial(case))))
-    source.limit_results(len(found))
+            cell = Cell(column, Test(name[2] or name[0]), _trial(case), ungraded=_ungraded(case))
+            found.append((int(name[1]) - 1, cell))
     if source.xml.get("tests", str(len(found))) != str(len(found)):
         raise source.damaged("line 2", "XML", "its count of tests is wrong")
     promptfoo_grid.require_all_tests(source, {position for position, _ in found})
@@ -68,6 +70,14 @@ def _match(source: Source, pattern: re.Pattern[str], element: "Element") -> re.M
     if match := pattern.fullmatch(name):
         return match
     raise ResultsError(f"{source.name}: promptfoo 0.126 writes no name like {values.show(name)}.", USE_JSON)
+
+
+def _ungraded(case: "Element") -> str | None:
+    """The file names the failed assertions and gives no reasons, so a judge's fail may be its outage."""
+    failed = _FAILED_ASSERTION.findall(case.findtext("failure") or "")
+    if failed and all(map(promptfoo_grades.is_judged, failed)):
+        return f"Only {failed[0]} failed, and JUnit does not say whether its judge answered. {USE_JSON}"
+    return None
 
 
 def _trial(case: "Element") -> Trial:

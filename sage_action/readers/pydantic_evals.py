@@ -6,7 +6,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from sage_action.readers import values
+from sage_action.readers import outage, values
 from sage_action.readers.source import ReadOptions, Source
 from sage_action.results import Run, Status, Trial
 
@@ -61,6 +61,8 @@ def recognises(source: Source, options: ReadOptions) -> bool:
 
 def read(source: Source, options: ReadOptions) -> Run:
     source.refuse_choice(options.select)
+    lists = map(source.document.get, ("cases", "failures"))
+    source.limit_results(sum(len(listed) for listed in lists if isinstance(listed, list)))
     report = source.convert(source.document, _Report, "a pydantic-evals report")
     graders = dict.fromkeys(name for case in report.cases for name in (*case.assertions, *case.scores))
     if options.metric is not None and graders:
@@ -116,6 +118,8 @@ def _verdict(case: _Case, options: ReadOptions) -> tuple[Status, float | None, s
         if options.metric:
             return "skip", None, f"{options.metric} did not grade this case."
         return "error", None, "No assertion or score graded this case."
+    if outage.is_empty(case.output) and not outage.is_empty(case.expected_output):
+        return "error", None, outage.EMPTY_REPLY
     failed, total = [], 0.0
     for name, result in results.items():
         threshold = None if name in case.assertions else options.threshold
@@ -123,6 +127,8 @@ def _verdict(case: _Case, options: ReadOptions) -> tuple[Status, float | None, s
         status, score = values.graded_if_given(result.value, threshold, values.show(name))
         if status not in ("pass", "fail"):
             return "error", None, f"{name} has no value."
+        if status == "fail" and outage.grader_broke(result.reason):
+            return "error", None, f"{name}: {result.reason}"
         total += float(status == "pass") if score is None else score
         if status == "fail":
             failed.append(f"{name}: {result.reason or result.value}")

@@ -1,17 +1,23 @@
 """The file that `waza run -o` writes."""
 
+import re
 from collections.abc import Iterator
 from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct, field
 
-from sage_action.readers import values
+from sage_action.readers import outage, values
 from sage_action.readers.source import ReadOptions, Source
 from sage_action.results import Run, Status, Trial
 
 NAME = "waza"
 
 _SCHEMA_MAJOR = "1"
+_NO_VERDICT = re.compile(
+    r"All prompts passed$|(?:.{0,100}: n|N)o (?:session digest|workspace directory) available"
+)
+"""A failed grader's feedback where its judge called neither of its tools, or it had nothing to look at."""
+_PROGRAM = re.compile(r"Program exited with error: (exit status \d+)?(?:; stderr: )?(.*)", re.DOTALL)
 
 
 class _Validation(Struct):
@@ -19,6 +25,15 @@ class _Validation(Struct):
     score: Annotated[float, Meta(ge=0, le=1)]
     weight: Annotated[float, Meta(le=1e100)] = 1
     feedback: str = ""
+
+    @property
+    def broke(self) -> bool:
+        """A program fails an answer by its exit status, so only its last words show that it crashed."""
+        if self.passed:
+            return False
+        if program := _PROGRAM.match(self.feedback):
+            return not program[1] or outage.grader_broke(program[2].strip().rpartition("\n")[2])
+        return bool(_NO_VERDICT.match(self.feedback)) or outage.grader_broke(self.feedback)
 
 
 class _Usage(Struct):
@@ -28,6 +43,7 @@ class _Usage(Struct):
 
 class _Digest(Struct):
     usage: _Usage | None = None
+    tool_call_count: int = 0
     tokens_in: int = 0
     tokens_out: int = 0
 
@@ -74,11 +90,13 @@ def read(source: Source, options: ReadOptions) -> Run:
             f"has waza schema version {values.show(version)}; only {_SCHEMA_MAJOR}.x is read.",
             "Update sage-action, or use an earlier release of waza.",
         )
+    if isinstance(listed := source.document["tasks"], list):
+        source.limit_results(len(listed))
     outcome = source.convert(source.document, _Outcome, "a waza result")
     tasks, planned = outcome.tasks or [], outcome.summary.total_tests
     if len(tasks) < planned:
         raise source.refusal(f"holds only {len(tasks)} of its {planned} tasks.")
-    source.limit_results(len(tasks) * outcome.config.runs_per_test)
+    source.limit_results(sum(max(len(task.runs or ()), outcome.config.runs_per_test) for task in tasks))
     graders = dict.fromkeys(name for t in tasks for run in t.runs or () for name in run.validations or ())
     if options.metric is not None and graders:
         source.choose(graders, options.metric)
@@ -124,14 +142,18 @@ def _verdict(attempt: _Attempt, options: ReadOptions) -> tuple[Status, float | N
     if attempt.status in ("error", "skipped"):
         return "error" if attempt.status == "error" else "skip", None, attempt.error_msg
     graders = attempt.validations or {}
-    if not graders:
+    if attempt.error_msg or not graders:
         return "error", None, attempt.error_msg or "No grader judged this run."
+    if outage.is_empty(attempt.final_output) and not (attempt.session_digest or _Digest()).tool_call_count:
+        return "error", None, outage.EMPTY_REPLY
     passed = attempt.status == "passed"
     if options.metric is not None:
         if options.metric not in graders:
             return "skip", None, f"{options.metric} did not grade this run."
         graders = {options.metric: graders[options.metric]}
         passed = graders[options.metric].passed
+    if broken := [f"{name} gave no grade: {each.feedback}" for name, each in graders.items() if each.broke]:
+        return "error", None, "\n".join(broken)
     weights = [grader.weight if grader.weight > 0 else 1 for grader in graders.values()]
     weighted = sum(weight * grader.score for weight, grader in zip(weights, graders.values(), strict=True))
     score = round(weighted / sum(weights), 12)  # So that a mean on the threshold is not just below it.

@@ -148,10 +148,10 @@ def test_outages(message, outage):
     [
         ("KeyError: 'OPENAI_API_KEY'", "error"),
         ("openai.OpenAIError: The api_key client option must be set either by passing api_key", "error"),
-        ("KeyError: 'label'", "fail"),
+        ("KeyError: 'label'", "error"),
         ("assert 'API key is missing' in reply", "fail"),
     ],
 )
-def test_an_unset_variable_is_no_wrong_answer(tmp_path, message, status):
+def test_an_exception_is_no_wrong_answer(tmp_path, message, status):
     xml = f'<testsuite><testcase name="a"><failure message="{message}"/></testcase></testsuite>'
     assert read_text(tmp_path, xml).trials[0].status == status
