@@ -38,7 +38,7 @@ class CommandGrader:
         done = shell.answer(self._command, json.dumps(given), {"SAGE_CASE_ID": case.id}, seconds)
         grade = read_grader(done)
         if grade.score < (self._site.settings.threshold or 1) and grade.reason:
-            require_no_outage("grader", grade.reason, case.input, expected or "")
+            require_no_outage("grader", grade.reason)
         return [grade]
 
 

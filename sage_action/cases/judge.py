@@ -96,5 +96,5 @@ def _judged(statement: str, result: dict[str, object]) -> Grade:
     if status == "pass":
         return Grade(1)
     reason = values.text(result.get("reason")) or ""
-    require_no_outage("judge", reason, statement)
+    require_no_outage("judge", reason)
     return Grade(0, f"Not met: {statement} {reason}".strip())

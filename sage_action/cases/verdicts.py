@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from sage_action.readers import values
-from sage_action.readers.outage import is_outage
+from sage_action.readers.outage import grader_broke
 from sage_action.runners.calls import CallFailed
 
 
@@ -16,10 +16,7 @@ def require_no_error(who: str, result: Mapping[str, object]) -> None:
         raise CallFailed(f"The {who} reported the status {values.show(result['status'])}.")
 
 
-def require_no_outage(who: str, reason: str, *topics: str) -> None:
-    """Raises CallFailed if the reason for a fail reads as an outage.
-
-    `topics` are what was checked. Where one is itself about timeouts or rate limits, a true reason will be too.
-    """
-    if is_outage(reason) and not any(map(is_outage, topics)):
-        raise CallFailed(f"The {who}'s reason reads as an outage: {values.show(reason)}")
+def require_no_outage(who: str, reason: str) -> None:
+    """Raises CallFailed if the reason for a fail is an error message."""
+    if grader_broke(reason):
+        raise CallFailed(f"The {who} gave an error as its reason: {values.show(reason)}")

@@ -111,7 +111,9 @@ def parse_yaml(content: bytes, *, keep_spelling: bool = False) -> Any:
         return _Loader(content, keep_spelling).get_single_data()
     except yaml.MarkedYAMLError as error:
         line = f"line {error.problem_mark.line + 1}: " if error.problem_mark else ""
-        raise ValueError(f"{line}{error.problem}") from None
+        hint = " (it holds non-breaking spaces, which YAML does not take for spaces)"
+        spaced = re.search(rb"(?m)(^ *|:|^ *-)\xc2\xa0", content)
+        raise ValueError(f"{line}{error.problem}{hint if spaced else ''}") from None
     except (yaml.YAMLError, OverflowError):
         raise ValueError("it is not plain UTF-8 text") from None
     except RecursionError:

@@ -133,3 +133,8 @@ def test_too_many_cases_are_refused_before_any_is_held(tmp_path, monkeypatch, na
     monkeypatch.setattr(reading, "Case", None)
     with pytest.raises(ConfigError, match="past the limit"):
         read(tmp_path, name, FORMS[name])
+
+
+def test_a_non_breaking_space_in_yaml_is_named(tmp_path):
+    with pytest.raises(ConfigError, match="non-breaking"):
+        read(tmp_path, "c.yaml", "- id:\xa01\n  input: a")

@@ -127,7 +127,7 @@ def test_no_pause_outlasts_the_timeout():
 
 
 def test_a_private_authority(tmp_path, monkeypatch):
-    make = "openssl req -x509 -newkey rsa:2048 -nodes -keyout key -out cert -subj /CN=mock -addext"
+    make = "openssl req -x509 -newkey ed25519 -nodes -keyout key -out cert -subj /CN=mock -addext"
     subprocess.run(
         [*make.split(), "subjectAltName=IP:127.0.0.1"], cwd=tmp_path, check=True, capture_output=True
     )
