@@ -16,7 +16,7 @@ _ASSERTION = re.compile(
 _OUTAGE = re.compile(
     r"too many requests|service unavailable|bad gateway|gateway time-?out|internal server error"
     r"|\b(?:HTTP(?:/[\d.]+)?|status(?: ?code)?|code|error|API (?:returned|answered))"
-    r"[\s:=(]{1,4}(?:408|429|5[02]\d)\b|^(?:429|5[02]\d)\b|: (?:429|529)\b"
+    r"[\s:=(]{1,4}(?:408|429|5[02]\d)\b|^(?:429|5[02]\d)\b(?! (?!status)(?-i:[a-z]))|: (?:429|529)\b"
     r"|rate[ _-]?limit(?:ed\b|[ _](?:exceeded|reached|error|hit))"
     r"|quota exceeded|resource[ _]?exhausted|overloaded_error"
     r"|connection (?:error|refused|reset|aborted|closed)|fetch failed|socket hang up|no such host"
@@ -48,7 +48,10 @@ _QUOTED = re.compile(r"(?<!\w)'[^']*'|\"(?:[^\"\\]|\\.)*\"|`[^`]*`")
 _QUOTED_ERROR = re.compile(r"(?<![\"'])\berr(?:or)?[\s:=]+[\"'{]|\{\s*[\"']error[\"']", re.IGNORECASE)
 
 _ERROR_LABEL = re.compile(
-    r"(?:\w+ ){0,3}(?:(?:error|exception)(?: \w+){0,4}|failed|raised): *", re.IGNORECASE
+    r"(?!(?:assertion |test |check |rubric )?failed:)(?:\w+ ){0,3}(?:(?:error|exception)(?: \w+){0,4}|failed|raised): *"
+    r"|(?:failed to|unable to|could not) (?:call|reach|get|run|grade|judge|score|evaluate)(?: \w+){0,3}: *"
+    r"|An error occurred \(",
+    re.IGNORECASE,
 )
 _BROKEN_GRADER = re.compile(
     r"API (?:call )?error\b|Traceback \(most recent call last\)|Grade not found in model output"
