@@ -1,5 +1,6 @@
 """The cases that judge a skill: base's, and any that head adds."""
 
+from contextlib import suppress
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -11,7 +12,7 @@ from sage_action.errors import ConfigError, ResultsError
 from sage_action.plan.plan import Job
 from sage_action.plan.skill import Skill
 from sage_action.repo.repository import Repository
-from sage_action.repo.snapshot import Files, Snapshot
+from sage_action.repo.snapshot import Files, Snapshot, differing
 from sage_action.runners.model import documents
 
 
@@ -46,11 +47,27 @@ def cases_of(job: Job, repository: Repository) -> JobCases:
     return JobCases(known.cases, new.cases, known.files | new.files, checks, known.paths)
 
 
-def check_cases(repository: Repository, snapshot: Snapshot, skill: Skill) -> None:
+def check_cases(repository: Repository, snapshot: Snapshot, skill: Skill) -> CaseSet:
     """Raises ConfigError unless every case can be read and graded."""
     assert skill.entry.cases
     (pattern,) = skill.expanded([skill.entry.cases])
-    rubrics(load_cases(repository, snapshot, pattern, skill.path).cases, replace(skill.entry, cases=pattern))
+    found = load_cases(repository, snapshot, pattern, skill.path)
+    rubrics(found.cases, replace(skill.entry, cases=pattern))
+    return found
+
+
+def repaired_cases(repository: Repository, skill: Skill) -> Files:
+    """Where base's cases are unreadable and head's are not, gives head's, with the files that base lacks."""
+    base, head = skill.snapshots
+    with suppress(ConfigError):
+        check_cases(repository, base, skill)
+        return {}
+    try:
+        found = check_cases(repository, head, skill)
+    except ConfigError:
+        return {}
+    named = {path for files in found.files.values() for path in files}
+    return head.below([*found.paths, *(named - base.files.keys())])
 
 
 def _new_cases(job: Job, repository: Repository, known: CaseSet) -> CaseSet:
@@ -62,8 +79,9 @@ def _new_cases(job: Job, repository: Repository, known: CaseSet) -> CaseSet:
 
 def _note_plain_model(job: Job) -> None:
     """Says which edits a plain model cannot see, and refuses an edit to nothing else."""
-    edited = {path for path, _ in job.base.skill.items() ^ job.head.skill.items()}
-    unseen = sorted(edited - {*documents(job.base), *documents(job.head)})
+    edited = differing(job.base_skill_as_moved, job.head.skill)
+    shown = {*map(job.on_head, documents(job.base)), *documents(job.head)}
+    unseen = sorted(edited - shown)
     if unseen and len(unseen) == len(edited):
         raise ResultsError(
             f"The edit to '{unseen[0]}' cannot be judged: a plain model cannot run or see that file.",

@@ -17,7 +17,7 @@ def skill_diff(job: Job, repository: Repository) -> str:
             return [f"(a large or binary file, {entry.oid[:7]})"]
         return content.decode(errors="replace").splitlines()
 
-    before, after = job.base.skill, job.head.skill
+    before, after = job.base_skill_as_moved, job.head.skill
     found: list[str] = []
     for path in sorted({path for path, _ in before.items() ^ after.items()}):
         found += unified_diff(

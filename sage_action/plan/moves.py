@@ -1,16 +1,15 @@
 """Follows a skill from one commit to the other."""
 
 import posixpath
+import re
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from msgspec import structs
-
 from sage_action.plan.skill import Skill
 from sage_action.repo.repository import Repository
-from sage_action.repo.skills import MAIN_FILE, follow_move, telling
-from sage_action.repo.snapshot import Snapshot
+from sage_action.repo.skills import MAIN_FILE, follow_move, is_document, telling
+from sage_action.repo.snapshot import Snapshot, join, within
 
 
 @dataclass
@@ -20,6 +19,8 @@ class Moves:
     head: Snapshot
     after: Collection[str]
     """The paths that will be gated once head is merged."""
+    gated: Collection[str]
+    """The paths that are gated on either commit."""
 
     @cached_property
     def _renames(self) -> list[tuple[str, str]]:
@@ -34,11 +35,29 @@ class Moves:
     def moved(self, skill: Skill, here: Snapshot, there: Snapshot) -> Skill | None:
         """The same skill under another path in the other commit, with the same settings."""
         renames = self._renames if here is self.base else [(new, old) for old, new in self._renames]
-        for path in follow_move(skill.path, renames):
+        for place in follow_move(here.real(skill.path) or skill.path, renames):
+            # Git sees where the files really are, and the gate may know them by a path through a link.
+            names = [path for path in self.gated if there.real(path) == place and not here.exists(path)]
+            path = place if place in names or not names else names[0]
             folder, name = posixpath.split(path)
             if name == MAIN_FILE and path not in self.after and folder in self.after:
                 path = folder
-            other = replace(skill, path=path, entry=structs.replace(skill.entry, path=path))
+            other = skill.at(path)
             if self.present(other, there) and not self.present(other, here):
-                return other
+                return replace(other, origin=skill) if here is self.base else other
         return None
+
+    def is_harmless(self, old: Skill, new: Skill) -> bool:
+        """Says whether a moved skill is unchanged, and the relative paths in its text lead where they did."""
+        if old.fingerprint(self.base) != new.fingerprint(self.head):
+            return False
+        for name in filter(is_document, (name or old.path for name in old.content(self.base))):
+            before, after = (
+                skill.path if name == old.path else join(skill.path, name) for skill in (old, new)
+            )
+            for word in re.findall(r"(?:\.\./)+[\w./-]*\w", self.base.text(before)):
+                was = self.base.real(f"{before}/../{word}")
+                outside = was and self.base.under(was) and not within(was, old.root(self.base))
+                if outside and was != self.head.real(f"{after}/../{word}"):
+                    return False
+        return True

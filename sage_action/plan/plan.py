@@ -1,14 +1,17 @@
 """What a change needs evaluated, and what is known of it before any eval runs."""
 
+import re
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
+
+from msgspec.structs import replace
 
 from sage_action.config.settings import WAIVER_LABEL, SkillEntry
 from sage_action.plan.commits import EMPTY, Commits
 from sage_action.plan.request import Request
 from sage_action.plan.skill import Skill
-from sage_action.repo.snapshot import digest
+from sage_action.repo.snapshot import Files, digest, relocated
 from sage_action.repo.trees import Variant
 from sage_action.report import Edit, Problem, Report
 from sage_action.results import Role
@@ -25,7 +28,7 @@ class Job:
     head: Variant
     skill_file: str
     skill: Skill
-    """The skill at the path where its suite looks for it."""
+    """The skill at its path on the base side."""
     proposed_cases: str | None
     """The cases file on head."""
     notes: list[str] = field(default_factory=list)
@@ -40,10 +43,34 @@ class Job:
     def variant(self, role: Role) -> Variant:
         return self.base if role == "base" else self.head
 
+    def on_head(self, path: str) -> str:
+        """Gives the place on the head side of a path on the base side. They differ within a moved skill."""
+        return relocated(path, self.base.path, self.head.path)
+
+    def settings_on(self, role: Role) -> SkillEntry:
+        """Gives the settings for one side. A path within a moved skill moves along."""
+        if role == "base" or not self.settings.results:
+            return self.settings
+        return replace(self.settings, results=self.on_head(self.settings.results))
+
+    def id_on(self, role: Role, id: str) -> str:
+        """Spells an item's id as one side's harness does, since a test's id may hold the skill's path."""
+        old, new = (self.head.path, self.base.path) if role == "base" else (self.base.path, self.head.path)
+        if old == new:
+            return id
+        spellings = {old.replace("/", "."): new.replace("/", "."), old: new}
+        either = "|".join(map(re.escape, spellings))
+        return re.sub(rf"(?<![\w-])(?:{either})(?=[./])", lambda found: spellings[found[0]], id)
+
+    @property
+    def base_skill_as_moved(self) -> Files:
+        return {self.on_head(path): entry for path, entry in self.base.skill.items()}
+
     @property
     def version(self) -> str:
         """What tells this attempt at the skill from another."""
-        return digest(self.head.skill)[:16]
+        around = dict(self.head.common.items() - self.base.common.items())
+        return digest(around | self.head.skill)[:16]
 
     @property
     def digest(self) -> str:

@@ -4,19 +4,22 @@ from contextlib import suppress
 from dataclasses import replace
 
 from sage_action.config.load import Config
+from sage_action.config.settings import inside
 from sage_action.errors import ConfigError, Exit, SageError
+from sage_action.plan.changes import Gate
 from sage_action.plan.commits import Commits
 from sage_action.plan.configs import Configs, load_configs
-from sage_action.plan.edits import near_misses, suite_edits, workflow_edits
-from sage_action.plan.moves import Moves
+from sage_action.plan.edits import idle_keys, near_misses, suite_edits, workflow_edits
+from sage_action.plan.ownership import Change, Unsettled
 from sage_action.plan.plan import Plan
 from sage_action.plan.repair import plan_repair
 from sage_action.plan.request import Request
-from sage_action.plan.selection import checked_skills, gated_skills
+from sage_action.plan.selection import checked_skills, unmatched
 from sage_action.plan.skill import Skill
+from sage_action.plan.suite_source import Source, suite_source
 from sage_action.plan.variants import JobBuilder
 from sage_action.repo.repository import Repository
-from sage_action.repo.snapshot import Snapshot
+from sage_action.repo.snapshot import Files, Snapshot, differing
 from sage_action.report import Problem
 
 
@@ -48,59 +51,50 @@ def make_plan(repository: Repository, commits: Commits, request: Request) -> Pla
 
 def _plan(repository: Repository, base: Snapshot, head: Snapshot, request: Request) -> Plan:
     configs = load_configs(repository.root, base, head, request.config)
+    deleted = _deleted_earlier(repository, base, head, request, configs)
     if configs.edit and configs.head and (configs.head.skills or request.skills):
-        checked_skills(configs.head, request, configs.name, base, head)
+        checked_skills(configs.head, request, configs.name, base, head, deleted)
     try:
-        config = configs.governing(request)
+        config, asked = configs.governing(request), {}
         if config.skills or request.skills or not (configs.head and configs.head.skills):
-            checked_skills(config, request, configs.name, base, head)
+            asked = checked_skills(config, request, configs.name, base, head, deleted)
     except ConfigError as error:
         if configs.edit is None or configs.head is None or not (configs.base or configs.broken):
             raise
-        return plan_repair(configs, request, base, head, error)
-    return _Planner(repository, base, head, request, configs, config).plan()
+        return plan_repair(configs, request, base, head, error, deleted)
+    plan = _Planner(Gate(repository, base, head, request, configs, asked), config).plan()
+    plan.notes += (
+        f"The skill path '{pattern}' matches nothing any more, so it gates nothing. Remove or correct it."
+        for pattern in unmatched(configs.head or config, request, base, head)
+    )
+    return plan
+
+
+def _deleted_earlier(
+    repository: Repository, base: Snapshot, head: Snapshot, request: Request, configs: Configs
+) -> list[str]:
+    """Finds the listed skills that an earlier change deleted. A path that never matched is a mistake.
+
+    A shallow clone cannot tell, but base's entries were checked when they were merged.
+    """
+    trusted = repository.is_shallow and not request.skills and configs.name in base.files
+    return [
+        pattern
+        for pattern in unmatched(configs.base or Config(), request, base, head)
+        if trusted or repository.once_had(base.tree, inside(pattern))
+    ]
 
 
 class _Planner:
-    def __init__(
-        self,
-        repository: Repository,
-        base: Snapshot,
-        head: Snapshot,
-        request: Request,
-        configs: Configs,
-        config: Config,
-    ) -> None:
-        self.repository, self.base, self.head, self.request = repository, base, head, request
-        self.configs = configs
-        gated = self._skills(config, base, head)
-        self.after = self._skills(configs.head or Config(), head) if configs.edit else gated
-        """The skills that will be gated once head is merged."""
-        self.moves = Moves(repository, base, head, self.after)
-        self.adopted = set(gated) if configs.edit and not configs.base and request.adopt_config else set()
-        if configs.edit and configs.base and configs.head:
-            # Base says nothing of a skill that only head lists, except for the policy that all skills share.
-            top = {**configs.head.top, "policy": configs.base.top.get("policy", {})}
-            for path, skill in self._skills(configs.head._replace(top=top), head).items():
-                if path not in gated or (
-                    skill.has_suite(head) and not (gated[path].entry.command or gated[path].entry.cases)
-                ):
-                    gated[path] = skill
-                    self.adopted.add(path)
-        if request.skills and config.skills and not request.empty_base:
-            # A skill that is asked for by its new path is still governed by its old entry.
-            for path, entry in gated_skills(config, request._replace(skills=()), base).items():
-                old = Skill(path, entry, (base, head), configs.name)
-                moved = None if self.moves.present(old, head) else self.moves.moved(old, base, head)
-                if moved and moved.path in gated:
-                    gated[path] = old
-        self.gated = gated
+    def __init__(self, gate: Gate, config: Config) -> None:
+        self.gate, self.repository, self.base, self.head = gate, gate.repository, gate.base, gate.head
+        request = gate.request
         self.patterns = request.skills or tuple(entry["path"] for entry in config.skills)
-        self.builder = JobBuilder(repository, base, head, list(gated.values()))
+        self.builder = JobBuilder(self.repository, self.base, self.head, gate.ownership)
         overall = config.settings(request.flags)
         self.result = Plan(
             request,
-            notes=configs.notes(request),
+            notes=gate.configs.notes(request),
             waiver_label=config.waiver_label,
             max_calls=overall.max_calls,
             concurrency=overall.concurrency if "concurrency" in {*config.top, *request.flags} else None,
@@ -108,33 +102,30 @@ class _Planner:
 
     def plan(self) -> Plan:
         self._require_suites()
-        edits = [self.configs.edit] if self.configs.edit else []
-        edits += workflow_edits(self.base, self.head)
-        listed = {edit.path for edit in edits}
-        self.result.edits = edits + [
-            edit for edit in suite_edits(self.builder.skills, self.base, self.head) if edit.path not in listed
-        ]
-        for old, new in self._pairs():
-            skill = new or old
-            assert skill
-            self.result.changed[skill.path] = [each for each in (old, new) if each]
+        for change in filter(self.gate.is_asked, self.gate.changes):
+            self.result.changed[change.skill.path] = change.forms
             try:
-                self._add(old, new)
+                self._add(change)
             except SageError as error:
-                self.result.problems.append(Problem.of(error, skill.path, skill.entry.policy))
+                if isinstance(error, Unsettled):  # A waiver must not cover later edits to such a file.
+                    del self.result.changed[change.skill.path]
+                self.result.problems.append(Problem.of(error, change.skill.path, change.skill.entry.policy))
         self._check_edited_cases()
-        self.result.notes += near_misses(self.builder.skills, self.patterns, self.base, self.head)
+        self._list_unjudged()
         return self.result
 
-    def _skills(self, config: Config, *snapshots: Snapshot) -> dict[str, Skill]:
-        return {
-            path: Skill(path, entry, (self.base, self.head), self.configs.name)
-            for path, entry in gated_skills(config, self.request, *snapshots).items()
-        }
+    def _list_unjudged(self) -> None:
+        gate, skills = self.gate, list(self.gate.skills.values())
+        edits = [*filter(None, [gate.configs.edit]), *workflow_edits(self.base, self.head)]
+        unjudged = gate.ownership.edited - gate.ownership.judged - {edit.path for edit in edits}
+        for change in gate.changes:
+            unjudged -= change.skill.files(self.head).keys()
+        self.result.edits = edits + suite_edits(list(gate.asked.values()), self.base, self.head, unjudged)
+        self.result.notes += near_misses(skills, self.patterns, self.base, self.head, unjudged)
 
     def _require_suites(self) -> None:
         """Among skills with suites, one without is a fact. When none has one, it is a mistake."""
-        skills = list(self.gated.values())
+        skills = list(self.gate.asked.values())
         if not skills or any(skill.has_suite(snapshot) for skill in skills for snapshot in skill.snapshots):
             return
         first = skills[0]
@@ -145,10 +136,11 @@ class _Planner:
 
     def _check_edited_cases(self) -> None:
         """Merging broken cases would stop the gate for everyone. A skill that is evaluated warns of that itself."""
-        for skill in self.after.values():
+        for skill in self.gate.after.values():
             patterns = skill.expanded([skill.entry.cases]) if skill.entry.cases else []
             proposed = self.head.select(patterns)
-            if proposed and proposed != self.base.select(patterns) and skill.path not in self.result.changed:
+            unevaluated = skill.path in self.gate.asked and skill.path not in self.result.changed
+            if proposed and proposed != self.base.select(patterns) and unevaluated:
                 from sage_action.plan.cases import check_cases
 
                 try:
@@ -156,35 +148,8 @@ class _Planner:
                 except ConfigError as error:
                     self.result.problems.append(Problem.of(error, skill.path))
 
-    def _pairs(self) -> list[tuple[Skill | None, Skill | None]]:
-        """Finds each changed skill as it is on base and on head."""
-        skills = list(self.gated.values())
-        if self.request.empty_base:
-            return [(None, skill) for skill in skills]
-        if self.request.warm or self.request.every_skill:
-            return [
-                (skill, skill)
-                for skill in skills
-                if all(self.moves.present(skill, s) for s in skill.snapshots)
-            ]
-        changed = [skill for skill in skills if skill.fingerprint(self.base) != skill.fingerprint(self.head)]
-        pairs: list[tuple[Skill | None, Skill | None]] = []
-        for skill in changed:
-            if self.moves.present(skill, self.base):
-                after = (
-                    skill
-                    if self.moves.present(skill, self.head)
-                    else self.moves.moved(skill, self.base, self.head)
-                )
-                taken = after and any(new and new.path == after.path for _, new in pairs)
-                pairs.append((skill, None if taken else after))
-        arrived = {new.path for _, new in pairs if new}
-        for skill in changed:
-            if skill.path not in arrived and self.moves.present(skill, self.head):
-                pairs.append((self.moves.moved(skill, self.head, self.base), skill))
-        return pairs
-
-    def _add(self, old: Skill | None, new: Skill | None) -> None:
+    def _add(self, change: Change) -> None:
+        old, new = change.old, change.new
         had_suite = old is not None and old.has_suite(self.base)
         if new is None:
             assert old
@@ -206,25 +171,46 @@ class _Planner:
                 f"'{new.path}' changed, but it has no suite and was not evaluated: {new.lack}.",
             )
             return
+        self.gate.ownership.require_settled(change)
         moved = old is not None and old.path != new.path
         if old and moved:
             self._check_reach(old, new, had_suite)
-            if old.fingerprint(self.base) == new.fingerprint(self.head):
+            if self.gate.moves.is_harmless(old, new) and not self.gate.copies.changed(old, new):
                 self._pass(new, "moved unchanged", f"'{old.path}' moved to '{new.path}' unchanged.")
                 return
-        job = self.builder.job(old, new, adopted=(old or new).path in self.adopted)
+        source = suite_source(old, new, adopted=(old or new).path in self.gate.adopted)
+        repaired = self._repaired_cases(new) if source is Source.BASE and not moved else {}
+        if repaired and differing(new.files(self.base), new.files(self.head)) <= repaired.keys():
+            self._pass(new, "suite repaired", f"This repairs the cases of '{new.path}'.")
+            return
+        job = self.builder.job(change, source, repaired)
+        job.warnings += idle_keys(new, list(self.gate.skills.values()))
+        if repaired:
+            job.warnings.append(
+                "The cases on base are unreadable, so those on head judge both sides. Review them."
+            )
         if old is None:
             job.notes.insert(0, "The skill is compared with an empty one.")
         elif moved:
             job.notes.insert(0, f"The skill moved from '{old.path}', and is compared with its old self.")
         self.result.jobs.append(job)
 
+    def _repaired_cases(self, skill: Skill) -> Files:
+        """Only an edit to the suite, or a new file that a case may name, can repair it."""
+        before, after = skill.roles(self.base), skill.roles(self.head)
+        adds = self.head.files.keys() - self.base.files.keys()
+        if not skill.entry.cases or (before.suite == after.suite and not adds):
+            return {}
+        from sage_action.plan.cases import repaired_cases
+
+        return repaired_cases(self.repository, skill)
+
     def _pass(self, skill: Skill, why: str, note: str) -> None:
         self.result.unjudged[skill.path] = why
         self.result.notes.append(note)
 
     def _check_reach(self, old: Skill, new: Skill, had_suite: bool) -> None:
-        landed = self.after.get(new.path)
+        landed = self.gate.after.get(new.path)
         if had_suite and not (landed and landed.has_suite(self.head)):
             error = Ungated(
                 f"'{old.path}' moves to '{new.path}', where it is not gated or has no suite.",

@@ -16,11 +16,11 @@ from sage_action.repo.snapshot import Snapshot
 
 
 def plan_repair(
-    configs: Configs, request: Request, base: Snapshot, head: Snapshot, fault: ConfigError
+    configs: Configs, request: Request, base: Snapshot, head: Snapshot, fault: ConfigError, deleted: list[str]
 ) -> Plan:
     """Base's configuration is unusable and head's is valid. That passes, unless a skill changes too."""
     assert configs.head and configs.edit
-    skills = checked_skills(configs.head, request, configs.name, base, head)
+    skills = list(checked_skills(configs.head, request, configs.name, base, head, deleted).values())
     # Head could leave out the skill that it edits, so any path that base may have meant counts too.
     words = re.split(r"""[\n,\[\]{}'"#]|: |- """, configs.base_content.decode(errors="replace"))
     paths = [posixpath.dirname(path) or path for path in base.glob(f"**/{MAIN_FILE}")]

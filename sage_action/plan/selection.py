@@ -1,6 +1,7 @@
 """The skills that a configuration gates, each with its settings."""
 
 import posixpath
+from collections.abc import Collection
 
 from sage_action.config.load import Config, Keys
 from sage_action.config.settings import SkillEntry
@@ -24,31 +25,38 @@ def gated_skills(config: Config, request: Request, *snapshots: Snapshot) -> dict
     return {path: config.entry(path, matches.get(path, []), request.flags) for path in paths}
 
 
+def skills_of(
+    config: Config, request: Request, name: str, commits: tuple[Snapshot, Snapshot], *where: Snapshot
+) -> dict[str, Skill]:
+    """Finds the gated skills in `where`, or else in both commits."""
+    entries = gated_skills(config, request, *(where or commits))
+    return {path: Skill(path, entry, commits, name) for path, entry in entries.items()}
+
+
 def checked_skills(
-    config: Config, request: Request, name: str, base: Snapshot, head: Snapshot
-) -> list[Skill]:
-    _require_matches(config, request, base, head)
-    entries = gated_skills(config, request, base, head)
-    skills = [Skill(path, entry, (base, head), name) for path, entry in entries.items()]
-    for skill in skills:
-        skill.check()
-    return skills
-
-
-def _require_matches(config: Config, request: Request, *snapshots: Snapshot) -> None:
-    """A path that matches nothing would otherwise pass every pull request."""
-    patterns = request.skills or [entry["path"] for entry in config.skills]
-    if not patterns:
+    config: Config, request: Request, name: str, base: Snapshot, head: Snapshot, deleted: Collection[str] = ()
+) -> dict[str, Skill]:
+    """A path that matches nothing would pass every pull request, so it is an error unless it was `deleted`."""
+    if not (request.skills or config.skills):
         raise ConfigError(
             "No skill is named.",
             "Give --skill and --command (in the action, 'skill' and 'command'), or list skills in sage.yml.",
         )
-    for pattern in patterns:
-        if not find_skills(pattern, *snapshots):
+    for pattern in unmatched(config, request, base, head):
+        if pattern not in deleted:
             raise ConfigError(
                 f"The skill path '{pattern}' matches nothing on base or head.",
                 "Check its spelling and letter case. It starts at the repository's root, and git must not ignore it.",
             )
+    skills = skills_of(config, request, name, (base, head))
+    for skill in skills.values():
+        skill.check()
+    return skills
+
+
+def unmatched(config: Config, request: Request, *snapshots: Snapshot) -> list[str]:
+    patterns = request.skills or [entry["path"] for entry in config.skills]
+    return [pattern for pattern in patterns if not find_skills(pattern, *snapshots)]
 
 
 def _configured_as(path: str, matches: dict[str, list[Keys]]) -> str:

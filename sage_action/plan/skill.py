@@ -1,16 +1,38 @@
-"""A gated skill: which files of a commit are its own, and which its suite's."""
+"""A gated skill: which files of a commit are its own, and which its suite's. Base decides that for both."""
 
 import posixpath
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import NamedTuple
+
+from msgspec import structs
 
 from sage_action.config.settings import SkillEntry
 from sage_action.errors import ConfigError
-from sage_action.repo.skills import MAIN_FILE, declared_suite, expand, named_paths, own_suite, skill_content
-from sage_action.repo.snapshot import Files, Snapshot, digest, join, within
+from sage_action.repo.skills import MAIN_FILE, expand, named_paths, needed_suite, own_suite, skill_content
+from sage_action.repo.snapshot import LINK, SUBMODULE, Files, Snapshot, is_glob, join, relocated, within
+
+WORKFLOWS = ".github/workflows"
 
 
 def _is_script(path: str) -> bool:
     return posixpath.splitext(path)[1] not in ("", ".md", ".txt")
+
+
+class Roles(NamedTuple):
+    """Sorts the files of one commit. All but `content` go by their path in the repository."""
+
+    declared: Files
+    """What the settings declare as suite."""
+    suite: Files
+    """That, and what is the suite's by its name or because a grader is given it."""
+    content: Files
+    """The skill by paths within it, with a copy in place of each link that leaves it."""
+    own: Files
+    """The files in the skill's folder, and the links on the way to that."""
+    dependencies: Files
+    linked: Files
+    """What the links among its files and dependencies lead to, even if that is the suite's."""
 
 
 @dataclass(frozen=True)
@@ -21,40 +43,144 @@ class Skill:
     entry: SkillEntry
     snapshots: tuple[Snapshot, Snapshot]
     config_name: str
+    origin: "Skill | None" = None
+    """The skill on base, if it has moved."""
+    _roles: dict[Snapshot, Roles] = field(default_factory=dict, init=False, compare=False, repr=False)
+
+    def at(self, path: str) -> "Skill":
+        return replace(self, path=path, entry=structs.replace(self.entry, path=path), origin=None)
+
+    def root(self, snapshot: Snapshot) -> str:
+        """Finds where a commit really keeps the skill."""
+        return snapshot.real(self.path) or self.path
 
     def expanded(self, patterns: list[str] | tuple[str, ...]) -> list[str]:
         return [expand(pattern, self.path, self.snapshots) for pattern in patterns]
 
-    @property
+    @cached_property
     def suite(self) -> list[str]:
-        # A grader is never part of the skill, wherever it lies.
-        graders = (path for path in named_paths(self.entry.grading_commands, self.path) if _is_script(path))
-        return [*own_suite(self.path), *self.expanded(declared_suite(self.entry)), *graders]
+        """Lists the patterns of the suite's files."""
+        return [*self._presumed, *self._declared]
 
-    @property
+    @cached_property
+    def given_to_graders(self) -> list[str]:
+        named = named_paths(self.entry.grading_commands, self.path)
+        return [path for path in named if not within(self.path, path)]
+
+    @cached_property
     def named(self) -> list[str]:
         commands = self.entry.running_commands + self.entry.grading_commands
         return [path for path in named_paths(commands, self.path) if path != self.entry.results]
 
-    def content(self, snapshot: Snapshot) -> Files:
+    @cached_property
+    def _declared(self) -> list[str]:
+        return self.expanded([*filter(None, [self.entry.cases]), *self.entry.suite_files])
+
+    @cached_property
+    def _presumed(self) -> list[str]:
+        return [*own_suite(self.path), *filter(_is_script, self.given_to_graders)]
+
+    def roles(self, snapshot: Snapshot) -> Roles:
+        if snapshot not in self._roles:
+            self._roles[snapshot] = self._sort(snapshot)
+        return self._roles[snapshot]
+
+    def _sort(self, snapshot: Snapshot) -> Roles:
+        was = self.origin or self
+        declared = self._select(snapshot, self._declared, was._declared)
+        presumed = self._select(snapshot, self._presumed, was._presumed)
+        # A folder that merely holds a grader's script does not make that script the skill's.
+        graders = set(snapshot.roots(self.given_to_graders))
+        for claim in self._claimed(snapshot):
+            for path in snapshot.under(claim):
+                if path == claim or path not in graders:
+                    presumed.pop(path, None)
+        suite = presumed | declared
         results = self.expanded([self.entry.results] if self.entry.results else [])
-        return skill_content(
-            snapshot, self.path, [*self.suite, *results, self.config_name, ".github/workflows"]
+        unjudged = [*results, self.config_name, WORKFLOWS]
+        excluded = suite | self._select(snapshot, unjudged, unjudged)
+        root = self.root(snapshot)
+        own = {p: e for p, e in snapshot.below([root]).items() if p == root or p not in excluded}
+        patterns = self.expanded(self.entry.depends_on)
+        dependencies = {path: entry for path, entry in snapshot.select(patterns).items() if path not in suite}
+        linked = snapshot.behind(own | dependencies)
+        for pattern in patterns:
+            linked |= {p: e for p, e in snapshot.trail(pattern).items() if p not in dependencies}
+        content = skill_content(snapshot, self.path, excluded)
+        return Roles(declared, suite, content, snapshot.trail(self.path) | own, dependencies, linked)
+
+    def _select(self, snapshot: Snapshot, patterns: list[str], on_base: list[str]) -> Files:
+        """Follows only base's links, so that a new link cannot turn a file of the skill into the suite's."""
+        return snapshot.below(
+            [
+                *snapshot.roots(patterns, targets=False),
+                *self._carried(self.snapshots[0].roots(on_base), snapshot),
+            ]
         )
 
-    def dependencies(self, snapshot: Snapshot) -> Files:
-        files = snapshot.select(self.expanded(self.entry.depends_on))
-        suite = snapshot.select(self.suite) if files else {}
-        return {path: entry for path, entry in files.items() if path not in suite}
+    def _carried(self, paths: list[str], snapshot: Snapshot) -> list[str]:
+        """Takes paths on base along to where `snapshot` keeps the skill."""
+        old, new = (self.origin or self).root(self.snapshots[0]), self.root(snapshot)
+        return [relocated(path, old, new) for path in paths]
+
+    def _claimed(self, snapshot: Snapshot) -> list[str]:
+        """Lists what is the skill's even under `tests/`: what `depends_on` spells out, and base links to."""
+        base, was = self.snapshots[0], self.origin or self
+        claimed = []
+        for pattern in self.expanded(self.entry.depends_on):
+            fixed = pattern
+            while is_glob(fixed) and not snapshot.exists(fixed):
+                fixed = posixpath.dirname(fixed) or "."
+            if not within(self.path, fixed):
+                claimed += snapshot.roots([pattern], targets=snapshot is base)
+        root = was.root(base)
+        links = [path for path in base.under(root) if base.files[path].mode == LINK]
+        presumed = base.select(was._presumed) if links else {}
+        targets = base.behind({path: base.files[path] for path in links if path not in presumed})
+        graders = base.select(was.given_to_graders) if links else {}
+        folders = [base.real(path) or path for path in links if path not in presumed]
+        inner = [folder for folder in folders if folder != root and within(folder, root)]
+        return claimed + self._carried([path for path in (*targets, *inner) if path not in graders], snapshot)
+
+    def content(self, snapshot: Snapshot) -> Files:
+        return self.roles(snapshot).content
 
     def placed(self, content: Files, snapshot: Snapshot) -> Files:
         """`content` at the place where `snapshot` really keeps this skill."""
-        root = snapshot.real(self.path) or self.path
+        root = self.root(snapshot)
         return {join(root, relative): entry for relative, entry in content.items()}
 
     def files(self, snapshot: Snapshot) -> Files:
-        """Everything that an edit to this skill can change, by its path in the repository."""
-        return self.placed(self.content(snapshot), snapshot) | self.dependencies(snapshot)
+        """Gives everything that an edit to this skill can change, by its real path in the repository."""
+        roles = self.roles(snapshot)
+        linked = {path: entry for path, entry in roles.linked.items() if path not in roles.suite}
+        return roles.own | roles.dependencies | linked
+
+    def indirect(self, snapshot: Snapshot) -> Files:
+        """Gives what the skill reaches without holding a copy: behind a dependency's link, or in a submodule."""
+        roles = self.roles(snapshot)
+        behind = snapshot.behind(roles.dependencies)
+        return {
+            path: entry
+            for path, entry in roles.linked.items()
+            if path not in roles.suite and (path in behind or entry.mode == SUBMODULE)
+        }
+
+    def fingerprint(self, snapshot: Snapshot) -> object:
+        """Gives a value that is equal for two versions just if they read the same, wherever they lie."""
+        roles, root = self.roles(snapshot), self.root(snapshot)
+        shared = roles.dependencies | self.indirect(snapshot)
+        leads = {
+            name: snapshot.exists(join(root, name))
+            for name, entry in roles.content.items()
+            if entry.mode == LINK
+        }
+        return (
+            roles.content,
+            leads,
+            {relocated(path, root, "/"): entry for path, entry in shared.items()},
+            {relocated(path, root, "/") for path in roles.linked.keys() & roles.suite.keys()},
+        )
 
     def has_suite(self, snapshot: Snapshot) -> bool:
         needed = self._needed
@@ -69,10 +195,9 @@ class Skill:
             return "neither 'command' nor 'cases' is set"
         return f"nothing matches '{self.expanded(self._needed)[0]}'"
 
-    @property
+    @cached_property
     def _needed(self) -> list[str]:
-        declared = [self.entry.cases] if self.entry.cases else declared_suite(self.entry)
-        return [pattern for pattern in declared if "{skill}" in pattern] or declared
+        return needed_suite(self.entry)
 
     def check(self) -> None:
         """Catches settings under which an edit would go unseen."""
@@ -88,7 +213,10 @@ class Skill:
                     "Check its spelling. It starts at the repository's root.",
                 )
         for snapshot in self.snapshots:
-            whole, left = skill_content(snapshot, self.path, own_suite(self.path)), self.content(snapshot)
+            left = self.content(snapshot)
+            whole = left
+            if MAIN_FILE not in left:
+                whole = skill_content(snapshot, self.path, snapshot.select(own_suite(self.path)))
             erased = any(
                 within(self.path, path) for path in self.expanded([entry.results] if entry.results else [])
             )
@@ -97,6 +225,3 @@ class Skill:
                     f"What 'results' or 'suite_files' names holds the skill '{self.path}' itself.",
                     "Narrow it to the results, or to the files of the suite.",
                 )
-
-    def fingerprint(self, snapshot: Snapshot) -> str:
-        return digest(self.content(snapshot)) + digest(self.dependencies(snapshot))

@@ -1,17 +1,30 @@
-"""Builds the two variants of one skill's comparison, so that only the skill differs."""
+"""Builds the two variants of one skill's comparison: base, and base with every gated skill as head leaves it."""
 
-import posixpath
 from dataclasses import dataclass
 
 from msgspec.structs import replace
 
 from sage_action.config.settings import SkillEntry
 from sage_action.errors import ResultsError
+from sage_action.plan.ownership import Change, Ownership
 from sage_action.plan.plan import Job
 from sage_action.plan.skill import Skill
+from sage_action.plan.suite_source import Source
 from sage_action.repo.repository import Repository
-from sage_action.repo.skills import MAIN_FILE, declared_suite, named_paths
-from sage_action.repo.snapshot import FILE, LINK, SUBMODULE, Entry, Files, Snapshot, join, within
+from sage_action.repo.skills import MAIN_FILE, is_document
+from sage_action.repo.snapshot import (
+    FILE,
+    LINK,
+    SUBMODULE,
+    Entry,
+    Files,
+    Snapshot,
+    differing,
+    join,
+    parents,
+    relocated,
+    within,
+)
 from sage_action.repo.trees import Variant
 
 _LFS_POINTER = b"version https://git-lfs.github.com/spec/"
@@ -22,41 +35,38 @@ class JobBuilder:
     repository: Repository
     base: Snapshot
     head: Snapshot
-    skills: list[Skill]
-    """Every gated skill: those not being judged stay as they are on base."""
+    ownership: Ownership
 
-    def job(self, old: Skill | None, new: Skill, *, adopted: bool) -> Job:
-        """Lays out both sides. Without `old`, base is an empty skill. An `adopted` skill is gated only on head."""
+    def job(self, change: Change, source: Source, repaired: Files) -> Job:
+        """Lays out both sides. A new skill's base is empty. `repaired` stands in for unreadable cases."""
+        old, new = change.old, change.skill
+        home = old or new
         after = new.content(self.head)
         before = old.content(self.base) if old else self._empty(after)
-        old_dependencies = old.dependencies(self.base) if old else new.dependencies(self.base)
-        home, foundation, notes = self._foundation(old, new, adopted)
-        # A moved skill runs at one path on both sides, since its suite may name that path.
-        same_shape = ("" in before) == ("" in after)
-        left, right = (home, home) if same_shape or old is None else (old, new)
-        anchor = self.head if home.entry.suite_from == "head" else self.base
-        base_files = left.placed(before, anchor) | old_dependencies
-        head_files = right.placed(after, anchor) | new.dependencies(self.head)
-        self._require_readable(new, before, after)
-        gone = base_files.keys() | head_files.keys()
-        gone |= {
-            path
-            for path, entry in foundation.items()
-            if entry.mode == LINK and any(within(p, path) for p in gone)
-        }
-        common = {path: entry for path, entry in foundation.items() if path not in gone}
-        main = join(new.path, MAIN_FILE)
-        return Job(
+        indirect = differing(home.indirect(self.base), new.indirect(self.head))
+        base_files = home.placed(before, self.base) | home.roles(self.base).dependencies
+        base_files |= {path: entry for path, entry in home.indirect(self.base).items() if path in indirect}
+        head_files = new.placed(after, self.head) | new.roles(self.head).dependencies
+        head_files |= {path: entry for path, entry in new.indirect(self.head).items() if path in indirect}
+        self._require_readable(old, new)
+        foundation = self._foundation(home, new, source)
+        notes = self._notes(source, foundation, new)
+        if repaired:
+            cases = self.base.select(home.expanded([home.entry.cases or ""]))
+            foundation = {p: e for p, e in foundation.items() if p not in cases or e.mode == LINK} | repaired
+        merged = self._merged(foundation, home, new)
+        job = Job(
             name=new.path,
             settings=self._settings(home),
-            base=Variant("base", left.path, base_files, common),
-            head=Variant("head", right.path, head_files, common),
-            skill_file=main if MAIN_FILE in after else join(new.path, next(iter(after))),
+            base=Variant("base", home.path, base_files, _beside(foundation, base_files)),
+            head=Variant("head", new.path, head_files, _beside(merged, head_files)),
+            skill_file=join(new.path, MAIN_FILE if MAIN_FILE in after else next(iter(after))),
             skill=home,
             proposed_cases=new.expanded([new.entry.cases])[0] if new.entry.cases else None,
             notes=notes,
-            warnings=self._warnings(home, base_files, head_files),
         )
+        job.warnings = self._warnings(new, differing(job.base_skill_as_moved, head_files))
+        return job
 
     def _empty(self, like: Files) -> Files:
         """Gives empty documents rather than none, since harnesses open them by name."""
@@ -65,57 +75,54 @@ class JobBuilder:
         )
         return dict.fromkeys(names, Entry(FILE, self.repository.store(b"")))
 
-    def _foundation(self, old: Skill | None, new: Skill, adopted: bool) -> tuple[Skill, Files, list[str]]:
-        """Chooses where the skill runs, the files around it, and a note if they are not simply base's."""
-        base, head = self.base, self.head
-        if base is head:
-            return new, base.files, []
-        if new.entry.suite_from == "head" and new.has_suite(head):
-            files = self._around_skills(head, [new])
-            for skill in self.skills:
-                if skill.path not in (new.path, old and old.path):
-                    files |= skill.files(base)
-            return new, files, ["The suite on head runs on both sides, as 'suite_from' asks."]
-        used = ["Base has no suite for this skill yet, so the one on head runs on both sides."]
-        if adopted or self._names_only_new_files(old or new):
-            files = self._around_skills(head, [new]) | base.files
-            borrowed = {path for path in files.keys() - base.files.keys() if not path.startswith(".github/")}
-            return (
-                old if old and old.has_suite(base) else new,
-                files,
-                used if borrowed - {new.config_name} else [],
-            )
-        if old and old.has_suite(base) and not self._first_suite(old, new):
-            return old, base.files, []
-        if not old and not new.has_suite(head):
-            return new, base.files, []
-        added = {path: entry for path, entry in head.select(new.suite).items() if path not in base.files}
-        added |= {p: e for n in new.named if not base.exists(n) for p, e in head.select([n]).items()}
-        content = new.placed(new.content(head), head)
-        added = {path: entry for path, entry in added.items() if path not in content}
-        return new, base.files | added, used if added else []
+    def _foundation(self, old: Skill, new: Skill, source: Source) -> Files:
+        """Gives the base side's tree, in which every skill is as on base."""
+        base, head, judged = self.base, self.head, self.ownership.judged
+        if source is Source.BASE:
+            return base.files
+        offered = head.files
+        if source in (Source.FIRST, Source.OWN):
+            missing = [word for word in new.named if not base.exists(word)]
+            patterns = [*new.suite, *missing]
+            if source is Source.OWN:
+                patterns = [
+                    pattern for pattern in patterns if new.path in pattern or within(pattern, new.path)
+                ]
+            offered = head.select(patterns)
+            offered |= head.behind(offered)
+        was, now = old.root(base), new.root(head)
+        suite = {relocated(path, now, was): entry for path, entry in offered.items() if path not in judged}
+        if source is Source.HEAD:
+            skills = {path: entry for path, entry in base.files.items() if path in judged}
+            return _beside(suite, skills) | skills
+        return _beside(suite, base.files) | base.files
 
-    def _around_skills(self, snapshot: Snapshot, more: list[Skill]) -> Files:
-        taken: Files = {}
-        for skill in (*self.skills, *more):
-            taken |= skill.files(snapshot)
-        return {path: entry for path, entry in snapshot.files.items() if path not in taken}
+    def _notes(self, source: Source, foundation: Files, skill: Skill) -> list[str]:
+        if source is Source.HEAD:
+            return ["The suite on head runs on both sides, as 'suite_from' asks."]
+        borrowed = foundation.keys() - self.base.files.keys() - {skill.config_name}
+        if any(not path.startswith(".github/") for path in borrowed):
+            return ["Base has no suite for this skill yet, so the one on head runs on both sides."]
+        return []
 
-    def _first_suite(self, old: Skill, new: Skill) -> bool:
-        """Nothing on base looks like this skill's suite, and something on head does."""
-        if declared_suite(old.entry) or self.base.select([*old.suite, *self._outside(old)]):
-            return False
-        return bool(self.head.select([*new.suite, *self._outside(new)]))
-
-    def _names_only_new_files(self, skill: Skill) -> bool:
-        """The command runs a script that is new, and which may need any other new file."""
-        scripts = [path for path in self._outside(skill) if "." in path and path in self.head.files]
-        return bool(scripts) and self._first_suite(skill, skill)
-
-    def _outside(self, skill: Skill) -> list[str]:
-        """Lists what the eval command names, apart from the skill."""
-        named = set(named_paths([skill.entry.command or ""], skill.path)) - {skill.entry.results}
-        return [path for path in named if skill.path == "." or not within(path, skill.path)]
+    def _merged(self, foundation: Files, old: Skill, new: Skill) -> Files:
+        """Applies every skill's edits to the base side's tree. This skill's suite stays, and moves with it."""
+        scripts = {path for path in self.base.roots(old.named) if not is_document(path)}
+        held = scripts - old.files(self.base).keys()
+        held |= old.roles(self.base).suite.keys() | new.roles(self.head).suite.keys()
+        judged = self.ownership.judged - held
+        kept = {path: entry for path, entry in foundation.items() if path not in judged}
+        was, now = old.root(self.base), new.root(self.head)
+        if was != now:
+            own = old.files(self.base).keys() | old.placed(old.content(self.base), self.base).keys()
+            suite = [path for path in kept if within(path, was) and path not in own]
+            # The cases stay where the engine takes them out of the tree.
+            answers = old.expanded([old.entry.cases]) if old.entry.cases else []
+            hidden = Snapshot("", foundation, self.base.read).select(answers)
+            moved = {path: kept.pop(path) for path in suite if path not in hidden}
+            kept |= {relocated(path, was, now): entry for path, entry in moved.items()}
+        edits = {path: self.head.files[path] for path in judged if path in self.head.files}
+        return _beside(kept, edits) | edits
 
     def _settings(self, home: Skill) -> SkillEntry:
         entry = home.entry
@@ -123,13 +130,18 @@ class JobBuilder:
         cases = home.expanded([entry.cases])[0] if entry.cases else None
         return replace(entry, results=results, cases=cases, link=tuple(home.expanded(entry.link)))
 
-    def _require_readable(self, skill: Skill, before: Files, after: Files) -> None:
+    def _require_readable(self, old: Skill | None, new: Skill) -> None:
         """An edit that the trees would not really hold cannot be judged."""
-        for relative, entry in after.items() - before.items():
-            path = join(self.head.real(skill.path) or skill.path, relative)
+        was, now = (old or new).root(self.base), new.root(self.head)
+        held = old.files(self.base) if old else new.roles(self.base).dependencies
+        before = {relocated(path, was, now): entry for path, entry in held.items()}
+        after = new.files(self.head)
+        edited = {path: after.get(path) or before[path] for path in sorted(differing(before, after))}
+        self.repository.preload(edited.values())
+        for path, entry in edited.items():
             if entry.mode == SUBMODULE:
                 what = "is a submodule, whose files are not checked out"
-            elif entry.mode == LINK and self.head.real(path) is None:
+            elif path in after and entry.mode == LINK and self.head.real(path) is None:
                 what = "is a link that leads out of the repository"
             elif self.head.read(entry.oid).startswith(_LFS_POINTER):
                 what = "is stored in Git LFS, whose files are not checked out"
@@ -140,10 +152,22 @@ class JobBuilder:
                 "Keep it as ordinary files.",
             )
 
-    def _warnings(self, skill: Skill, before: Files, after: Files) -> list[str]:
+    def _warnings(self, skill: Skill, edited: set[str]) -> list[str]:
+        root = skill.root(self.head)
+        words = {*skill.named, *(join(skill.path, word) for word in skill.named)}
+        places = {relocated(word, skill.path, root) for word in words if not within(skill.path, word)}
         return [
-            f"The command runs or reads '{path}', which is edited as part of the skill. "
+            f"The command runs or reads '{place}', which is edited as part of the skill. "
             "If it belongs to the suite, list it under 'suite_files'."
-            for path in sorted({*skill.named, *(join(skill.path, word) for word in skill.named)})
-            if before.get(path) != after.get(path) and posixpath.splitext(path)[1] not in (".md", ".txt")
+            for place in sorted(places)
+            if any(within(path, place) for path in edited) and not is_document(place)
         ]
+
+
+def _beside(files: Files, others: Files) -> Files:
+    """Gives those of `files` that one tree can hold along with `others`."""
+    taken = {folder for path in others for folder in parents(path)} | others.keys()
+    prefixes = tuple(f"{path}/" for path in others.keys() - files.keys())
+    return {
+        path: entry for path, entry in files.items() if path not in taken and not path.startswith(prefixes)
+    }

@@ -4,16 +4,16 @@ import os
 import re
 import shutil
 from base64 import b64encode
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from functools import cache, partial
+from io import BytesIO
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from uuid import uuid4
 
 from sage_action.errors import ConfigError
 from sage_action.repo.git import Git, GitError, without_repository
-from sage_action.repo.snapshot import Entry, Files, Snapshot
+from sage_action.repo.snapshot import LINK, SUBMODULE, Entry, Files, Snapshot
 
 _COMMIT_ID = re.compile(r"[0-9a-f]{40}|[0-9a-f]{64}")
 _USUAL_BRANCHES = ("main", "master", "trunk")
@@ -69,7 +69,32 @@ class Repository:
         origin = dict(pair.partition("\n")[::2] for pair in (keys or "").split("\0") if pair)
         self._has_origin = "remote.origin.url" in origin
         self._git = self._workspace.with_config({**origin, **credentials}).with_env(GIT_DIR=str(self._store))
-        self.read = cache(partial(self._git.raw, "cat-file", "blob"))
+        self._blobs: dict[str, bytes] = {}
+
+    def read(self, oid: str) -> bytes:
+        if oid not in self._blobs:
+            self._blobs[oid] = self._git.raw("cat-file", "blob", oid)
+        return self._blobs[oid]
+
+    def preload(self, entries: Iterable[Entry]) -> None:
+        """Reads many files with one process, ahead of `read`."""
+        wanted = {entry.oid for entry in entries if entry.mode != SUBMODULE} - self._blobs.keys()
+        if not wanted:
+            return
+        stream = BytesIO(self._git.raw("cat-file", "--batch", stdin="\n".join([*wanted, ""]).encode()))
+        while header := stream.readline().split():
+            if header[1] != b"missing":
+                self._blobs[header[0].decode()] = stream.read(int(header[2]))
+                stream.readline()
+
+    @property
+    def is_shallow(self) -> bool:
+        return (self._store / "shallow").exists()
+
+    def once_had(self, commit: str, pattern: str) -> bool:
+        """Says whether a path or glob matches a file in as much of the commit's history as the clone holds."""
+        paths = (f":(top,literal){pattern}", f":(top,glob){pattern}", f":(top,glob){pattern}/**")
+        return bool(self._git.maybe("rev-list", "-1", commit, "--", *paths))
 
     def find(self, ref: str) -> str | None:
         """Finds the commit that `ref` names in the workspace."""
@@ -123,7 +148,7 @@ class Repository:
         for depth in ("--depth=64", "--depth=1024", "--unshallow", None):
             if found := self._git.maybe("merge-base", published, other):
                 return found
-            if depth is None or not self._has_origin or not (self._store / "shallow").exists():
+            if depth is None or not self._has_origin or not self.is_shallow:
                 break
             try:
                 self._fetch(depth, published, other)
@@ -161,6 +186,7 @@ class Repository:
             facts, _, path = line.partition("\t")
             mode, _, oid = facts.split(" ")
             files[path] = Entry(mode, oid)
+        self.preload(entry for entry in files.values() if entry.mode == LINK)
         return Snapshot(tree, files, self.read)
 
     def working_tree(self) -> Snapshot:

@@ -4,19 +4,22 @@ import posixpath
 import re
 from collections import Counter
 from collections.abc import Iterable
+from fnmatch import fnmatchcase
 from glob import escape
 
+from sage_action.config.load import DEFAULT_NAMES
 from sage_action.config.settings import Settings, inside
-from sage_action.repo.snapshot import LINK, Files, Snapshot, is_glob, join, within
+from sage_action.repo.snapshot import LINK, Files, Snapshot, is_glob, join, parents, within
 
 MAIN_FILE = "SKILL.md"
 ROOT_SKILL_FOLDERS = ("references", "scripts", "assets")
 """What belongs to a SKILL.md at the repository's root."""
-_SUITE_FOLDERS = ("evals", "tests")
+SUITE_FOLDERS = ("evals", "tests")
 # These can change how every test is graded, and no agent reads them.
 _SUITE_FILES = ("conftest.py", "pytest.ini", "test_*.py", "promptfooconfig.*")
 _NOT_A_SKILL = re.compile(r"\.|(README|LICEN[SC]E|CHANGELOG)(\.\w+)?$")
 _WORD = re.compile(r"""[^\s;&|<>()'"=`]+""")
+_MENTION = re.compile(r"[\w.*/@+-]*[\w*/]")
 _SKILL_VARIABLE = re.compile(r'"?\$\{?SAGE_SKILL\b\}?"?')
 
 
@@ -28,6 +31,12 @@ def find_skills(pattern: str, *snapshots: Snapshot) -> list[str]:
 def all_skills(snapshot: Snapshot) -> list[str]:
     """Finds every outermost folder with a SKILL.md. At the root, the skill is that file alone."""
     return sorted(MAIN_FILE if folder == "." else folder for folder in _skill_folders(".", snapshot))
+
+
+def skill_folder(path: str, snapshot: Snapshot) -> str | None:
+    """Finds the nearest folder above a file that holds a SKILL.md. At the root, the skill is that file alone."""
+    folders = (folder for folder in parents(path) if f"{folder}/{MAIN_FILE}" in snapshot.files)
+    return next(folders, path if path == MAIN_FILE else None)
 
 
 def _find_skills(pattern: str, snapshot: Snapshot) -> list[str]:
@@ -60,14 +69,70 @@ def expand(pattern: str, skill: str, snapshots: tuple[Snapshot, ...]) -> str:
 
 
 def own_suite(skill: str) -> list[str]:
-    return [join(escape(skill), name) for name in (*_SUITE_FOLDERS, *_SUITE_FILES)]
+    return [join(escape(skill), name) for name in (*SUITE_FOLDERS, *_SUITE_FILES)]
 
 
-def declared_suite(settings: Settings) -> list[str]:
-    """Lists the patterns, still with `{skill}`, without which this skill has no suite."""
+def needed_suite(settings: Settings) -> list[str]:
+    """Lists the patterns, still with `{skill}`, of which one must match for a skill to have a suite.
+
+    A command needs a skill's own suite files only if it is handed them through `$SAGE_SKILL`.
+    """
+    if settings.cases:
+        return [settings.cases]
     used = _SKILL_VARIABLE.sub("{skill}", settings.command or "")
-    folders = re.findall(rf"\{{skill\}}/(?:{'|'.join(_SUITE_FOLDERS)})(?![\w.-])", used)
-    return [*filter(None, [settings.cases]), *settings.suite_files, *folders]
+    handed = {posixpath.normpath(word) for word in _WORD.findall(used) if "{skill}" in word}
+    declared = [inside(pattern) for pattern in settings.suite_files]
+    own = [
+        pattern
+        for pattern in (*declared, *(f"{{skill}}/{folder}" for folder in SUITE_FOLDERS))
+        if "{skill}" in pattern
+        and any(
+            within(word, pattern)
+            or fnmatchcase(word, pattern)
+            or (word != "{skill}" and within(pattern, word))
+            for word in handed
+        )
+    ]
+    return own or [pattern for pattern in declared if "{skill}" not in pattern]
+
+
+def is_document(path: str) -> bool:
+    """Says whether a file is prose, which a test runner neither runs nor takes its settings from."""
+    return path.lower().endswith((".md", ".mdx", ".mdc", ".rst", ".txt"))
+
+
+def mentioned(text: str, paths: Iterable[str]) -> list[str]:
+    """Finds the paths that a document names: in full, by a glob, or by a folder below the top one."""
+    words = set()
+    for word in _MENTION.findall(text):
+        parts = word.strip("/").split("/")
+        words |= {"/".join(parts[start:]) for start in range(len(parts))}
+        words |= {word.strip("*")}  # Emphasis is no glob.
+    globs = [word for word in words if "*" in word and re.match(r"[\w.-]+/", word)]
+    return [
+        path
+        for path in paths
+        if not words.isdisjoint([path, *parents(path)[:-1]])
+        or any(fnmatchcase(path, glob) for glob in globs)
+        or (not _MENTION.fullmatch(path) and (path in text or path.replace(" ", "%20") in text))
+    ]
+
+
+def root_skill_files(snapshot: Snapshot) -> list[str]:
+    """Finds what belongs to a SKILL.md at the root: the usual folders, and what its documents name."""
+    found, todo = {name for name in ROOT_SKILL_FOLDERS if snapshot.exists(name)}, [MAIN_FILE]
+    suite = snapshot.select(own_suite("."))
+    unseen = {path for path in snapshot.files if path not in suite and not _NOT_A_SKILL.match(path)}
+    unseen -= {MAIN_FILE, *DEFAULT_NAMES}
+    while todo:
+        text = snapshot.text(todo.pop())
+        folders = re.findall(r"([\w-]+)/(?![\w*.-])", text)
+        for path in {*mentioned(text, unseen), *(unseen & snapshot.below(folders).keys())}:
+            unseen.remove(path)
+            found.add(path.partition("/")[0])
+            if is_document(path):
+                todo.append(path)
+    return sorted(found)
 
 
 def named_paths(commands: Iterable[str], skill: str) -> list[str]:
@@ -77,34 +142,32 @@ def named_paths(commands: Iterable[str], skill: str) -> list[str]:
     return sorted(words - {"."})
 
 
-def skill_content(snapshot: Snapshot, skill: str, excluded: list[str]) -> Files:
+def skill_content(snapshot: Snapshot, skill: str, suite: Files) -> Files:
     """Gives the skill's files, by their path within it. A skill that is one file has the key ""."""
-    return _content(snapshot, snapshot.real(skill) or skill, snapshot.select(excluded), ())
+    return _content(snapshot, snapshot.real(skill) or skill, suite, ())
 
 
 def _content(snapshot: Snapshot, root: str, suite: Files, outer: tuple[str, ...]) -> Files:
-    """Turns a link that leaves the skill into a copy of its target.
-
-    So an edit to the target is judged, and a new link cannot carry an edited grader into head's tree.
-    """
+    """Turns a link that leaves the skill into a copy of its target, so that an edit to the target is judged."""
     content: Files = {}
+    roots = (*outer, root)
     for path in snapshot.under(root):
         if path in suite and (outer or path != root):
             continue
         relative, entry = path[0 if root == "." else len(root) + 1 :], snapshot.files[path]
         target = snapshot.real(path) if entry.mode == LINK else None
-        roots = (*outer, root)
+        # In a copied folder, a link that climbs would no longer find its target.
+        climbs = bool(target and outer) and b".." in snapshot.read(entry.oid)
         if (
             target
             and snapshot.under(target)
-            and not any(within(target, r) or within(r, target) for r in roots)
+            and (climbs or not within(target, root))
+            and not any(within(each, target) for each in (*roots, path))
         ):
             linked = _content(snapshot, target, suite, roots)
             content |= {join(relative, inner): file for inner, file in linked.items()}
-        elif target in suite and relative == MAIN_FILE:
-            content[relative] = suite[target]
-        else:
-            content[relative] = entry
+            continue
+        content[relative] = suite[target] if target in suite and relative == MAIN_FILE else entry
     return content
 
 

@@ -15,7 +15,7 @@ from sage_action.cases.loading import load_cases
 from sage_action.config.document import parse_yaml
 from sage_action.errors import ConfigError
 from sage_action.repo.repository import Repository
-from sage_action.repo.skills import MAIN_FILE, ROOT_SKILL_FOLDERS
+from sage_action.repo.skills import MAIN_FILE, root_skill_files
 from sage_action.repo.snapshot import FILE, Snapshot, join, within
 
 Harness = Literal["cases", "promptfoo", "pytest", "Inspect AI"]
@@ -62,7 +62,8 @@ class Survey:
             self._suites(skill, tests),
         )
         suite = next(chain(*searches), None)
-        beside = [name for name in ROOT_SKILL_FOLDERS if skill == MAIN_FILE and self._tree.exists(name)]
+        beside = root_skill_files(self._tree) if skill == MAIN_FILE else []
+        beside = [path for path in beside if not (suite and within(suite.path, path))]
         return suite._replace(keys={"depends_on": beside, **suite.keys}) if suite and beside else suite
 
     def python_packages(self) -> list[str]:

@@ -35,11 +35,10 @@ def test_only_the_changed_skills_run_each_under_its_own_policy(tmp_path):
     assert sorted(set(repo.calls)) == ["skills/c 0", "skills/k 0"]
 
 
-def test_one_skills_edit_is_not_in_anothers_tree(tmp_path):
+def test_one_skills_edit_is_in_anothers_tree_even_when_only_that_is_asked_for(tmp_path):
     repo = many(tmp_path, extra={"skills/a/evals/run.sh": f"SAGE_SKILL=skills/b\n{RUNNER}"})
-    report = repo.write({SKILL: TRADE, "skills/b/SKILL.md": GAIN}).run().report
-    assert verdicts(report) == {"skills/a": "abstain", "skills/b": "commit"}
-    assert "may not be loading the skill" in report["comparisons"][0]["warnings"][0]
+    repo.write({SKILL: GAIN, "skills/b/SKILL.md": TRADE})
+    assert repo.run("--skill", "skills/a").counts == (10, 3)
 
 
 def test_new_deleted_and_suiteless_skills_get_a_row_each(tmp_path, github):
@@ -140,7 +139,7 @@ def test_an_edit_behind_a_link_is_judged(tmp_path, links, target):
 
 def test_a_new_link_cannot_carry_in_an_edited_grader(repo):
     result = repo.write({"skills/a/x": Path("../../evals/run.sh"), "evals/run.sh": "exit 1"}).run()
-    assert (result.code, result.counts) == (1, (0, 0))
+    assert (result.code, "only this change makes" in result.text, repo.calls) == (3, True, [])
 
 
 @pytest.mark.parametrize(
