@@ -23,7 +23,7 @@ class CommandGrader:
         return case.keyed()
 
     def prepare(self) -> None:
-        self._site.grading_shell()
+        self._site.shell(self._site.grading)
 
     def grade(self, case: Case, transcript: Transcript, meter: Meter) -> list[Grade]:
         expected = case.reference if case.expected is None else case.expected
@@ -34,8 +34,9 @@ class CommandGrader:
             "output": transcript.text,
             "tags": case.tags,
         }
-        shell, seconds = self._site.grading_shell(), self._site.settings.case_seconds
-        done = shell.answer(self._command, json.dumps(given), {"SAGE_CASE_ID": case.id}, seconds)
+        done, _ = self._site.answer(
+            self._site.grading, self._command, json.dumps(given), {"SAGE_CASE_ID": case.id}
+        )
         grade = read_grader(done)
         if grade.score < (self._site.settings.threshold or 1) and grade.reason:
             require_no_outage("grader", grade.reason)

@@ -38,7 +38,7 @@ class Judge:
         return _question(case, "")
 
     def prepare(self) -> None:
-        _ = self._judge.chat if isinstance(self._judge, Endpoint) else self._site.grading_shell()
+        _ = self._judge.chat if isinstance(self._judge, Endpoint) else self._site.shell(self._site.grading)
 
     def grade(self, case: Case, transcript: Transcript, meter: Meter) -> list[Grade]:
         judgement = meter.call(partial(self._ask, _question(case, transcript.text)), judge=True)
@@ -50,11 +50,8 @@ class Judge:
                 return self._judge.chat.ask(JUDGE_PROMPT, question, charge)
             except CallFailed as failure:
                 raise CallFailed(f"The judge gave no verdict. {failure}", failure.spent) from None
-        shell = self._site.grading_shell()
         charge()
-        done = shell.answer(
-            self._judge, f"{JUDGE_PROMPT}\n\n{question}", {}, self._site.settings.case_seconds
-        )
+        done, _ = self._site.answer(self._site.grading, self._judge, f"{JUDGE_PROMPT}\n\n{question}", {})
         if done.code != 0:
             raise CallFailed(f"The judge {done.fate}")
         return Transcript(done.output)

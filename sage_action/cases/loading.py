@@ -1,6 +1,8 @@
 """Finds a skill's cases, and the files that they name, in the commits."""
 
 import posixpath
+from pathlib import Path
+from tempfile import NamedTemporaryFile
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -28,9 +30,10 @@ def load_cases(repository: Repository, snapshot: Snapshot, pattern: str, skill: 
     for path in paths:
         if path not in snapshot.files:
             raise ConfigError(f"'cases' names the folder '{path}'.", "Name the file that holds the cases.")
-        copy = repository.scratch / "cases"
-        copy.write_bytes(snapshot.read(snapshot.files[path].oid))
-        for case in read_cases(copy, path, len(cases)):
+        with NamedTemporaryFile(dir=repository.scratch) as copy:  # It is gone before any agent runs.
+            Path(copy.name).write_bytes(snapshot.read(snapshot.files[path].oid))
+            found = read_cases(Path(copy.name), path, len(cases))
+        for case in found:
             if cases.setdefault(case.id, case) is not case:
                 raise ConfigError(
                     f"The case '{case.id}' of {path} is also in another file.", "Give each case its own id."

@@ -77,9 +77,6 @@ class Site:
     def grading(self) -> Variant:
         return self.base._replace(role=GRADING)
 
-    def grading_shell(self) -> Shell:
-        return self.shell(self.grading)
-
     def answer(
         self, variant: Variant, command: str, question: str, env: Mapping[str, str]
     ) -> tuple[Answered, bool]:
