@@ -15,11 +15,25 @@ NAME = "harbor"
 _RESULT = "result.json"
 _TRIAL_KEYS = ("task_name", "trial_name")
 _SCHEMA_VERSION = 1
+_RAN_OUT = ("AgentTimeoutError", "ContextWindowExceededError")
+"""A reward stands after these. Harbor's own `reward_valid` is also true after an outage, so it cannot decide alone."""
+
+
+class _Policy(Struct):
+    has_valid_reward: bool | None = None
 
 
 class _Exception(Struct):
     exception_type: str = ""
     exception_message: str = ""
+    policy: _Policy | None = None
+
+    @property
+    def leaves_reward(self) -> bool:
+        return self.exception_type in _RAN_OUT and (self.policy or _Policy()).has_valid_reward is not False
+
+    def __str__(self) -> str:
+        return f"{self.exception_type}: {self.exception_message}"
 
 
 class _Step(Struct):
@@ -125,12 +139,14 @@ def _trial(id: str, result: _Trial, metric: str, threshold: float | None) -> Tri
         cost=values.cost(usage.cost_usd),
         provider=values.encodable(f"{agent.name} {(agent.model_info or {}).get('name') or ''}".strip()),
     )
-    faults = [result.exception_info, *(step.exception_info for step in result.step_results or ())]
-    if fault := next(filter(None, faults), None):  # A trial that raised may have been graded all the same.
-        trial.reason = values.text(f"{fault.exception_type}: {fault.exception_message}")
+    raised = [result.exception_info, *(step.exception_info for step in result.step_results or ())]
+    faults = list(filter(None, raised))
+    if fault := next((each for each in faults if not each.leaves_reward), None):
+        trial.reason = values.text(str(fault))
     elif result.rewards.get(metric) is None or result.reward_valid is False:
-        trial.reason = "The verifier gave no reward."
+        trial.reason = values.text(str(faults[0])) if faults else "The verifier gave no reward."
     else:
         trial.status, trial.score = values.graded(result.rewards[metric], threshold, values.show(metric))
-        trial.reason = None if trial.status == "pass" else values.text(result.rewards)
+        if trial.status != "pass":
+            trial.reason = values.text(str(faults[0]) if faults else result.rewards)
     return trial

@@ -1,5 +1,9 @@
 """How much input is accepted. Each limit is far above real use."""
 
+from contextlib import suppress
+
+import msgspec
+
 from sage_action.errors import ResultsError
 
 FILE_BYTES = 2 * 1024**3
@@ -17,6 +21,21 @@ def check(amount: int, limit: int, name: str, unit: str) -> None:
             f"{name} is past the limit of {limit:,} {unit}.",
             "Check that this is the right path, or split the suite into several.",
         )
+
+
+class _Unread(msgspec.Struct, gc=False):
+    """Stands for a row whose fields are skipped."""
+
+
+def longest_list(json: str | msgspec.Raw, depth: int = 3) -> int:
+    """Counts the rows of the longest list near the top of a document, without building them."""
+    with suppress(msgspec.DecodeError):
+        found = msgspec.json.decode(json, type=list[_Unread] | dict[str, msgspec.Raw])
+        if isinstance(found, list):
+            return len(found)
+        if depth:
+            return max((longest_list(inner, depth - 1) for inner in found.values()), default=0)
+    return 0
 
 
 def too_deep(name: str) -> ResultsError:

@@ -1,17 +1,19 @@
 """Native results: rows of `id` and an outcome, as JSON Lines, JSON or CSV."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from typing import Any
 
 from sage_action.errors import ResultsError
 from sage_action.readers import limits, values
+from sage_action.readers.gradings import ASSERTION_LISTS, is_grading
+from sage_action.readers.remarks import Remarks, status_of
 from sage_action.readers.source import SAMPLE_ROWS, SELECT_FLAGS, ReadOptions, Row, Source
 from sage_action.readers.table import Table, find_table
-from sage_action.results import Run, Trial
+from sage_action.results import Run, Status, Trial
 
 NAME = "native"
 
-_OUTCOMES = frozenset(("passed", "score", "outcome", "error", "skipped"))
+_OUTCOMES = frozenset(("passed", "pass", "score", "outcome", "error", "skipped"))
 _DETAILS: dict[str, Callable[[Any], object]] = {
     "repeat": values.repeat,
     "input": values.text,
@@ -30,17 +32,23 @@ _WRAPPER_KEYS = frozenset(("results", "rows", "items", "cases", "tests", "sample
 class _Layout:
     """Which key holds each field. Rows with the same keys share one, which keeps long files fast."""
 
-    def __init__(self, keys: Iterable[str], fields: dict[str, str]) -> None:
+    def __init__(self, keys: Collection[str], fields: dict[str, str]) -> None:
         found = [(fields[name], key) for key in keys if (name := values.field_name(key)) in fields]
         key_of = dict(found)
         self.doubled = next((key for field, key in found if key_of[field] != key), None)
         self.id = key_of.get("id", "")
+        self.verdicts = [key_of[field] for field in ("passed", "pass") if field in key_of]
         self.passed = key_of.get("passed")
+        self.status = key_of.get("status")
+        self.is_named = "outcome" in fields.values()
         self.score = key_of.get("score") or key_of.get("outcome")
         self.error = key_of.get("error")
         self.skipped = key_of.get("skipped")
-        self.has_outcome = not _OUTCOMES.isdisjoint(key_of)
-        self.only_passed = self.passed if _OUTCOMES & key_of.keys() == {"passed"} else None
+        outcomes = _OUTCOMES & key_of.keys()
+        self.has_outcome = bool(outcomes - {"passed", "pass"} if self.is_named else outcomes)
+        is_plain = outcomes == {"passed"} and not self.status and not self.is_named
+        self.only_passed = self.passed if is_plain else None
+        self.others = [key for key in keys if values.field_name(key) not in fields]
         self.details = [(field, key, _DETAILS[field]) for field, key in found if field in _DETAILS]
 
 
@@ -49,16 +57,16 @@ class _Fields:
 
     def __init__(self, options: ReadOptions) -> None:
         self.outcome = options.outcome_field or options.metric
-        names = {name: name for name in (*_DETAILS, "error", "skipped")}
+        names = {name: name for name in (*_DETAILS, "error", "skipped", "passed", "pass", "status")}
         if self.outcome:
             names[values.field_name(self.outcome)] = "outcome"
         else:
-            names.update(passed="passed", score="score")
+            names["score"] = "score"
         names[values.field_name(options.id_field or "id")] = "id"
         self.names = names
         self.paths = [name for name in (options.id_field, self.outcome) if name and "." in name]
 
-    def fit(self, keys: Iterable[str]) -> bool:
+    def fit(self, keys: Collection[str]) -> bool:
         layout = _Layout(keys, self.names)
         return bool(layout.id and (layout.score if self.outcome else layout.has_outcome))
 
@@ -86,11 +94,17 @@ def recognises(source: Source, options: ReadOptions) -> bool:
 
 
 def read(source: Source, options: ReadOptions) -> Run:
+    if is_grading(source):
+        raise source.refusal(
+            "holds the assertions on one reply, which are not items.",
+            "Leave out --format, --id-field and --outcome-field, and it is read as one item of skill-creator.",
+        )
     fields = _Fields(options)
     unit, rows = _rows(source, fields, options.select)
     layouts: dict[tuple[str, ...], _Layout] = {}
     first_seen: dict[object, int] = {}
     trials: list[Trial] = []
+    remarks = Remarks()
     for number, row in rows:
         try:
             if type(row) is not dict:
@@ -99,7 +113,7 @@ def read(source: Source, options: ReadOptions) -> Run:
                 row = fields.flatten(row)
             keys = tuple(row)
             layout = layouts.get(keys) or layouts.setdefault(keys, _checked_layout(keys, fields))
-            trial = _trial(row, layout, options.threshold)
+            trial = _trial(row, layout, options.threshold, remarks)
             first = first_seen.setdefault((trial.id, trial.repeat) if trial.repeat else trial.id, number)
             if first != number:
                 raise values.BadValue(
@@ -111,7 +125,7 @@ def read(source: Source, options: ReadOptions) -> Run:
         trials.append(trial)
         if number > limits.ROWS:
             source.limit_results(len(trials))
-    return Run(trials, NAME, metric=values.text(fields.outcome))
+    return Run(trials, NAME, metric=values.text(fields.outcome), notes=remarks.concluded())
 
 
 def _rows(source: Source, fields: _Fields, select: str | None) -> tuple[str, Iterable[tuple[int, Any]]]:
@@ -136,7 +150,8 @@ def _row_lists(value: object, fields: _Fields, path: tuple[str, ...] = ()) -> di
         # A lone result may list its assertions, and a whole run may have an id and a score of its own.
         is_result = not path and fields.fit_any([value])
         for key, inner in value.items():
-            if not is_result or values.field_name(key) in _WRAPPER_KEYS:
+            name = values.field_name(key)
+            if name not in ASSERTION_LISTS and (not is_result or name in _WRAPPER_KEYS):
                 lists |= _row_lists(inner, fields, (*path, key))
     return lists
 
@@ -166,7 +181,7 @@ def _checked_layout(keys: tuple[str, ...], fields: _Fields) -> _Layout:
     layout = _Layout(keys, fields.names)
     if layout.doubled:
         raise _doubled(layout.doubled)
-    if not layout.id or not layout.has_outcome:
+    if not layout.id or not (layout.has_outcome or layout.status):
         raise values.BadValue(
             f"there is no {'outcome' if layout.id else 'id'} among the fields {values.show(keys)}",
             f"Give every row an id, and {fields.outcome or 'passed, score'} or error.",
@@ -174,42 +189,55 @@ def _checked_layout(keys: tuple[str, ...], fields: _Fields) -> _Layout:
     return layout
 
 
-def _trial(row: Row, layout: _Layout, threshold: float | None) -> Trial:
+def _trial(row: Row, layout: _Layout, threshold: float | None, remarks: Remarks) -> Trial:
     trial = Trial(values.item_id(row[layout.id]), "error")
     for field, key, convert in layout.details:
         setattr(trial, field, convert(row[key]))
     if layout.only_passed and type(passed := row[layout.only_passed]) is bool:
         trial.status = "pass" if passed else "fail"
-    elif layout.error and _is_error(row[layout.error]):
+    elif layout.error and values.is_error(row[layout.error]):
         trial.reason = values.text(row[layout.error])
     elif layout.skipped and _is_set(row[layout.skipped], layout.skipped):
         trial.status = "skip"
     else:
-        _judge(trial, row, layout, threshold)
+        _judge(trial, row, layout, threshold, remarks)
+    if layout.others:
+        remarks.errors(trial, row, layout.others)
     return trial
 
 
-def _judge(trial: Trial, row: Row, layout: _Layout, threshold: float | None) -> None:
-    """`passed` outranks a score, unless the user set a threshold or the score says that grading broke."""
+def _judge(trial: Trial, row: Row, layout: _Layout, threshold: float | None, remarks: Remarks) -> None:
+    """The row's verdict outranks a score, unless the user chose the score or it says that grading broke."""
     if layout.score and not values.is_blank(row[layout.score]):
         trial.status, trial.score = values.graded(row[layout.score], threshold, layout.score)
         if trial.status == "error":
             trial.reason = trial.reason or f"{layout.score} is {values.show(row[layout.score])}."
             return
-        if threshold is not None and trial.score is not None:
-            return
-    if layout.passed and not values.is_blank(row[layout.passed]):
-        trial.status = values.verdict(row[layout.passed], layout.passed)
+    overruled = layout.is_named or (threshold is not None and trial.score is not None)
+    verdicts = [key for key in layout.verdicts if not values.is_blank(row[key])]
+    deciding = [key for key in verdicts if key == layout.passed or _stated(row[key])]
+    if not overruled and deciding:
+        trial.status = values.verdict(row[deciding[0]], deciding[0])
+    elif not overruled and layout.status and trial.status != "skip":
+        trial.status = status_of(row[layout.status]) or trial.status
     if trial.status == "error":
         trial.score = None
-        trial.reason = trial.reason or "The row has no outcome."
+        status = layout.status and values.text(row[layout.status])
+        trial.reason = trial.reason or (
+            f"Its status is {values.show(status)}." if status else "The row has no outcome."
+        )
+    for key in verdicts:
+        remarks.verdict(trial, key, _stated(row[key]), overruled=overruled)
+    if layout.status:
+        remarks.status(trial, layout.status, row[layout.status], overruled=overruled)
 
 
-def _is_error(value: object) -> bool:
-    if not value or values.is_blank(value):
-        return False
-    spelled = str(value).strip().lower()
-    return spelled not in ("false", "no", "nan") and values.number(value) != 0
+def _stated(value: object) -> Status | None:
+    """Reads a verdict that does not decide, and so may be anything, such as a count."""
+    try:
+        return values.verdict(value)
+    except values.BadValue:
+        return None
 
 
 def _is_set(value: object, field: str) -> bool:

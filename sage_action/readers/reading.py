@@ -148,6 +148,7 @@ def _read_folder(given: Source, formats: Sequence[Format], options: ReadOptions)
         else:
             _check_intact(source)
             others.append(values.encodable(str(source.path.relative_to(given.path))))
+    _set_aside_gradings(given, found, others)
     listed = ", ".join(others[:5]) + (f" and {len(others) - 5:,} more" if len(others) > 5 else "")
     if not found and not others:
         raise given.refusal(
@@ -165,16 +166,28 @@ def _read_folder(given: Source, formats: Sequence[Format], options: ReadOptions)
     return run
 
 
+def _set_aside_gradings(given: Source, found: dict[Format, list[Source]], others: list[str]) -> None:
+    """Leaves out stray gradings where there are other results, which would count the same replies again."""
+    loose = list(filter(skill_creator.is_loose_grading, found.get(skill_creator, ())))
+    if loose and sum(map(len, found.values())) > len(loose):
+        others += (values.encodable(str(source.path.relative_to(given.path))) for source in loose)
+        found[skill_creator] = [source for source in found[skill_creator] if source not in loose]
+        if not found[skill_creator]:
+            del found[skill_creator]
+
+
 def _unrecognised(
     given: Source, formats: Sequence[Format], options: ReadOptions, detail: str
 ) -> ResultsError:
     names = formats[0].NAME if len(formats) == 1 else "any known"
     outcome = values.encodable(options.outcome_field or options.metric or "passed, score or error")
-    return given.refusal(
-        f"holds no results in {names} format.{detail}",
+    remedy = (
         f"Rows of JSON or CSV need the field {values.encodable(options.id_field or 'id')}, and {outcome}. "
-        "Name other fields with --id-field and --outcome-field.",
+        "Name other fields with --id-field and --outcome-field."
     )
+    if given.path.name == "benchmark.json" or (given.path / "benchmark.json").is_file():
+        remedy = f"For skill-creator, give the iteration's folder with its grading.json files, and no field flags. {remedy}"
+    return given.refusal(f"holds no results in {names} format.{detail}", remedy)
 
 
 def _candidates(given: Source, formats: Sequence[Format]) -> list[tuple[Source, Format | None]]:

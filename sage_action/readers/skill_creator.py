@@ -1,48 +1,38 @@
 """skill-creator's `benchmark.json`, or a workspace of `grading.json` files. An item is one eval."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from msgspec import Struct
 
 from sage_action.errors import ResultsError
-from sage_action.readers import values
-from sage_action.readers.source import SELECT_FLAGS, ReadOptions, Source
+from sage_action.readers import values, workspace
+from sage_action.readers.gradings import UNGRADED, graded, is_grading
+from sage_action.readers.source import SELECT_FLAGS, ReadOptions, Row, Source
 from sage_action.results import Run, Trial
 
 NAME = "skill-creator"
-
-_METADATA, _GRADING = "eval_metadata.json", "grading.json"
-_UNGRADED = "The run has no usable grading."
 
 Configurations = dict[str, list[Trial]]
 
 
 class _Run(Struct):
-    eval_id: Any
     configuration: str
-    run_number: int = 1
-    result: Any = None
-    expectations: Any = None
-
-
-class _Metadata(Struct):
-    evals_run: list[Any] = []
-
-
-class _Benchmark(Struct):
-    runs: list[_Run]
-    metadata: _Metadata
+    eval_id: Any = None
+    eval_name: Any = None
+    run_number: int | None = None
 
 
 def claims(folder: Path) -> bool:
-    return any((each / _METADATA).is_file() or each.name.startswith("eval-") for each in _evals(folder))
+    return workspace.is_workspace(folder)
 
 
 def recognises(source: Source, options: ReadOptions) -> bool:
-    return source.has_keys("metadata", "runs", "run_summary")
+    return _is_benchmark(source) or is_grading(source)
 
 
 def read_together(sources: list[Source], options: ReadOptions) -> Iterator[tuple[Source, Run]]:
@@ -52,12 +42,33 @@ def read_together(sources: list[Source], options: ReadOptions) -> Iterator[tuple
             f"{iterations[0].name} and {iterations[1].name} are different iterations.",
             "Give the folder of one.",
         )
+    if len(sources) > 1 and (loose := next(filter(is_loose_grading, sources), None)):
+        raise loose.refusal(
+            "grades one reply, and its folders do not say of which eval and configuration.",
+            "Give one iteration's folder, laid out as EVAL/with_skill/grading.json.",
+        )
     return ((source, _read(source, options)) for source in sources)
 
 
+def is_loose_grading(source: Source) -> bool:
+    return source.path.is_file() and not _is_benchmark(source) and is_grading(source)
+
+
+def _is_benchmark(source: Source) -> bool:
+    return source.has_keys("metadata", "runs", "run_summary") or any(
+        "id" not in run and "configuration" in run and ("eval_id" in run or "eval_name" in run)
+        for run in _benchmark_runs(source.document)
+    )
+
+
 def _read(source: Source, options: ReadOptions) -> Run:
+    reader = _workspace if source.path.is_dir() else _benchmark if _is_benchmark(source) else _one_grading
+    notes = []
     try:
-        ids, found = (_workspace if source.path.is_dir() else _benchmark)(source, options.threshold)
+        ids, found = reader(source, options.threshold)
+        if reader is _workspace and (fuller := _fuller_benchmark(source, len(set(ids)), options.threshold)):
+            ids, found = fuller
+            notes.append("The workspace holds fewer evals than its benchmark.json, so that file is read.")
     except values.BadValue as bad:
         raise bad.at(source.name) from None
     if not found:
@@ -68,93 +79,137 @@ def _read(source: Source, options: ReadOptions) -> Run:
     configuration = source.choose(found, wanted, SELECT_FLAGS)
     trials = found[configuration]
     ran = {trial.id for trial in trials}
-    trials += [Trial(id, "error", reason=_UNGRADED) for id in dict.fromkeys(ids) if id not in ran]
-    note = f"skill-creator's configuration '{values.encodable(configuration)}' is read."
+    trials += [Trial(id, "error", reason=UNGRADED) for id in dict.fromkeys(ids) if id not in ran]
+    if reader is _one_grading:
+        notes.append("A grading file holds the assertions on one reply, so it is one item.")
+    elif list(found) != ["with_skill"]:
+        notes.append(f"skill-creator's configuration '{values.encodable(configuration)}' is read.")
     metric = "all expectations" if options.threshold is None else "pass_rate"
-    return Run(trials, NAME, metric, notes=[] if list(found) == ["with_skill"] else [note])
+    return Run(trials, NAME, metric, notes=notes)
+
+
+def _fuller_benchmark(
+    folder: Source, evals: int, threshold: float | None
+) -> tuple[list[str], Configurations] | None:
+    """Reads the workspace's benchmark if it has more evals, as when only some were run again."""
+    file = Source(folder.path / "benchmark.json")
+    with suppress(ResultsError, values.BadValue):
+        if file.path.is_file() and _is_benchmark(file):
+            ids, found = _benchmark(file, threshold)
+            if len(ids) > evals:
+                return ids, found
+    return None
+
+
+def _one_grading(source: Source, threshold: float | None) -> tuple[list[str], Configurations]:
+    own = source.document if isinstance(source.document, dict) else {}
+    id = values.item_id(own.get("eval_id", own.get("eval_name", "eval")))
+    return [id], {workspace.DEFAULT_CONFIGURATION: [graded(id, source.document, threshold)]}
+
+
+def _objects(value: object) -> list[Row]:
+    return [each for each in value if isinstance(each, dict)] if isinstance(value, list) else []
+
+
+def _benchmark_runs(document: Any) -> Iterator[Row]:
+    """Yields each run with its eval and configuration, by whichever of the two the file groups them."""
+    if not isinstance(document, dict):
+        return
+    if runs := _objects(document.get("runs")):
+        yield from runs
+        return
+    for group in _objects(document.get("configs") or document.get("configurations")):
+        for run in _objects(group.get("evals")):
+            yield run | {"configuration": group.get("name", group.get("configuration"))}
+    for each in _objects(document.get("evals")):
+        names = {key: each[key] for key in ("eval_id", "eval_name") if key in each}
+        names = names or {"eval_id": each.get("id", each.get("name"))}
+        for key, runs in each.items():
+            if workspace.is_configuration(key):
+                for run in _objects(runs if isinstance(runs, list) else [runs]):
+                    yield run | names | {"configuration": key}
 
 
 def _benchmark(source: Source, threshold: float | None) -> tuple[list[str], Configurations]:
     """Reads `benchmark.json`, which leaves out an ungraded run. That shows as a gap in the run numbers."""
-    benchmark = source.convert(source.document, _Benchmark, "a skill-creator benchmark")
-    source.limit_results(len(benchmark.runs))
     found: Configurations = {}
-    for run in benchmark.runs:
-        trial = _graded(values.item_id(run.eval_id), run.expectations, run.result, threshold)
-        trial.repeat = values.repeat(run.run_number)
+    counts: Counter[tuple[str, str]] = Counter()
+    names: set[str] = set()
+    if "runs" in source.document:
+        source.convert(source.document["runs"], list[Row], "a skill-creator benchmark")
+    for count, row in enumerate(_benchmark_runs(source.document), 1):
+        source.limit_results(count)
+        run = source.convert(row, _Run, "a skill-creator benchmark", f"run {count}")
+        trial = graded(values.item_id(run.eval_name if run.eval_id is None else run.eval_id), row, threshold)
+        counts[run.configuration, trial.id] += 1
+        number = counts[run.configuration, trial.id] if run.run_number is None else run.run_number
+        trial.repeat = values.repeat(number)
         found.setdefault(run.configuration, []).append(trial)
+        if isinstance(run.eval_name, str) and run.eval_name.strip():
+            names.add(values.item_id(run.eval_name))
     for trials in found.values():
         present = {(trial.id, trial.repeat) for trial in trials}
         gaps = ((id, n - 1) for id, n in sorted(present) if n > 1 and (id, n - 1) not in present)
-        trials += [Trial(id, "error", n, reason=_UNGRADED) for id, n in gaps]
-    ids = [*benchmark.metadata.evals_run, *(run.eval_id for run in benchmark.runs)]
-    return list(map(values.item_id, ids)), found
+        trials += [Trial(id, "error", n, reason=UNGRADED) for id, n in gaps]
+    ids = list(dict.fromkeys(id for _, id in counts))
+    return ids + _never_graded(source.document, ids, names), found
 
 
-def _evals(workspace: Path) -> Iterator[Path]:
-    for folder in sorted(path for path in workspace.iterdir() if path.is_dir()):
-        gradings = (path for depth in ("*", "*/run-*") for path in folder.glob(f"{depth}/{_GRADING}"))
-        if (folder / _METADATA).is_file() or any(gradings):
-            yield folder
+def _never_graded(benchmark: Row, ids: list[str], names: set[str]) -> list[str]:
+    """Returns the evals that are listed and have no run. The list may name what the runs only number."""
+    match benchmark:
+        case {"metadata": {"evals_run": list(planned)}}:
+            listed = list(dict.fromkeys(map(values.item_id, planned)))
+        case _:
+            return []
+    known = names.union(ids)
+    missing = [each for each in listed if each not in known]
+    if len(missing) < len(listed):
+        return missing
+    return [f"ungraded eval {number}" for number in range(1, len(listed) - len(ids) + 1)]
 
 
 def _workspace(source: Source, threshold: float | None) -> tuple[list[str], Configurations]:
-    ids: list[str] = []
+    ids = [
+        _eval_id(each.name, _object(each / workspace.METADATA))
+        for each in workspace.eval_folders(source.path)
+    ]
     found: Configurations = {}
-    for folder in _evals(source.path):
-        metadata = _object(folder / _METADATA)
-        numbered = re.match(r"eval-(\d{1,9})\b", folder.name)
-        ids.append(values.item_id(metadata.get("eval_id", int(numbered[1]) if numbered else folder.name)))
-        for configuration in sorted(path for path in folder.iterdir() if path.is_dir()):
-            graded_in_place = any((configuration / name).exists() for name in (_GRADING, "outputs"))
-            runs = sorted(configuration.glob("run-*/")) or ([configuration] if graded_in_place else [])
-            for repeat, run in enumerate(runs):
-                grading, planned = _optional(run / _GRADING), metadata.get("assertions")
-                trial = _graded(
-                    ids[-1], grading.get("expectations"), grading.get("summary"), threshold, planned
-                )
-                trial.repeat, trial.input = repeat, values.text(metadata.get("prompt"))
-                trial.tokens = values.tokens(_optional(run / "timing.json").get("total_tokens"))
-                found.setdefault(configuration.name, []).append(trial)
+    counts: Counter[tuple[str, str]] = Counter()
+    for place in workspace.places(source.path):
+        own = _object(place.metadata[0]) if place.metadata else {}
+        metadata = own or next(map(_optional, place.metadata[1:]), {})
+        ids.append(_eval_id(place.name, own))
+        planned = metadata.get("assertions") or metadata.get("expectations")
+        trial = graded(ids[-1], _document(place.grading), threshold, planned)
+        trial.repeat, trial.input = (
+            counts[place.configuration, place.name],
+            values.text(metadata.get("prompt")),
+        )
+        counts[place.configuration, place.name] += 1
+        trial.tokens = values.tokens(_optional(place.grading.with_name("timing.json")).get("total_tokens"))
+        found.setdefault(place.configuration, []).append(trial)
     return ids, found
 
 
-def _object(path: Path) -> dict[str, Any]:
+def _eval_id(name: str, metadata: Row) -> str:
+    numbered = re.match(r"eval-(\d{1,9})\b", name)
+    return values.item_id(metadata.get("eval_id", int(numbered[1]) if numbered else name))
+
+
+def _object(path: Path) -> Row:
     source = Source(path)
-    return source.convert(source.document, dict[str, Any], "a JSON object") if path.is_file() else {}
+    return source.convert(source.document, Row, "a JSON object") if path.is_file() else {}
 
 
-def _optional(path: Path) -> dict[str, Any]:
+def _document(path: Path) -> Any:
+    """Returns None for a file that is missing or damaged, which then costs only its own run."""
     try:
-        return _object(path)
+        return Source(path).document if path.is_file() else None
     except ResultsError:
-        return {}
+        return None
 
 
-def _graded(id: str, expectations: Any, summary: Any, threshold: float | None, planned: Any = None) -> Trial:
-    """Reads a grading. A model wrote it, so its expectations outrank its sums, and any may be missing."""
-    trial = Trial(id, "error", reason=_UNGRADED)
-    if isinstance(expectations, list) and expectations:
-        if not all(isinstance(each, dict) and each.get("passed") is not None for each in expectations):
-            return trial
-        total = values.number(summary.get("total")) if isinstance(summary, dict) else None
-        if len(expectations) < max(total or 0, len(planned) if isinstance(planned, list) else 0):
-            trial.reason = "The grading leaves out some of the expectations."
-            return trial
-        field = f"'passed' in eval {values.show(id)}"
-        graded = [(values.verdict(each["passed"], field), each) for each in expectations]
-        if any(status not in ("pass", "fail") for status, _ in graded):
-            return trial
-        failed = [each for status, each in graded if status == "fail"]
-        rate: Any = 1 - len(failed) / len(graded)
-        trial.expected = values.text("\n".join(str(each.get("text", "")) for each in expectations))
-        trial.reason = values.text(
-            "\n".join(f"{each.get('text')}: {each.get('evidence')}" for each in failed)
-        )
-    elif isinstance(summary, dict) and summary.get("total") and summary.get("pass_rate") is not None:
-        rate, trial.reason = summary["pass_rate"], None
-    else:
-        return trial
-    rate = round(rate, 12) if isinstance(rate, float) else rate
-    trial.status, trial.score = values.graded(rate, threshold, f"the pass rate of eval {values.show(id)}")
-    return trial
+def _optional(path: Path) -> Row:
+    document = _document(path)
+    return document if isinstance(document, dict) else {}

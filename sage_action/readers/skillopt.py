@@ -1,5 +1,6 @@
 """SkillOpt's `results.jsonl`, alone or in its output folder."""
 
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -10,6 +11,12 @@ from sage_action.results import Run, Trial
 NAME = "skillopt"
 
 _ROWS, _SUMMARY = "results.jsonl", "eval_summary.json"
+_RAISED = re.compile(r"error:|unexpected:|agent-error|llm-call-failed|task-timeout|no-test-cases")
+_OUT_OF_TURNS = re.compile(r"Exceeded [\w -]+ budget|Final round \(\d+\) ended without")
+_ANSWERED = re.compile(
+    r"Model neither produced|exec-error|eval-mismatch|output-not-found|empty-code-block|no-solution"
+)
+"""With these reasons the model did reply, and the reply was of no use."""
 
 
 def claims(folder: Path) -> bool:
@@ -54,11 +61,27 @@ def _trial(row: Row, metric: str, threshold: float | None) -> Trial:
         tags=values.tags(row.get("task_type")),
     )
     # An item that erred also has `hard: 0`.
-    if row.get("agent_ok") in (False, 0) or row.get("phase") == "timeout" or row.get(metric) is None:
-        trial.reason = trial.reason or "The agent gave no answer."
+    if row.get(metric) is None or not _was_answered(row):
+        trial.reason = trial.reason or values.fault_of(row) or "The agent gave no answer."
     else:
         trial.status, trial.score = values.graded(row[metric], threshold, values.encodable(metric))
     return trial
+
+
+def _was_answered(row: Row) -> bool:
+    reason = str(row.get("fail_reason") or "")
+    if (
+        row.get("phase") in ("setup", "timeout", "error")
+        or row.get("llm_ok") in (False, 0)
+        or _RAISED.match(reason)
+    ):
+        return False
+    if _OUT_OF_TURNS.match(reason):
+        return True
+    is_silent = "response" in row and not str(row["response"] or row.get("predicted_answer") or "").strip()
+    if is_silent and not row.get("hard") and (values.number(row.get("n_turns")) or 0) <= 1:
+        return False
+    return bool(_ANSWERED.match(reason)) or not (row.get("agent_ok") in (False, 0) or values.fault_of(row))
 
 
 def _require_whole(source: Source, rows: int) -> None:

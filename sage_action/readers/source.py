@@ -5,7 +5,7 @@ import json
 import re
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TextIO, TypeVar
@@ -107,7 +107,21 @@ class Source:
         if self.syntax != "json" or self.is_json_lines:
             return None
         with self.open() as file:
-            return self.parse_json(file.read())
+            text = file.read()
+        if text.count("{") > limits.ROWS:
+            self.limit_results(limits.longest_list(text))
+        return self.parse_json(text)
+
+    @cached_property
+    def lines_if_many(self) -> int:
+        """The number of lines that are not blank, or 0 where there cannot be more of them than the limit of rows."""
+        if self.path.stat().st_size <= limits.ROWS:
+            return 0
+        with self.path.open("rb") as file:
+            if sum(block.count(b"\n") for block in iter(partial(file.read, 2**20), b"")) < limits.ROWS:
+                return 0
+            file.seek(0)
+            return sum(not line.isspace() for line in file)
 
     def has_keys(self, *keys: str) -> bool:
         return isinstance(self.document, dict) and all(key in self.document for key in keys)
@@ -118,6 +132,7 @@ class Source:
             if isinstance(self.document, dict):
                 yield 1, self.document
             return
+        self.limit_results(self.lines_if_many)
         with self.open() as file:
             for number, line in enumerate(file, 1):
                 if line.isspace():
@@ -156,6 +171,7 @@ class Source:
         from defusedxml import DefusedXmlException, ElementTree
 
         data = _TERMINAL_CODES.sub(b"", self.path.read_bytes()).removeprefix(codecs.BOM_UTF8).lstrip()
+        self.limit_results(data.count(b"<testcase"))
         try:
             root: Element = ElementTree.fromstring(data)
         except DefusedXmlException:

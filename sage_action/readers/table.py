@@ -17,6 +17,11 @@ class Table(NamedTuple):
 
     def rows(self) -> Iterator[tuple[int, list[str]]]:
         """Yields the rows below the header, as wide as it is and numbered as a spreadsheet shows them."""
+        if self.source.lines_if_many > limits.ROWS:  # A cell may have several lines, so the rows are counted.
+            self.source.limit_results(sum(1 for _ in islice(self._rows(), limits.ROWS + 1)))
+        return self._rows()
+
+    def _rows(self) -> Iterator[tuple[int, list[str]]]:
         width = len(self.header)
         number, short = self.header_row, False
         with self.source.open() as file:

@@ -16,6 +16,7 @@ _WORDS: dict[str, Status] = {
     **dict.fromkeys(("error", "errored", "timeout", "timed out"), "error"),
     **dict.fromkeys(("skip", "skipped"), "skip"),
 }
+_ERROR_KEYS = ("error", "error_message", "error_msg", "errorMessage", "exception")
 _BLANKS = frozenset(("", "-", "null", "none", "n/a", "#n/a", "na"))
 _NUMBER = re.compile(r"[+-]?(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:e[+-]?\d+)?|nan", re.ASCII)
 _WHOLE = re.compile(r"(-?(?:0|[1-9]\d*))[.,]0+")
@@ -102,6 +103,22 @@ def number(value: object) -> float | None:
 def word(value: object) -> Status | None:
     """Returns the status that a word such as TRUE, no or skipped stands for."""
     return _WORDS.get(value.strip().lower()) if isinstance(value, str) else None
+
+
+def is_error(value: object) -> bool:
+    """Says whether an `error` field is filled in."""
+    if not value or is_blank(value):
+        return False
+    spelled = str(value).strip().lower()
+    return spelled not in ("false", "no", "nan") and number(value) != 0
+
+
+def fault_of(record: dict[str, Any]) -> str | None:
+    """Returns what a record says went wrong, in an error field or as its status."""
+    for key in _ERROR_KEYS:
+        if key in record and is_error(record[key]):
+            return text(record[key])
+    return f"Its status is {show(record['status'])}." if word(record.get("status")) == "error" else None
 
 
 def verdict(value: object, field: str = "passed") -> Status:
