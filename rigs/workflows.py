@@ -9,17 +9,17 @@ import textwrap
 from pathlib import Path
 
 from rigs.tools import ROOT, program
-from sage_action.scaffold.survey import Suite
+from sage_action.scaffold.survey import Evals
 from sage_action.scaffold.workflow_file import Action, workflow_text
 
 ACTIONS = ["action.yml", "host/action.yml"]
 BLOCK = re.compile(r"^ *```ya?ml\n(.*?)^ *```$", re.MULTILINE | re.DOTALL)
 PLACEHOLDER = re.compile(r"OWNER/sage-action(?:/([\w/-]+))?@REF")
 SCAFFOLDS = {
-    "container": [Suite("pytest", {}, "evals"), Suite("cases", {}, "evals.json")],
+    "container": [Evals("pytest", {}, "evals"), Evals("cases", {}, "evals.json")],
     "host": [
-        Suite("pytest", {}, "evals"),
-        Suite("promptfoo", {"link": ["node_modules"]}, "promptfooconfig.yaml"),
+        Evals("pytest", {}, "evals"),
+        Evals("promptfoo", {"link": ["node_modules"]}, "promptfooconfig.yaml"),
     ],
 }
 

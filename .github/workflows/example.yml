@@ -2,6 +2,7 @@ name: Example
 
 on:
   pull_request:
+    types: [opened, synchronize, reopened, edited]
   push:
     branches: [main]
 

@@ -47,11 +47,16 @@ def _branch(repository: Repository, name: str) -> str | None:
         return repository.find(f"origin/{name}") or repository.find(name)
 
 
+def _is_into_old_base(repository: Repository, parent: str, pull: PullRequest) -> bool:
+    """Says whether the test merge may date from before the pull request changed its base branch."""
+    return pull.retargeted and parent != (_branch(repository, pull.base_ref) or pull.base_sha)
+
+
 def _pull_request(repository: Repository, sha: str, pull: PullRequest) -> Commits:
     """Avoids the payload's base, which can lag and so credit other people's edits to the pull request."""
     if sha != pull.head_sha and repository.find(sha):
         parents = repository.parents(sha)
-        if parents[1:] == [pull.head_sha]:
+        if parents[1:] == [pull.head_sha] and not _is_into_old_base(repository, parents[0], pull):
             return Commits(repository.commit(parents[0]), sha)
     head = repository.commit(pull.head_sha)
     target = _branch(repository, pull.base_ref) or repository.commit(pull.base_sha)

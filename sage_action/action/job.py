@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from sage_action.errors import ConfigError, Exit, explained
+from sage_action.github.attempts import Block
 from sage_action.github.client import Client
 from sage_action.github.comment import BODY_LIMIT, StickyComment
 from sage_action.github.event import read_event
@@ -49,10 +50,20 @@ class WorkflowJob:
     def repository(self) -> AbstractContextManager[Repository]:
         return open_repository(Path.cwd(), os.environ, self.event.server_url, self._token)
 
-    def tell_runner(self, report: Report, report_path: str) -> None:
+    @property
+    def is_stranger(self) -> bool:
+        """Says whether the pull request runs without this repository's secrets and with a read-only token."""
+        pull = self.event.pull_request
+        return bool(pull and (pull.fork or self.event.field("sender", "login") == "dependabot[bot]"))
+
+    def sticky(self, number: int) -> StickyComment:
+        return StickyComment(self.client, self.event.repository, number, self.key)
+
+    def tell_runner(self, report: Report, report_path: str, verdict: str | None = None) -> None:
         """Writes the outputs, summary and annotations. They need no token, so a fork's pull request gets them too."""
         runner = self.runner
-        self._attempt("set the outputs", partial(runner.set_outputs, outputs(report, report_path)))
+        values = outputs(report, report_path) | {"verdict": verdict or report.verdict}
+        self._attempt("set the outputs", partial(runner.set_outputs, values))
         self._attempt("write the summary", lambda: runner.write_summary(markdown(report, SUMMARY_LIMIT)))
         for problem in report.problems:
             level: Level = "warning" if problem.exit_code == Exit.PASSED else "error"
@@ -67,13 +78,15 @@ class WorkflowJob:
 
     def comment(self, report: Report, number: int) -> bool:
         """Posts the comment. With nothing to say there is no new one, but an earlier verdict must not linger."""
-        sticky = StickyComment(self.client, self.event.repository, number, self.key)
+        pull, block = self.event.pull_request, None
+        if pull and report.exit_code not in (Exit.PASSED, Exit.BUG):
+            block = Block(pull.head_sha, Block.conditions_of(pull), report.verdict, report.exit_code)
 
         def write() -> None:
             body = markdown(report, BODY_LIMIT)
             tried = [comparison.version for comparison in report.comparisons]
-            written = sticky.write(
-                body, head_sha=report.pull_request_head, create=report.newsworthy, tried=tried
+            written = self.sticky(number).write(
+                body, head_sha=report.pull_request_head, create=report.newsworthy, tried=tried, block=block
             )
             if written == "outdated":
                 self.runner.annotate(

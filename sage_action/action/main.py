@@ -6,6 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from sage_action.action.fork_report import publish_saved
+from sage_action.action.idle import idle_answer
 from sage_action.action.job import WorkflowJob
 from sage_action.action.step import Step
 from sage_action.commands.console import Console
@@ -25,13 +26,18 @@ def run_action() -> Exit:
     cache = Path(job.inputs.get("cache-dir") or default_cache())
     written = [_outermost_new(out), _outermost_new(cache)]
     console = Console(None if job.wants("plan") else out, job.secrets)
+    idle = idle_answer(job)
     if job.wants("plan"):
+        if idle:
+            console.show(idle.report)
+            job.runner.set_outputs({"matrix": ""})
+            return Exit.PASSED
         found = Step(job, console, cache).forecast()
         console.print(found, forecast_text, as_json=False)
         job.runner.set_outputs({"matrix": json.dumps(found.matrix) if found.skills else ""})
         return Exit.PASSED
     try:
-        report = console.report(lambda: Step(job, console, cache).decide())
+        report = console.report(lambda: idle.report if idle else Step(job, console, cache).decide())
         report.run_url, report.pull_request_head = event.run_url, pull.head_sha if pull else None
         console.save(report, page=report.newsworthy)
     finally:
@@ -40,7 +46,10 @@ def run_action() -> Exit:
     console.show(report)
     if "shard" in job.inputs:  # The job that merges the shards speaks for them.
         return report.exit_code
-    job.tell_runner(report, _as_the_host_sees(out / "report.json") if console.out else "")
+    saved = _as_the_host_sees(out / "report.json") if console.out else ""
+    job.tell_runner(report, saved, idle.verdict if idle else None)
+    if idle:  # The comment and the status of the last real run stay.
+        return report.exit_code
     if job.wants("status") and not (job.wants("warm") and not pull):
         job.status(report, pull.head_sha if pull else event.sha)
     if pull and job.wants("comment"):

@@ -7,6 +7,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from sage_action.action.commits import event_commits, require_judgeable
+from sage_action.action.counting import Counting
 from sage_action.action.job import WorkflowJob
 from sage_action.action.waiver import Covers, apply_waiver, same_commit, same_content, waivable
 from sage_action.commands.compare import read_candidates
@@ -15,11 +16,8 @@ from sage_action.commands.merge import merge_shards, open_shards
 from sage_action.commands.run import forecast, run_plan
 from sage_action.commands.workspace import make_context, skill_patterns
 from sage_action.config.load import Config, as_keys, read_config_file
-from sage_action.config.policy import Policy
-from sage_action.errors import ConfigError, Exit, ResultsError, SageError
+from sage_action.errors import ConfigError, Exit, SageError
 from sage_action.evaluate.context import Context
-from sage_action.github.attempts import Attempts
-from sage_action.github.comment import StickyComment
 from sage_action.github.labels import find_labelling
 from sage_action.github.pulls import pull_number, read_pull
 from sage_action.outputs import Forecast
@@ -39,15 +37,13 @@ _NO_SECRETS = (
     "Pull requests from forks and from Dependabot get none of this repository's secrets. A maintainer can review the edit, "
     "and then push it to a branch of this repository."
 )
-_NO_COUNT = (
-    "This run cannot write the comment, so 'spend_alpha' counts its attempts only if a second workflow does."
-)
 
 
 class Step:
     def __init__(self, job: WorkflowJob, console: Console, cache: Path) -> None:
         self.job, self.event, self.client = job, job.event, job.client
         self._context = partial(make_context, console, cache=cache, scope=job.key)
+        self._counting = Counting(job)
         inputs, event = job.inputs, job.event
         job.check_switches()
         require_judgeable(event)
@@ -83,16 +79,17 @@ class Step:
         shards = self.job.inputs.get("merge")
         with self.job.repository() as repository:
             plan, context = self._plan(repository), self._context(repository)
-            if attempts := self._attempts([job.settings.policy for job in plan.jobs]):
-                for job in plan.jobs:
-                    job.attempt, job.attempts = attempts.record(job.name, job.version)
-                    if self._is_stranger and job.settings.policy.spend_alpha and job.attempts == 1:
-                        job.warnings.append(_NO_COUNT)
+            numbers = self._counting.number(
+                {job.name: (job.version, job.settings.policy) for job in plan.jobs}
+            )
+            for job in plan.jobs:
+                job.attempt, job.attempts = numbers.get(job.name, (job.attempt, job.attempts))
             report = self._merge(Path(shards), plan, context) if shards else run_plan(plan, context)
             for problem in report.problems:
-                if self._is_stranger and problem.exit_code == Exit.UNDECIDED:
+                if self.job.is_stranger and problem.exit_code == Exit.UNDECIDED:
                     problem.remedy = f"{problem.remedy} {_NO_SECRETS}"
             if not report.shard:
+                self._counting.hold_back_unrecorded(report)
                 self._waive(
                     report, plan.waiver_label, lambda head: same_content(repository, plan.changed, head)
                 )
@@ -130,44 +127,30 @@ class Step:
                 for each in found
             ]
         report.comparisons = list(map(judge, self._counted(found)))
-        self._waive(report.concluded(), config.waiver_label, same_commit)
+        self._counting.hold_back_unrecorded(report)
+        self._waive(report, config.waiver_label, same_commit)
         return report
-
-    def _attempts(self, policies: list[Policy]) -> Attempts | None:
-        """Reads what the pull request has tried so far. Only `spend_alpha` cannot do without that."""
-        number = pull_number(self.event)
-        spends = any(policy.spend_alpha for policy in policies)
-        if number is None or not policies or self.request.shard:
-            return None
-        if not self.job.wants("comment"):
-            if spends:
-                raise ConfigError(
-                    "'spend_alpha' counts attempts in the comment, which is turned off.",
-                    "Remove 'comment: false'.",
-                )
-            return None
-        try:
-            comment = StickyComment(self.client, self.event.repository, number, self.job.key).find()
-        except SageError as error:
-            if not spends:
-                return None
-            cause = f"'spend_alpha' needs the earlier attempts, which could not be read. {error.cause}"
-            raise ResultsError(cause, error.remedy) from None
-        return Attempts.of(comment.body if comment else "")
 
     def _counted(self, found: list[Evidence]) -> list[Evidence]:
         """Numbers results that earlier steps made. Each new set of them is an attempt."""
         from sage_action.evaluate.keys import key_of
 
-        if not (attempts := self._attempts([each.policy for each in found])):
+        if not found or pull_number(self.event) is None:
             return found
         outcome = Criteria.of(found[0]).method.outcome
         items = (item for each in found for item in each.items)
         content = key_of(
             sorted((item.id, outcome(item.base, item.head), item.head.score or 0) for item in items)
         )
-        number, count = attempts.record(found[0].skill or "", content)
-        return [replace(each, content=content, attempt=number, attempts=count) for each in found]
+        skill, policy = found[0].skill or "", found[0].policy
+        if not (numbers := self._counting.number({skill: (content, policy)})):
+            return found
+        number, count = numbers[skill]
+        command = f"{found[0].reproduce} --attempt {number}" if policy.spend_alpha else found[0].reproduce
+        return [
+            replace(each, content=content, attempt=number, attempts=count, reproduce=command)
+            for each in found
+        ]
 
     def _frame(self) -> tuple[Report, Config]:
         request = self.request
@@ -181,12 +164,6 @@ class Step:
         edits = [configs.edit] if configs.edit else []
         report = Report(base=commits.base, head=commits.head, edits=edits, notes=configs.notes(request))
         return report, configs.governing(request)
-
-    @property
-    def _is_stranger(self) -> bool:
-        """Says whether the pull request runs without this repository's secrets and with a read-only token."""
-        pull = self.event.pull_request
-        return bool(pull and (pull.fork or self.event.field("sender", "login") == "dependabot[bot]"))
 
     def _waive(self, report: Report, label: str, covers: Callable[[str], Covers]) -> None:
         number = pull_number(self.event)

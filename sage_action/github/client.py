@@ -6,10 +6,12 @@ from functools import partial
 from typing import Any, TypeVar, cast
 from urllib.parse import urljoin
 
+import msgspec
 import requests
 from urllib3.util import parse_url
 
 from sage_action.errors import SageError
+from sage_action.github import trust
 
 T = TypeVar("T")
 
@@ -154,15 +156,19 @@ class Client:
         self._check_usable()
         started = time.monotonic()
         try:
-            return requests.request(
-                method,
-                url,
-                json=body,
-                headers=_HEADERS,
-                auth=self._authorize,  # Given as a plain header, the token would lose to ~/.netrc.
-                timeout=self._timeout,
-                allow_redirects=False,
-            )
+            with trust.session() as session:
+                return session.request(
+                    method,
+                    url,
+                    json=body,
+                    headers=_HEADERS,
+                    auth=self._authorize,  # Given as a plain header, the token would lose to ~/.netrc.
+                    timeout=self._timeout,
+                    allow_redirects=False,
+                )
+        except requests.exceptions.SSLError:
+            cause = f"No trusted connection to GitHub's API at {self._api_url} could be made."
+            raise _Unreachable(cause, trust.REMEDY) from None
         except requests.ConnectionError as error:
             cause = f"The connection to GitHub's API at {self._api_url} failed ({type(error).__name__})."
             raise _Unreachable(cause, _CHECK_URL) from None
@@ -217,15 +223,15 @@ def _origin(url: str) -> tuple[str | None, str | None, int]:
 
 def _json(response: requests.Response) -> Any:
     try:
-        return None if response.status_code == 204 else response.json()
-    except ValueError:
+        return None if response.status_code == 204 else msgspec.json.decode(response.content)
+    except (msgspec.DecodeError, ValueError, RecursionError):
         raise GitHubError("GitHub's API sent a reply that is not JSON.", _CHECK_URL) from None
 
 
 def _message(response: requests.Response) -> str:
     try:
-        return " ".join(str(response.json()["message"]).split())
-    except (ValueError, KeyError, TypeError):
+        return " ".join(str(_json(response)["message"]).split())
+    except (GitHubError, KeyError, TypeError, RecursionError):
         return ""
 
 

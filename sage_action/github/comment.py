@@ -7,12 +7,16 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
-from sage_action.github.attempts import STATE_LIMIT, Attempts
+from msgspec import UNSET
+
+from sage_action.github.attempts import STATE_LIMIT, Attempts, Block
 from sage_action.github.client import Client, Forbidden, GitHubError, NotFound
 from sage_action.github.pulls import read_pull
 
 BODY_LIMIT = 65_400 - STATE_LIMIT
 """A body may have this many characters. GitHub takes 65,536, and the marker and the attempts need some."""
+
+_NO_RESULT_YET = "SAGE counts the attempts of this pull request here. Its check has the result."
 
 Tried = Sequence[tuple[str, str]]
 """Pairs each skill's name with its version."""
@@ -44,10 +48,35 @@ class StickyComment:
     def find(self) -> Comment | None:
         return next(iter(self._find_all()), None)
 
-    def write(self, body: str, *, head_sha: str | None, create: bool = True, tried: Tried = ()) -> Written:
+    def record(self, tried: Tried) -> None:
+        """Add attempts to the comment, and leave what it says."""
+
+        def send() -> None:
+            found = self.find()
+            body = found.body if found else _NO_RESULT_YET
+            attempts = Attempts.of(body)
+            for skill, version in tried:
+                attempts.record(skill, version)
+            payload = {"body": f"{self._marker}\n{attempts.replacing_those_of(body)}"}
+            if found:
+                self._client.once("PATCH", f"{self._comments}/{found.id}", payload)
+            else:
+                self._client.once("POST", self._thread, payload)
+
+        self._client.retrying(send)
+
+    def write(
+        self,
+        body: str,
+        *,
+        head_sha: str | None,
+        create: bool = True,
+        tried: Tried = (),
+        block: Block | None = None,
+    ) -> Written:
         """Make the comment say `body`, unless the pull request has moved on from `head_sha`.
 
-        It keeps the attempts that it held, and adds those in `tried`.
+        It keeps the attempts that it held, and adds those in `tried`. `block` is the failure that `body` tells of.
         """
         if len(body) > BODY_LIMIT:
             raise GitHubError(
@@ -57,7 +86,7 @@ class StickyComment:
         body = body.encode(errors="replace").decode().rstrip()
         sent: list[Written] = []
         # Each try looks again: the last may have landed unconfirmed, or the head moved during the pause.
-        written = self._client.retrying(lambda: self._try_write(body, head_sha, create, tried, sent))
+        written = self._client.retrying(lambda: self._try_write(body, head_sha, create, tried, block, sent))
         if written == "created" and len(sent) > 1:
             # An earlier POST can land after the list that showed it missing.
             with suppress(GitHubError):
@@ -65,7 +94,13 @@ class StickyComment:
         return sent[-1] if written == "unchanged" and sent else written
 
     def _try_write(
-        self, body: str, head_sha: str | None, create: bool, tried: Tried, sent: list[Written]
+        self,
+        body: str,
+        head_sha: str | None,
+        create: bool,
+        tried: Tried,
+        block: Block | None,
+        sent: list[Written],
     ) -> Written:
         found = self._find_all()
         if not found and not create:
@@ -77,6 +112,7 @@ class StickyComment:
         attempts = Attempts.of(found[0].body if found else "")
         for skill, version in tried:
             attempts.record(skill, version)
+        attempts.block = block or UNSET
         body = f"{body}\n\n{attempts.line()}".rstrip()
         payload = {"body": f"{self._marker}\n{body}"}
         if found:

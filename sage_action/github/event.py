@@ -22,6 +22,11 @@ class PullRequest:
     """This comes from the payload, and can lag behind the merge commit's first parent."""
     base_ref: str
     fork: bool
+    closed: bool = False
+    merged: bool = False
+    retargeted: bool = False
+    """This event changed the base branch."""
+    labels: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -93,13 +98,26 @@ def _read_payload(path: Path) -> dict[str, Any]:
 
 
 def _pull_request(payload: dict[str, Any], repository: str) -> PullRequest:
-    match payload.get("pull_request"):
+    pull = payload.get("pull_request", {})
+    match pull:
         case {
             "number": int(number),
             "head": {"sha": str(head_sha)} as head,
             "base": {"sha": str(base_sha), "ref": str(base_ref)},
         }:
-            return PullRequest(number, head_sha, base_sha, base_ref, _is_fork(head, repository))
+            changes, labels = payload.get("changes"), pull.get("labels")
+            labels = labels if isinstance(labels, list) else []
+            return PullRequest(
+                number,
+                head_sha,
+                base_sha,
+                base_ref,
+                _is_fork(head, repository),
+                closed=pull.get("state") == "closed",
+                merged=bool(pull.get("merged") or pull.get("merged_at")),
+                retargeted=isinstance(changes, dict) and "base" in changes,
+                labels=tuple(sorted(str(label.get("name")) for label in labels if isinstance(label, dict))),
+            )
     raise ConfigError("The event payload lacks the pull request's number, head or base.", _REMEDY)
 
 

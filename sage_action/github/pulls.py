@@ -1,11 +1,15 @@
 """Finds and reads pull requests."""
 
 import re
-from typing import Any, NamedTuple
+from datetime import datetime
+from typing import NamedTuple
 from urllib.parse import urlencode
 
-from sage_action.github.client import Client, GitHubError
+from msgspec import Struct
+
+from sage_action.github.client import Client
 from sage_action.github.event import Event
+from sage_action.github.replies import Label, Repository, Sha, Time, expect
 
 _QUEUE_REF = re.compile(r"gh-readonly-queue/.+/pr-(\d+)-[0-9a-f]+$")
 
@@ -20,6 +24,20 @@ class Pull(NamedTuple):
     """This is None for a deleted fork."""
     labels: frozenset[str]
     """The labels are in lower case, since GitHub ignores their case."""
+    opened: datetime | None
+
+
+class _Head(Struct):
+    sha: Sha
+    ref: str
+    repo: Repository | None = None
+
+
+class _Reply(Struct):
+    number: int
+    head: _Head
+    labels: list[Label] | None = None
+    created_at: Time | None = None
 
 
 def pull_number(event: Event) -> int | None:
@@ -43,9 +61,8 @@ def pulls_of_run(client: Client, event: Event) -> list[Pull]:
     return [pull for pull in pulls if (pull.head_repository, pull.head_ref) == (source, branch)]
 
 
-def _pull(reply: Any) -> Pull:
-    match reply:
-        case {"number": int(number), "head": {"sha": str(sha), "ref": str(ref)} as head}:
-            labels = frozenset(label["name"].lower() for label in reply.get("labels") or ())
-            return Pull(number, sha, ref, (head.get("repo") or {}).get("full_name"), labels)
-    raise GitHubError("GitHub's reply names no head for the pull request.", "Check GITHUB_API_URL.")
+def _pull(reply: object) -> Pull:
+    pull = expect(reply, _Reply, "a pull request with a head")
+    head, labels = pull.head, frozenset(label.name.lower() for label in pull.labels or ())
+    source = head.repo.full_name if head.repo else None
+    return Pull(pull.number, head.sha, head.ref, source, labels, pull.created_at)
