@@ -126,7 +126,7 @@ def compare(
     config = flags.pop("config")
 
     def work() -> Report:
-        request = Request(as_keys(flags), attempt=attempt)
+        request = Request(as_keys(flags), config=config, attempt=attempt)
         return compare_files(base, list(heads), local_settings(config, request.flags), request)
 
     sys.exit(Console(out).finish(work, as_json=as_json).exit_code)

@@ -36,7 +36,11 @@ def read_candidates(
     except SageError as error:
         return [], [Problem.of(error, None, settings.policy)]
     criteria = Criteria(settings.policy, request.attempt)
-    command = request.command_line("compare", str(base), *map(str, heads))
+    words = ["compare", str(base), *map(str, heads)]
+    if config := request.config:
+        here = Path.cwd()
+        words += ["--config", str(config.relative_to(here) if config.is_relative_to(here) else config)]
+    command = request.command_line(*words)
     candidates, problems = [], []
     for head in heads:
         name = str(head) if len(heads) > 1 else None

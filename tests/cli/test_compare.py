@@ -67,3 +67,11 @@ def test_reading_choices_are_flags_and_config_keys(tmp_path):
     assert sage("compare", "both.json", "both.json", "--json", *flags, cwd=tmp_path).counts == (3, 0)
     (tmp_path / "sage.yml").write_text(json.dumps(keys))
     assert sage("compare", "both.json", "both.json", "--json", cwd=tmp_path).counts == (3, 0)
+
+
+def test_the_command_to_reproduce_gives_the_same_verdict(tmp_path):
+    write(tmp_path / "a.jsonl", range(10))
+    write(tmp_path / "b.jsonl", range(14))
+    (tmp_path / "lax.yml").write_text("policy: {alpha: 0.1}")
+    first = sage("compare", "a.jsonl", "b.jsonl", "--config", "lax.yml", "--json", cwd=tmp_path)
+    assert (first.code, sage(*first.comparison["reproduce"].split()[1:], cwd=tmp_path).code) == (0, 0)
