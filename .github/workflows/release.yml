@@ -12,7 +12,7 @@ concurrency:
 jobs:
   release:
     runs-on: ubuntu-latest
-    timeout-minutes: 30
+    timeout-minutes: 60
     permissions:
       contents: write # the major tag
       packages: write # the image
@@ -27,15 +27,26 @@ jobs:
           : "${IMAGE:?Set the repository variable RELEASE_IMAGE, as docs/contributing.md describes.}"
           grep -qxF "__version__ = \"${GITHUB_REF_NAME#v}\"" sage_action/__init__.py
           make test
-      - name: Build the image and run the demo in it
+      - uses: docker/setup-qemu-action@c7c53464625b32c7a7e944ae62b3e17d2b600130 # v3.7.0
+        with:
+          platforms: arm64
+          cache-image: false
+      - name: Build the image for x86-64 and Arm, and run the demo in each
         run: |
-          docker build --label "org.opencontainers.image.source=$GITHUB_SERVER_URL/$GITHUB_REPOSITORY" --tag "$IMAGE:$GITHUB_REF_NAME" .
-          docker run --rm --entrypoint /opt/sage-action/venv/bin/python "$IMAGE:$GITHUB_REF_NAME" -I -m sage_action demo
+          for platform in linux/amd64 linux/arm64; do
+            tag=$IMAGE:$GITHUB_REF_NAME-${platform#*/}
+            docker build --platform "$platform" --label "org.opencontainers.image.source=$GITHUB_SERVER_URL/$GITHUB_REPOSITORY" --tag "$tag" .
+            docker run --rm --platform "$platform" --entrypoint /opt/sage-action/venv/bin/python "$tag" -I -m sage_action demo
+          done
       - name: Publish the image and move the major tag
         env:
           GH_TOKEN: ${{ github.token }}
         run: |
+          tag=$IMAGE:$GITHUB_REF_NAME
           docker login "${IMAGE%%/*}" --username "$GITHUB_ACTOR" --password-stdin <<<"$GH_TOKEN"
-          docker push "$IMAGE:$GITHUB_REF_NAME"
+          docker push "$tag-amd64"
+          docker push "$tag-arm64"
+          docker buildx imagetools create --tag "$tag" "$tag-amd64" "$tag-arm64"
+          digest=$(docker buildx imagetools inspect --format '{{json .Manifest}}' "$tag" | jq --exit-status --raw-output .digest)
           gh auth setup-git
-          bash .github/move-major-tag.sh "$GITHUB_REF_NAME" "$(docker inspect --format '{{index .RepoDigests 0}}' "$IMAGE:$GITHUB_REF_NAME")"
+          bash .github/move-major-tag.sh "$GITHUB_REF_NAME" "$IMAGE@$digest"
