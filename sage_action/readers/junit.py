@@ -38,7 +38,6 @@ def read(source: Source, options: ReadOptions) -> Run:
     source.refuse_choice(options.metric, "--metric")
     root = source.xml
     assert root is not None
-    source.limit_results(sum(1 for _ in root.iter("testcase")))
     cases = list(_cases(source, root, ()))
     for case in cases:
         _refuse_aborted(source, case.element)

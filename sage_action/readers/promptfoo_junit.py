@@ -47,7 +47,6 @@ def to_run(source: Source, found: list[Cell], options: ReadOptions) -> Run:
 
 def cells(source: Source) -> list[Cell]:
     assert source.xml is not None
-    source.limit_results(sum(1 for _ in source.xml.iter("testcase")))
     found: list[tuple[int, Cell]] = []
     for suite in source.xml.iter("testsuite"):
         heading = _match(source, HEADING, suite)

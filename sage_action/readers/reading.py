@@ -84,6 +84,7 @@ _SUFFIXES: dict[str, Syntax] = {
     ".eval": "zip",
 }
 _DEFAULTS = ReadOptions()
+_USE_JUNIT = "The only XML that is read is JUnit XML: have the test runner write that, to a file named *.xml."
 
 
 def read(path: Path, options: ReadOptions = _DEFAULTS) -> Run:
@@ -153,7 +154,9 @@ def _read_folder(given: Source, formats: Sequence[Format], options: ReadOptions)
     if not found and not others:
         raise given.refusal(
             f"holds no results: it has no file that ends in {', '.join(_SUFFIXES)}.",
-            "Check that the suite writes its results there.",
+            _USE_JUNIT
+            if any(given.path.rglob("*.trx"))
+            else "Check that the suite writes its results there.",
         )
     if not found:
         raise _unrecognised(given, formats, options, f" It has {listed}.")
@@ -185,6 +188,10 @@ def _unrecognised(
         f"Rows of JSON or CSV need the field {values.encodable(options.id_field or 'id')}, and {outcome}. "
         "Name other fields with --id-field and --outcome-field."
     )
+    if given.path.is_file() and given.syntax == "xml":
+        remedy = _USE_JUNIT
+    elif given.path.is_dir() and any(given.path.rglob("*.xml")):
+        remedy = f"{_USE_JUNIT} {remedy}"
     if given.path.name == "benchmark.json" or (given.path / "benchmark.json").is_file():
         remedy = f"For skill-creator, give the iteration's folder with its grading.json files, and no field flags. {remedy}"
     return given.refusal(f"holds no results in {names} format.{detail}", remedy)

@@ -155,3 +155,12 @@ def test_outages(message, outage):
 def test_an_exception_is_no_wrong_answer(tmp_path, message, status):
     xml = f'<testsuite><testcase name="a"><failure message="{message}"/></testcase></testsuite>'
     assert read_text(tmp_path, xml).trials[0].status == status
+
+
+@pytest.mark.parametrize("name", ["results.trx", "results.xml"])
+def test_other_xml_gets_advice_to_write_junit(tmp_path, name):
+    (tmp_path / name).write_text('<TestRun><UnitTestResult testName="Tone" outcome="Passed"/></TestRun>')
+    for path in (tmp_path, tmp_path / name):
+        with pytest.raises(ResultsError) as refused:
+            read(path)
+        assert "JUnit XML" in refused.value.remedy
