@@ -13,9 +13,9 @@ WINS = {"refund", "forgot-password", "new-username", "delete-profile", "crash", 
 LEDGER = {"wins": 6, "regressions": 0, "both_pass": 5, "both_fail": 1, "unknown": 0}
 
 
-def install(name):
+def install(name, requirements=None):
     """The folder of the harness's programs."""
-    venv, requirements = ROOT / ".rig" / name, ROOT / "examples" / name / "requirements.txt"
+    venv, requirements = ROOT / ".rig" / name, requirements or ROOT / "examples" / name / "requirements.txt"
     installed = venv / "requirements.txt"
     if not installed.exists() or installed.read_text() != requirements.read_text():
         subprocess.run([sys.executable, "-m", "venv", venv], check=True)

@@ -1,25 +1,17 @@
-"""`sage-action run` drives real promptfoo through examples/promptfoo.
+"""`sage-action run` drives real promptfoo through examples/promptfoo."""
 
-promptfoo contacts its makers' servers by itself. So each run, with its mock model, happens in a network
-namespace that has only loopback: this module, started again under `unshare`.
-"""
-
-import json
 import os
+import re
 import shutil
 import subprocess
-import sys
-from pathlib import Path
 
 import pytest
 
-from rigs.harnesses.python_example import LEDGER, ROOT, WINS, edited_example, items, refuses_base, run
-from tests.support.fake_model import FakeModel, by_keywords
-from tests.support.repos import Repo, Result
+from rigs.harnesses.offline import RUBRIC, check_judged, commit, run_offline
+from rigs.harnesses.python_example import LEDGER, ROOT, WINS, edited_example, items
 
 HOME = ROOT / ".rig" / "promptfoo"
 PROGRAMS = HOME / "node" / "bin"
-ANSWERS = {"by_keywords": by_keywords, "refuses_base": refuses_base}
 
 
 @pytest.fixture(scope="module")
@@ -42,17 +34,8 @@ def repo(node_modules, tmp_path):
     return edited_example("promptfoo", tmp_path).write({"node_modules": node_modules})
 
 
-def run_offline(repo, answer):
-    """The result, and the number of model calls."""
-    unshare = ["unshare", "--net", *(["--map-root-user"] if os.geteuid() else [])]
-    inner = [sys.executable, "-m", "rigs.harnesses.test_promptfoo", repo.path, answer]
-    command = [*unshare, "sh", "-c", 'ip link set lo up && exec "$@"', "sh", *inner]
-    *result, calls = json.loads(subprocess.check_output(command, cwd=ROOT))
-    return Result(*result), calls
-
-
 def test_the_edit_commits(repo):
-    result, calls = run_offline(repo, "by_keywords")
+    result, calls = run_offline(repo, PROGRAMS, "by_keywords")
     assert result.code == 0, result.text
     assert result.comparison["ledger"] == LEDGER
     assert items(result, "win").keys() == WINS
@@ -65,13 +48,25 @@ def test_an_outage_on_base_makes_no_wins_with_the_run_in_every_format(repo):
     outputs = " ".join(f'"$SAGE_RESULTS/results.{end}"' for end in ("json", "jsonl", "csv", "junit.xml"))
     config = (repo.path / "sage.yml").read_text().replace('"$SAGE_RESULTS/results.json"', outputs)
     repo.write({"sage.yml": config}).git("commit", "-m", "Write every format", "sage.yml")
-    result, _ = run_offline(repo, "refuses_base")
+    result, _ = run_offline(repo, PROGRAMS, "refuses_base")
     assert result.code == 3, result.text
     assert result.counts == (0, 0)
     assert items(result, "unknown").keys() >= WINS
 
 
-if __name__ == "__main__":
-    with FakeModel(ANSWERS[sys.argv[2]]) as model:
-        done = run(Repo(Path(sys.argv[1])), PROGRAMS, model)
-    print(json.dumps([done.code, done.stdout, done.stderr, len(model.requests)]))
+@pytest.mark.parametrize(
+    ("answer", "ending"),
+    [
+        ("judge_works", "json"),
+        ("judge_has_no_credit", "json"),
+        ("judge_has_no_credit", "junit.xml"),
+        ("judge_rambles", "csv"),
+    ],
+)
+def test_a_judge_that_fails_on_base_makes_no_wins(repo, answer, ending):
+    suite = (repo.path / "evals/promptfooconfig.yaml").read_text()
+    rubric = f'type: llm-rubric, value: "{RUBRIC}", provider: "openai:chat:mock"'
+    config = (repo.path / "sage.yml").read_text().replace("results.json", f"results.{ending}")
+    suite = re.sub(r"type: equals, value: \w+", rubric, suite)
+    commit(repo, {"sage.yml": config, "evals/promptfooconfig.yaml": suite})
+    check_judged(repo, PROGRAMS, answer)

@@ -1,0 +1,75 @@
+"""Run the gate and its mock model in a network namespace that has only loopback.
+
+Harnesses contact their makers' servers by themselves. So this module starts itself again under `unshare`.
+"""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+from rigs.harnesses.python_example import ROOT, refuses_base, run
+from tests.support.fake_model import FakeModel, Reply, by_keywords, text_of
+from tests.support.repos import Repo, Result
+
+RUBRIC = "The reply is a label."
+_NO_CREDIT = Reply(400, {"error": {"message": "Your credit balance is too low."}})
+
+
+def judged(trouble):
+    """A model whose every answer deserves a pass, and whose judge meets `trouble` on base's answers.
+
+    An answer says which skill gave it. Each harness finds its own form of a pass in the judge's reply.
+    """
+
+    def answer(messages):
+        question = text_of(messages, "user")
+        if RUBRIC not in question:
+            is_head = "- account:" in text_of(messages, "system", "developer")
+            return f"{by_keywords(messages)} ({'edited' if is_head else 'unedited'})"
+        if trouble is not None and "other (unedited)" in question:
+            return trouble
+        return "GRADE: C" if "GRADE" in question else '{"pass": true, "score": 10, "reason": "It is."}'
+
+    return answer
+
+
+ANSWERS = {
+    "by_keywords": by_keywords,
+    "refuses_base": refuses_base,
+    "judge_works": judged(None),
+    "judge_has_no_credit": judged(_NO_CREDIT),
+    "judge_rambles": judged("Let me think about that."),
+}
+
+
+def run_offline(repo, programs, answer):
+    """The result, and the number of model calls."""
+    unshare = ["unshare", "--net", *(["--map-root-user"] if os.geteuid() else [])]
+    inner = [sys.executable, "-m", "rigs.harnesses.offline", repo.path, programs, answer]
+    command = [*unshare, "sh", "-c", 'ip link set lo up && exec "$@"', "sh", *inner]
+    *result, calls = json.loads(subprocess.check_output(command, cwd=ROOT))
+    return Result(*result), calls
+
+
+def check_judged(repo, programs, answer):
+    """With a working judge every case passes. One that fails on base's eight `other`s leaves those unknown."""
+    result, _ = run_offline(repo, programs, answer)
+    unknown = 0 if answer == "judge_works" else 8
+    ledger = {"wins": 0, "regressions": 0, "both_pass": 12 - unknown, "both_fail": 0, "unknown": unknown}
+    assert result.code == (3 if unknown else 1), result.text
+    assert result.comparison["ledger"] == ledger
+
+
+def commit(repo, files):
+    """Changes base's suite, and leaves the edited skill uncommitted."""
+    repo.write(files).git("add", *files)
+    repo.git("commit", "-m", "Change the suite", *files)
+    return repo
+
+
+if __name__ == "__main__":
+    with FakeModel(ANSWERS[sys.argv[3]]) as model:
+        done = run(Repo(Path(sys.argv[1])), sys.argv[2], model)
+    print(json.dumps([done.code, done.stdout, done.stderr, len(model.requests)]))
