@@ -8,7 +8,7 @@ COMPILE = $(UV) pip compile --quiet --universal --python-version 3.11 --generate
 	--custom-compile-command "make lock"
 RIG = "$(BIN)/pytest" --verbose --capture=no
 
-.PHONY: demo test lint test-image test-host test-install test-live test-harnesses test-browser pictures schema lock
+.PHONY: demo test lint test-trees test-image test-host test-install test-live test-harnesses test-browser pictures schema lock
 
 demo: $(VENV)/.runtime
 	@"$(BIN)/sage-action" demo
@@ -22,6 +22,9 @@ lint: $(VENV)/.dev
 	"$(BIN)/ruff" format --check .
 	"$(BIN)/mypy"
 	"$(BIN)/lint-imports"
+
+test-trees: $(VENV)/.dev
+	TREE_SEEDS=$${TREE_SEEDS:-1000} "$(BIN)/pytest" -n auto tests/cli/test_merged_tree.py
 
 test-image: $(VENV)/.dev .rig/base.tar
 	$(RIG) rigs/test_actions.py -k image
