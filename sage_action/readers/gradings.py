@@ -34,10 +34,19 @@ def is_grading(source: Source) -> bool:
     if not rows:
         return False
     names = document.keys() if isinstance(document, dict) else set()
+    is_called_so = "grading" in source.path.name.lower()
     if not names.isdisjoint(ASSERTION_LISTS):
-        return "id" not in names  # With an id and an outcome of its own, it is one native row.
-    named = "grading" in source.path.name.lower() or not names.isdisjoint(_LOOSE_LISTS)
+        return is_called_so or "id" not in names  # With an id of its own, it is one native row.
+    named = is_called_so or not names.isdisjoint(_LOOSE_LISTS)
     return named and all("evidence" in row and not row.keys().isdisjoint(_TEXTS) for row in rows)
+
+
+def refuse_grading(source: Source) -> None:
+    if is_grading(source):
+        raise source.refusal(
+            "holds the assertions on one reply, which are not items.",
+            "Leave out --format, --id-field and --outcome-field, and it is read as one item of skill-creator.",
+        )
 
 
 def graded(id: str, grading: Any, threshold: float | None, planned: Any = None) -> Trial:

@@ -5,7 +5,7 @@ from typing import Any
 
 from sage_action.errors import ResultsError
 from sage_action.readers import limits, values
-from sage_action.readers.gradings import ASSERTION_LISTS, is_grading
+from sage_action.readers.gradings import ASSERTION_LISTS, refuse_grading
 from sage_action.readers.remarks import Remarks, status_of
 from sage_action.readers.source import SAMPLE_ROWS, SELECT_FLAGS, ReadOptions, Row, Source
 from sage_action.readers.table import Table, find_table
@@ -94,11 +94,7 @@ def recognises(source: Source, options: ReadOptions) -> bool:
 
 
 def read(source: Source, options: ReadOptions) -> Run:
-    if is_grading(source):
-        raise source.refusal(
-            "holds the assertions on one reply, which are not items.",
-            "Leave out --format, --id-field and --outcome-field, and it is read as one item of skill-creator.",
-        )
+    refuse_grading(source)
     fields = _Fields(options)
     unit, rows = _rows(source, fields, options.select)
     layouts: dict[tuple[str, ...], _Layout] = {}

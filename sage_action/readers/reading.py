@@ -23,6 +23,7 @@ from sage_action.readers import (
     values,
     waza,
 )
+from sage_action.readers.gradings import refuse_grading
 from sage_action.readers.source import RERUN, ReadOptions, Source, Syntax
 from sage_action.results import Run
 
@@ -103,6 +104,7 @@ def read(path: Path, options: ReadOptions = _DEFAULTS) -> Run:
         if module := _recognise(given, formats, options):
             return _read_as(module, [given], options)
         _check_intact(given)
+        refuse_grading(given)
         if given.document in ([], {}):
             raise given.refusal("holds no results.")
         fields = f" Its fields are {values.show(list(given.sample[0]))}." if given.sample else ""

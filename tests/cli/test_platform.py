@@ -67,7 +67,7 @@ def test_a_closed_pull_request_runs_and_writes_nothing(repo, github, merged, cod
 def test_an_attempt_passes_only_once_it_is_on_record(tmp_path, github, source, remedy):
     pull = PullRequest(project(tmp_path, SPENDING), github, {SKILL: GAIN}, source=source)
     step = pull.run({"github-token": READ_ONLY})
-    assert (step.code, step.outputs["passed"], remedy in step.summary) == (3, "false", True)
+    assert (step.code, step.outputs["passed"], remedy in str(step.report["problems"])) == (3, "false", True)
     assert pull.run().code == 0
     assert pull.run({"github-token": READ_ONLY}).code == 0
 
