@@ -57,6 +57,8 @@ class Run(Struct, omit_defaults=True):
     """The ids are positions, so they may name other items on the other side."""
     notes: list[str] = []
     """Sentences for the report about how the results were read."""
+    warnings: list[str] = []
+    """Sentences about fields that were overruled or not understood."""
     made: float = 0
     """When it was made, in seconds since the epoch. 0 where that is not known."""
 

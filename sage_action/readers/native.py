@@ -121,7 +121,7 @@ def read(source: Source, options: ReadOptions) -> Run:
         trials.append(trial)
         if number > limits.ROWS:
             source.limit_results(len(trials))
-    return Run(trials, NAME, metric=values.text(fields.outcome), notes=remarks.concluded())
+    return Run(trials, NAME, metric=values.text(fields.outcome), warnings=remarks.concluded())
 
 
 def _rows(source: Source, fields: _Fields, select: str | None) -> tuple[str, Iterable[tuple[int, Any]]]:

@@ -255,6 +255,7 @@ def _merge(parts: Iterable[tuple[str, Run]]) -> Run:
         metric=", ".join(dict.fromkeys(run.metric for _, run in runs if run.metric)) or None,
         positional=any(run.positional for _, run in runs),
         notes=list(dict.fromkeys(note for _, run in runs for note in run.notes)),
+        warnings=list(dict.fromkeys(warning for _, run in runs for warning in run.warnings)),
     )
 
 

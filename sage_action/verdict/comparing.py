@@ -25,6 +25,7 @@ def pair_runs(name: str, base: Run, head: Run, criteria: Criteria) -> list[Evide
         )
     before, after = by_provider(base), by_provider(head)
     notes = list(dict.fromkeys(base.notes + head.notes))
+    warnings = list(dict.fromkeys(base.warnings + head.warnings))
     if len(before) == len(after) == 1 and before.keys() != after.keys():
         if all((*before, *after)):
             notes.append(f"Base ran on '{next(iter(before))}' and head on '{next(iter(after))}'.")
@@ -53,7 +54,7 @@ def pair_runs(name: str, base: Run, head: Run, criteria: Criteria) -> list[Evide
             format=head.format,
             metric=head.metric,
             skipped=skipped,
-            warnings=[_POSITIONAL] if unsure else [],
+            warnings=[*warnings, _POSITIONAL] if unsure else warnings,
             notes=notes + pairing_notes,
             items=items,
         )

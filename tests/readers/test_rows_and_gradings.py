@@ -54,7 +54,7 @@ def test_what_a_row_says_of_itself_counts(tmp_path, fields, status):
 )
 def test_what_is_overruled_is_named(tmp_path, fields, options, note):
     run = read_text(tmp_path, json.dumps({"id": "a"} | fields), **options)
-    assert (statuses(run), note in run.notes[0]) == ({"a": "pass"}, True)
+    assert (statuses(run), note in run.warnings[0]) == ({"a": "pass"}, True)
 
 
 def test_a_status_that_passes_share_spoils_no_fail(tmp_path):
