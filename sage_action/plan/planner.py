@@ -175,7 +175,10 @@ class _Planner:
         moved = old is not None and old.path != new.path
         if old and moved:
             self._check_reach(old, new, had_suite)
-            if self.gate.moves.is_harmless(old, new) and not self.gate.copies.changed(old, new):
+            left_behind = self.gate.copies.changed(old, new) or (change.proposed or new).spells(
+                old.path, self.head
+            )
+            if self.gate.moves.is_harmless(old, new) and not left_behind:
                 self._pass(new, "moved unchanged", f"'{old.path}' moved to '{new.path}' unchanged.")
                 return
         source = suite_source(old, new, adopted=(old or new).path in self.gate.adopted)

@@ -1,15 +1,26 @@
 """A gated skill: which files of a commit are its own, and which its suite's. Base decides that for both."""
 
 import posixpath
+import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import chain
 from typing import NamedTuple
 
 from msgspec import structs
 
 from sage_action.config.settings import SkillEntry
 from sage_action.errors import ConfigError
-from sage_action.repo.skills import MAIN_FILE, expand, named_paths, needed_suite, own_suite, skill_content
+from sage_action.repo.skills import (
+    MAIN_FILE,
+    expand,
+    is_document,
+    named_paths,
+    needed_suite,
+    own_suite,
+    skill_content,
+)
 from sage_action.repo.snapshot import LINK, SUBMODULE, Files, Snapshot, is_glob, join, relocated, within
 
 WORKFLOWS = ".github/workflows"
@@ -181,6 +192,18 @@ class Skill:
             {relocated(path, root, "/"): entry for path, entry in shared.items()},
             {relocated(path, root, "/") for path in roles.linked.keys() & roles.suite.keys()},
         )
+
+    def spells(self, path: str, snapshot: Snapshot) -> bool:
+        """Says whether the skill's commands, or the scripts of its suite, spell out a path."""
+        named = [word for word in self.named if not within(self.path, word)]
+        cases = snapshot.select(self.expanded([self.entry.cases] if self.entry.cases else []))
+        files = snapshot.select([*self.suite, *named])
+        scripts = (file for file in files if file not in cases and not is_document(file))
+        texts: Iterator[str] = chain(self.entry.running_commands, map(snapshot.text, scripts))
+        spelled = re.compile(rf"(?<![\w-]){re.escape(path)}(?![\w-]|\.\w)")
+        if path != self.path and spelled.search(self.path):  # The new path holds the old one.
+            texts = (text.replace(self.path, "") for text in texts)
+        return any(map(spelled.search, texts))
 
     def has_suite(self, snapshot: Snapshot) -> bool:
         needed = self._needed

@@ -1,5 +1,7 @@
 """Builds the two variants of one skill's comparison: base, and base with every gated skill as head leaves it."""
 
+import os
+import posixpath
 from dataclasses import dataclass
 
 from msgspec.structs import replace
@@ -55,11 +57,13 @@ class JobBuilder:
             cases = self.base.select(home.expanded([home.entry.cases or ""]))
             foundation = {p: e for p, e in foundation.items() if p not in cases or e.mode == LINK} | repaired
         merged = self._merged(foundation, home, new)
+        merged |= self._forwarding(home, change.proposed or new, merged)
+        aliases = () if home.path == new.path else (new.path, home.path)
         job = Job(
             name=new.path,
             settings=self._settings(home),
-            base=Variant("base", home.path, base_files, _beside(foundation, base_files)),
-            head=Variant("head", new.path, head_files, _beside(merged, head_files)),
+            base=Variant("base", home.path, base_files, _beside(foundation, base_files), aliases),
+            head=Variant("head", new.path, head_files, _beside(merged, head_files), aliases),
             skill_file=join(new.path, MAIN_FILE if MAIN_FILE in after else next(iter(after))),
             skill=home,
             proposed_cases=new.expanded([new.entry.cases])[0] if new.entry.cases else None,
@@ -116,13 +120,24 @@ class JobBuilder:
         if was != now:
             own = old.files(self.base).keys() | old.placed(old.content(self.base), self.base).keys()
             suite = [path for path in kept if within(path, was) and path not in own]
-            # The cases stay where the engine takes them out of the tree.
+            # The engine hides the cases by their path on base, so they must not turn up at another.
             answers = old.expanded([old.entry.cases]) if old.entry.cases else []
             hidden = Snapshot("", foundation, self.base.read).select(answers)
-            moved = {path: kept.pop(path) for path in suite if path not in hidden}
-            kept |= {relocated(path, was, now): entry for path, entry in moved.items()}
+            moved = {path: kept.pop(path) for path in suite}
+            kept |= {relocated(path, was, now): entry for path, entry in moved.items() if path not in hidden}
         edits = {path: self.head.files[path] for path in judged if path in self.head.files}
         return _beside(kept, edits) | edits
+
+    def _forwarding(self, old: Skill, new: Skill, tree: Files) -> Files:
+        """Links a moved skill's old path to its new one, if base's suite names it and head has updated all that."""
+        was, now = old.root(self.base), new.root(self.head)
+        if was == now or within(now, was):
+            return {}
+        if not old.spells(old.path, self.base) or new.spells(old.path, self.head):
+            return {}
+        taken = any(within(path, was) or within(was, path) for path in tree)
+        target = os.fsencode(posixpath.relpath(now, posixpath.dirname(was) or "."))
+        return {} if taken else {was: Entry(LINK, self.repository.store(target))}
 
     def _settings(self, home: Skill) -> SkillEntry:
         entry = home.entry

@@ -155,3 +155,28 @@ def test_a_key_for_the_other_kind_of_suite_draws_a_warning(tmp_path):
     files = {"sage.yml": ASKED + "format: nonsense", SKILL: BASE, "skills/a/evals/cases.jsonl": CASES}
     result = Repo(tmp_path / "repo", files).write({SKILL: GAIN}).run()
     assert "'format' has no effect" in result.comparison["warnings"][0]
+
+
+def test_a_moved_skills_ids_results_and_links_move_with_it(tmp_path):
+    runner = RUNNER.replace("item-$n", "$(echo $SAGE_SKILL | tr / .).test_$n")
+    config = GLOB + "results: '{skill}/out'\nlink: '{skill}/tools'\n"
+    script = f"SAGE_RESULTS=$SAGE_SKILL/out; test -d $SAGE_SKILL/tools && mkdir $SAGE_RESULTS\n{runner}"
+    repo = project(
+        tmp_path, {"sage.yml": config, "evals/run.sh": script, SKILL: PROSE + BASE, ".gitignore": "tools"}
+    )
+    repo.write({SKILL: None, "skills/b/SKILL.md": PROSE + GAIN, "skills/b/tools/x": ""})
+    assert repo.run().counts == (6, 0)
+
+
+@pytest.mark.parametrize(("follows", "counts"), [(True, (6, 0)), (False, (0, 10))])
+def test_a_suite_that_names_a_moved_skill_must_follow_it(tmp_path, follows, counts):
+    script = f"SAGE_SKILL=skills/a/\n{RUNNER}"
+    repo = project(tmp_path, {"sage.yml": GLOB, "evals/run.sh": script, SKILL: PROSE + BASE})
+    repo.write({SKILL: None, "skills/b/SKILL.md": PROSE + GAIN})
+    repo.write({"evals/run.sh": script.replace("skills/a", "skills/b")} if follows else {})
+    assert repo.run().counts == counts
+
+
+def test_an_unchanged_move_is_judged_if_the_suite_names_the_old_path(tmp_path):
+    repo = project(tmp_path, {"sage.yml": GLOB, "evals/run.sh": f"SAGE_SKILL=skills/a\n{RUNNER}"})
+    assert repo.write({SKILL: None, "skills/b/SKILL.md": BASE}).run().counts == (0, 10)
