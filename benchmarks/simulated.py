@@ -1,8 +1,9 @@
 """A simulated agent behind the product's own strategies."""
 
 import random
-from collections import Counter, deque
+from collections import Counter
 from collections.abc import Callable, Collection
+from itertools import count
 from typing import Any, TypeVar
 
 from sage_action.cases.case import Case
@@ -27,8 +28,14 @@ def draw_items(rng: random.Random, n: int, flaky: float, fixed: float = 0, broke
     return rng.choices(kinds, [flaky, fixed, broken, mastered, 0.4 - flaky / 2 - fixed], k=n)
 
 
-def play(script: Script[T], answer: Callable[[Ask], Run], store: dict[Ask, Run], concurrency: int = 1) -> T:
-    """Runs a script with no threads. Its asks are answered in the order in which they were made."""
+def play(
+    script: Script[T],
+    answer: Callable[[Ask], Run],
+    store: dict[Ask, Run],
+    concurrency: int = 1,
+    rng: random.Random | None = None,
+) -> T:
+    """Runs a script with no threads. Its asks are answered in order, or with `rng` in any that threads could give."""
     try:
         while True:
             step = next(script)
@@ -39,13 +46,13 @@ def play(script: Script[T], answer: Callable[[Ask], Run], store: dict[Ask, Run],
                 for ask in step.asks:
                     store.pop(ask, None)
                 continue
-            flying: deque[Ask] = deque()
+            flying: list[Ask] = []
             while True:
                 while len(flying) < concurrency and (ask := step.next()):
                     flying.append(ask)
                 if not flying:
                     break
-                ask = flying.popleft()
+                ask = flying.pop(rng.randrange(len(flying)) if rng else 0)
                 run = answer(ask)
                 if all(trial.graded for trial in run.trials):
                     store[ask] = run
@@ -63,6 +70,9 @@ class Simulation:
         self.store: dict[Ask, Run] = {}
         self.calls: Counter[str] = Counter()
         """Counted at the agent, by side, in the last `judge`."""
+        self.renewed = False
+        """Whether a recheck had a side run afresh, in the last `judge`."""
+        self._clock = count(1)
 
     def warm(self) -> None:
         play(self._asking(Policy()).base_runs(1), self.answer, self.store)
@@ -73,6 +83,7 @@ class Simulation:
         self.calls = Counter()
         asking = self._asking(policy, stop_early=stop_early, flipped=flipped)
         (evidence,) = play(compare(asking), self.answer, self.store, concurrency)
+        self.renewed = bool(asking.renewed)
         return judge(evidence)
 
     def _asking(self, policy: Policy, **how: Any) -> ByCase:
@@ -87,4 +98,4 @@ class Simulation:
             passes = (
                 random.Random(f"{self.seed} {ask.role} {ask.case} {ask.repeat}{ask.series}").random() < chance
             )
-        return Run([Trial(ask.case, "pass" if passes else "fail", ask.repeat)])
+        return Run([Trial(ask.case, "pass" if passes else "fail", ask.repeat)], made=next(self._clock))

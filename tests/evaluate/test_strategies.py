@@ -14,6 +14,9 @@ from sage_action.evaluate.strategies.by_run import ByRun
 from sage_action.evaluate.strategies.comparison import compare
 from sage_action.results import SIDES, Run, Trial
 from sage_action.verdict.criteria import Criteria
+from sage_action.verdict.judging import judge
+
+NOW = 100
 
 
 def ask_cases(status, count, policy=None, repeats=1, store=None, **options):
@@ -22,7 +25,7 @@ def ask_cases(status, count, policy=None, repeats=1, store=None, **options):
 
     def answer(ask):
         asks.append(ask)
-        return Run([Trial(ask.case, status(ask), ask.repeat)])
+        return Run([Trial(ask.case, status(ask), ask.repeat)], made=NOW + len(asks))
 
     cases = [Case(str(n), str(n), "yes") for n in range(count)]
     asking = ByCase(name="", cases=cases, criteria=Criteria(policy or Policy()), repeats=repeats, **options)
@@ -35,7 +38,8 @@ def ask_runs(status, repeats=1, store=None, **options):
 
     def answer(ask):
         asks.append(ask)
-        return Run([Trial(str(n), status(ask), ask.repeat) for n in range(6)])
+        ids = [suspect.id for suspect in ask.suspects] or "012345"
+        return Run([Trial(id, status(ask), ask.repeat) for id in ids], made=NOW)
 
     play(
         compare(ByRun(name="", criteria=Criteria(Policy()), repeats=repeats, **options)), answer, store or {}
@@ -85,18 +89,15 @@ def test_an_early_stop_asks_no_repeat_once_the_majority_is_fixed():
     assert [ask.repeat for ask in asks if ask.role == "head"] == [0, 1] * 5
 
 
-def test_a_round_asks_base_only_where_head_fails_again():
+def test_a_round_asks_base_only_where_that_could_matter():
     def status(ask):
         broken = ask.role == "head" and (ask.case == "0" or (ask.case, ask.repeat) == ("1", 0))
         return "fail" if broken else "pass"
 
     evidence, asks = ask_cases(status, 4, Policy(mode="no-harm", alpha=Decimal("0.2")))
-    assert [ask for ask in asks if ask.repeat == 1] == [
-        Ask("head", 1, "0"),
-        Ask("head", 1, "1"),
-        Ask("base", 1, "0"),
-    ]
-    assert [set(item.rounds) for item in evidence.items] == [{"recurred"}, {"cleared"}, set(), set()]
+    rounds = {id: [ask.role for ask in asks if ask.repeat and ask.case == id] for id in "012"}
+    assert rounds == {"0": ["head", "base"] * 3, "1": ["head", "base", "head", "base", "head"], "2": []}
+    assert [set(item.rounds) for item in judge(evidence).items] == [{"recurred"}, {"cleared"}, set(), set()]
 
 
 @pytest.mark.parametrize(
@@ -111,9 +112,25 @@ def test_a_commands_head_is_not_run_where_base_leaves_no_room():
     assert ask_runs(lambda _: "pass", stop_early=True, overlap=True) == [Ask("base", 0)]
 
 
-def test_a_stored_base_that_passed_nothing_is_run_afresh():
-    store = {Ask("base", 0): Run([Trial(str(n), "fail") for n in range(6)])}
-    assert ask_runs(gain, store=store) == [Ask("base", 0, afresh=True), Ask("head", 0)]
+@pytest.mark.parametrize(
+    ("stored", "status", "expected"),
+    [
+        ("base", gain, ["head", "base recheck"]),
+        ("base", lambda _: "pass", ["head", "base recheck", "base renewed"]),
+        ("head", gain, ["base", "head recheck"]),
+        ("head", lambda _: "fail", ["base", "head recheck", "head renewed"]),
+    ],
+)
+def test_a_commands_stored_side_is_rechecked_and_run_afresh_if_stale(stored, status, expected):
+    old = Ask(stored, 0)
+    store = {old: Run([Trial(id, gain(old)) for id in "012345"], made=NOW - 1)}
+    assert [f"{ask.role} {ask.series}".strip() for ask in ask_runs(status, store=store)] == expected
+
+
+def test_a_head_from_before_an_outage_is_dated_by_the_majority_of_its_repeats():
+    store = {Ask("head", n, id): Run([Trial(id, "pass", n)], made=1) for id in "01234" for n in (0, 1)}
+    evidence, _ = ask_cases(lambda _: "fail", 5, repeats=3, store=store)
+    assert {item.outcome for item in evidence.items} == {"both_fail"}
 
 
 def test_bad_cases_at_both_ends_do_not_count_once_for_each_side():

@@ -54,8 +54,15 @@ class Asking(ABC):
     def asks_for(self, turn: Turn, suspect: Suspect) -> list[Ask]: ...
 
     @abstractmethod
+    def forget(self, asks: list[Ask]) -> Script[None]:
+        """Drops results that may be an outage's, from this run as well as from the store."""
+
+    @abstractmethod
     def doubtful_sides(self, wins: Sequence[Suspect]) -> list[Role]:
-        """Lists the sides whose results on the wins may come from another time than the other side's."""
+        """Lists the sides whose results on the wins may come from another time than the other side's.
+
+        Head comes first. Its passing shows that any outage is over, and only then does base's failing mean much.
+        """
 
     @abstractmethod
     def saved_by_stopping(self, role: Role) -> int: ...

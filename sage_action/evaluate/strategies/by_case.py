@@ -5,10 +5,11 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import accumulate
 from math import inf
+from statistics import median_high, median_low
 
 from sage_action.cases.case import Case
 from sage_action.evaluate.strategies.asking import Asking
-from sage_action.evaluate.strategies.asks import Ask, Script, Suspect, Turn, recall
+from sage_action.evaluate.strategies.asks import Ask, Forget, Script, Suspect, Turn, recall
 from sage_action.evaluate.strategies.early_stop import EarlyStop
 from sage_action.evaluate.strategies.examining import examine
 from sage_action.evaluate.strategies.trials import Sweep, Trials, asks_of
@@ -78,18 +79,16 @@ class ByCase(Asking):
     def asks_for(self, turn: Turn, suspect: Suspect) -> list[Ask]:
         return asks_of(turn, suspect.id)
 
+    def forget(self, asks: list[Ask]) -> Script[None]:
+        self.trials.drop(asks)
+        yield Forget(asks)
+
     def doubtful_sides(self, wins: Sequence[Suspect]) -> list[Role]:
         """Always doubts base. It doubts head too if every win's pass is older than every win's failure."""
-        base, head = (
-            [
-                self.trials.made[ask]
-                for win in wins
-                for ask in asks_of(turn, win.id)
-                if ask in self.trials.made
-            ]
-            for turn in self.both
-        )
-        return ["base", "head"] if max(head) < min(base) else ["base"]
+        base, head = ([self.trials.times(turn, win.id) for win in wins] for turn in self.both)
+        # A majority decides a case, so it dates from its middle repeat.
+        is_older = max(map(median_low, head)) < min(map(median_high, base))
+        return ["head", "base"] if is_older else ["base"]
 
     def saved_by_stopping(self, role: Role) -> int:
         if not self.stop_early or self.trials.is_down(role):

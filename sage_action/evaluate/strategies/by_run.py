@@ -7,7 +7,7 @@ from msgspec.structs import replace
 
 from sage_action.errors import Exit
 from sage_action.evaluate.strategies.asking import Asking
-from sage_action.evaluate.strategies.asks import Ask, Script, Suspect, Turn, pay_for, recall
+from sage_action.evaluate.strategies.asks import Ask, Forget, Script, Suspect, Turn, pay_for, recall
 from sage_action.report import Evidence, Side
 from sage_action.results import SIDES, UNASKED, Role, Run, Trial
 from sage_action.verdict.comparing import compare_runs
@@ -74,6 +74,11 @@ class ByRun(Asking):
                 provider=trials[0].provider
             )  # The sides may name their one provider differently.
         return [Ask(turn.role, turn.repeats.start, "", turn.series, (suspect,), len(turn.repeats))]
+
+    def forget(self, asks: list[Ask]) -> Script[None]:
+        for ask in asks:
+            self._results.pop(ask, None)
+        yield Forget(asks)
 
     def doubtful_sides(self, wins: Sequence[Suspect]) -> list[Role]:
         """Doubts the side that has the older run, unless all of them were made together."""

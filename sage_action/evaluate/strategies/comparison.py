@@ -9,7 +9,7 @@ from sage_action.evaluate.strategies.asking import Asking
 from sage_action.evaluate.strategies.asks import Script, Suspect
 from sage_action.evaluate.strategies.examining import examine, suspect_of
 from sage_action.report import Evidence, Item, Side
-from sage_action.results import SIDES, Role
+from sage_action.results import Role
 from sage_action.verdict.criteria import Standing
 
 _RECHECKS = 3
@@ -24,10 +24,12 @@ def compare(asking: Asking, share: slice | None = None) -> Script[list[Evidence]
     """Asks both sides and examines the results. No key sees everything, so a commit is rechecked before it passes."""
     found, warnings = yield from _examined(asking, share)
     rechecks = []
-    for role in SIDES:
-        wins = _passing_wins(asking, found)
-        if not wins or role not in asking.doubtful_sides(list(wins)):
-            continue
+    checked: set[Role] = set()
+    while wins := _passing_wins(asking, found):
+        role = next((each for each in asking.doubtful_sides(list(wins)) if each not in checked), None)
+        if role is None:
+            break
+        checked.add(role)
         held, unknown = yield from _recheck(asking, role, wins)
         if held is False:
             asking.renewed.add(role)

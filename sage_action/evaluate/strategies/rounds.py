@@ -6,7 +6,7 @@ from itertools import cycle, islice
 from typing import NamedTuple
 
 from sage_action.evaluate.strategies.asking import Asking
-from sage_action.evaluate.strategies.asks import Forget, Script, Suspect
+from sage_action.evaluate.strategies.asks import Ask, Script, Suspect
 from sage_action.gate.betting import Status
 from sage_action.report import Claim, Item, Side
 
@@ -43,7 +43,7 @@ def run_rounds(asking: Asking, open_wagers: Callable[[], list[Wager]]) -> Script
         for wager in wagers:
             if wager.status == "unknown" and ("fail", "fail") in wager.claim.rounds:
                 faults.append(_OUTAGE)
-                yield _forget_double_fails(asking, wager)
+                yield from asking.forget(_double_fails(asking, wager))
     return [f"A fresh round gave no result: {fault}" for fault in list(dict.fromkeys(faults))[:3]]
 
 
@@ -76,17 +76,17 @@ def _control(asking: Asking, doubted: list[Wager]) -> Script[bool]:
         if states(side, _FAILED)[0] == "pass":
             return True
         asked += asking.asks_for(turn, control)
-    yield Forget(asked)
+    yield from asking.forget(asked)
     return False
 
 
-def _forget_double_fails(asking: Asking, wager: Wager) -> Forget:
+def _double_fails(asking: Asking, wager: Wager) -> list[Ask]:
     asks = []
     for number, states in enumerate(wager.claim.rounds, 1):
         if "pass" not in states:
             asks += asking.asks_for(asking.turn("base", number), wager.suspect)
             asks += asking.asks_for(asking.turn("head", number), wager.suspect)
-    return Forget(asks)
+    return asks
 
 
 def _suspects(wagers: list[Wager]) -> list[Suspect]:

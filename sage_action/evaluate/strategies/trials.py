@@ -21,17 +21,21 @@ class Trials:
     def __init__(self) -> None:
         self._trials: dict[Ask, Trial] = {}
         self._graded: Counter[Role] = Counter()
-        self.made: dict[Ask, float] = {}
+        self._made: dict[Ask, float] = {}
         self.failures_in_a_row: Counter[Role] = Counter()
 
     def add(self, ask: Ask, run: Run) -> None:
         trial = self._trials[ask] = run.trials[0]
         if trial.graded:
-            self.made[ask] = run.made
+            self._made[ask] = run.made
             self._graded[ask.role] += 1
             self.failures_in_a_row[ask.role] = 0
         elif not trial.unasked:
             self.failures_in_a_row[ask.role] += 1
+
+    def drop(self, asks: Iterable[Ask]) -> None:
+        for ask in asks:
+            self._trials.pop(ask, None)
 
     def is_down(self, role: Role) -> bool:
         """Whether to stop asking a side: its calls keep failing, or the other's do and it has no result at all."""
@@ -49,6 +53,10 @@ class Trials:
         statuses = [self._trials[ask].status for ask in asks_of(turn, id) if ask in self._trials]
         passes, fails = statuses.count("pass"), statuses.count("fail")
         return fold(passes, fails, len(turn.repeats) - passes - fails)
+
+    def times(self, turn: Turn, id: str) -> list[float]:
+        """Says when each of a case's graded repeats was made."""
+        return [self._made[ask] for ask in asks_of(turn, id) if ask in self._made]
 
     def run(self, turn: Turn, cases: Iterable[Case], elsewhere: Collection[str] = ()) -> Run:
         """Gives every trial of the cases, asked or not. Other shards ask those that are `elsewhere`."""
