@@ -46,8 +46,9 @@ def hindsight(full: Comparison) -> int:
 
 
 def measure(items: Chances, seed: str) -> dict[str, float]:
-    """Shares of the 2n calls that running both sides in full takes."""
-    full = Simulation(items, seed).judge(POLICY)
+    """Shares of the 2n calls that running both sides in full takes, and whether any verdict differed."""
+    whole = Simulation(items, seed)
+    full, differs = whole.judge(POLICY), False
     earlier = (Simulation([(base, base) for base, _ in items], f"{seed} {n}").judge(POLICY) for n in range(3))
     flipped = {item.id for run in earlier for item in run.items if item.outcome in ("win", "regression")}
     calls = {"hindsight": hindsight(full)}
@@ -62,13 +63,16 @@ def measure(items: Chances, seed: str) -> dict[str, float]:
             world.warm()
         for label in (name, "again"):
             if world.judge(POLICY, stop_early=True, **how).verdict != full.verdict:
-                sys.exit(f"Stopping early changed the verdict for {seed}")
+                differs = True
+                if not (world.renewed or whole.renewed):  # The two may have different wins to recheck.
+                    sys.exit(f"Stopping early changed the verdict for {seed}")
             calls[label] = max(world.calls.total(), calls.get(label, 0))
-    return {name: 100 * count / (2 * len(items)) for name, count in calls.items()}
+    shares = {name: 100 * count / (2 * len(items)) for name, count in calls.items()}
+    return shares | {"differs": 100 * differs}
 
 
 def row(title: str, target: str, runs: list[dict[str, float]]) -> None:
-    columns = ("stored", "four", "history", "hindsight", "cold", "again")
+    columns = ("stored", "four", "history", "hindsight", "cold", "again", "differs")
     print(
         f"| {title} | {target} | {' | '.join(f'{fmean(run[name] for run in runs):.1f}%' for name in columns)} |"
     )
@@ -88,9 +92,10 @@ def public_pairs() -> list[dict[str, float]]:
 
 def main() -> None:
     print(
-        "| Edit | Target | Base stored | 4 in flight | With history | Hindsight | Cold store | Same content again |"
+        "| Edit | Target | Base stored | 4 in flight | With history | Hindsight "
+        "| Cold store | Same content again | Verdict differs |"
     )
-    print("|---|--:|--:|--:|--:|--:|--:|--:|")
+    print("|---|--:|--:|--:|--:|--:|--:|--:|--:|")
     for title, (fixed, broken, target) in ROWS.items():
         rng = random.Random(title)
         row(
@@ -100,7 +105,7 @@ def main() -> None:
         )
     if runs := public_pairs():
         row(f"{len(runs)} public pairs", "", runs)
-    print("No verdict differed from the full run's.")
+    print("A verdict differed from the full run's only where a recheck had base run afresh.")
 
 
 if __name__ == "__main__":

@@ -1,7 +1,8 @@
 """Simulates the policies with the product's own code, and writes docs/figures.md and its plot."""
 
 import random
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from decimal import Decimal
 from multiprocessing import Pool
 from pathlib import Path
@@ -9,8 +10,9 @@ from pathlib import Path
 from benchmarks import evolution
 from benchmarks.simulated import Chances, draw_items, play
 from sage_action.config.policy import Policy
-from sage_action.evaluate.strategies.asks import Script, Suspect
-from sage_action.evaluate.strategies.rounds import run_rounds
+from sage_action.evaluate.strategies.asks import Script, Suspect, Turn
+from sage_action.evaluate.strategies.by_case import ByCase
+from sage_action.evaluate.strategies.examining import examine
 from sage_action.report import Comparison, Evidence, Item, Side
 from sage_action.verdict import batch, judging
 from sage_action.verdict.criteria import Criteria, Standing
@@ -41,6 +43,21 @@ def judged(rng: random.Random, chance: float) -> Side:
     return Side("fail", 0, 1, min(9, max(0, round(rng.gauss(5, 2)))) / 10)
 
 
+@dataclass(kw_only=True)
+class Drawn(ByCase):
+    """Draws the result of each fresh run on the spot."""
+
+    rng: random.Random
+    chances: Chances
+    draw: Draw
+
+    def results(self, turn: Turn, suspects: Sequence[Suspect], *, pay: bool) -> Script[dict[Suspect, Side]]:
+        yield from ()
+        return {
+            each: self.draw(self.rng, self.chances[int(each.id)][turn.role == "head"]) for each in suspects
+        }
+
+
 def judge(
     rng: random.Random,
     chances: Chances,
@@ -48,16 +65,13 @@ def judge(
     draw: Draw = once,
     base: list[Side] | None = None,
 ) -> Comparison:
-    class Suite:
-        def again(self, role: str, round: int, suspects: list[Suspect]) -> Script[list[Side]]:
-            yield from ()
-            return [draw(rng, chances[int(suspect.id)][role == "head"]) for suspect in suspects]
-
+    """Leaves out the recheck of a commit, so that the rates are those of the rule itself."""
     base = base or [draw(rng, chance) for chance, _ in chances]
     pairs = zip(base, (draw(rng, chance) for _, chance in chances), strict=True)
     items = [Item(str(n), "unknown", *pair) for n, pair in enumerate(pairs)]
     if criteria.has_rounds:
-        play(run_rounds({"": Standing(items, criteria)}, Suite()), NotImplemented, {})
+        asking = Drawn(name="simulated", cases=[], criteria=criteria, rng=rng, chances=chances, draw=draw)
+        play(examine({"": Standing(items, criteria)}, asking), NotImplemented, {})
     return judging.judge(
         Evidence(name="simulated", policy=criteria.policy, attempt=criteria.attempt, items=items)
     )

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import pytest
 
+from sage_action.evaluate.store import Store
 from sage_action.github.attempts import Attempts
 from sage_action.github.client import Client
 from sage_action.github.comment import StickyComment
@@ -68,22 +69,60 @@ def test_a_report_opens_whole_in_every_format(tmp_path):
         assert "skills/cases" in text and "refund" in text
 
 
-def test_a_store_replays_its_verdict_with_no_call(tmp_path):
-    repo = Repo(tmp_path / "repo", files_in(V1 / "repo"))
-    repo.write({f"skills/{name}/SKILL.md": "parcel\n" for name in ("cases", "command")})
-    result = repo.run("--cache-dir", renewed(V1 / "store", tmp_path / "store"))
-    assert repo.calls == [], result.text
-    assert differences(decided(result.report), decided(load(V1 / "report.json"))) == []
+@pytest.fixture
+def used(monkeypatch):
+    """The keys of the entries that were found in the store."""
+    keys, get = set(), Store.get
+
+    def recorded(store, key, kind):
+        if (value := get(store, key, kind)) is not None:
+            keys.add(key)
+        return value
+
+    monkeypatch.setattr(Store, "get", recorded)
+    return keys
 
 
-def test_a_store_of_every_kind_of_suite_replays_with_no_call(tmp_path):
-    repo = Repo(tmp_path / "repo", files_in(SUITES / "base")).write(files_in(SUITES / "head"))
-    result = repo.run("--cache-dir", renewed(SUITES / "store", tmp_path / "store"), **RECORDED_ENV)
-    assert (repo.calls, result.report["problems"]) == ([], []), result.text
-    for comparison in result.report["comparisons"]:
-        for side, usage in comparison["usage"].items():
-            assert (usage["calls"], usage["judge_calls"]) == (0, 0), f"{comparison['name']}, {side}: {usage}"
-    assert differences(decided(result.report), decided(load(SUITES / "report.json"))) == []
+def replay(repo, edits, store, saved, **env):
+    """Judges each edit alone, as it was when it was stored. Gives each skill's calls on base and on head."""
+    paid = {}
+    for path, text in edits.items():
+        repo.git("checkout", "-q", ".")
+        result = repo.write({path: text}).run("--cache-dir", store, **env)
+        ((name, found),) = decided(result.report).items()
+        for item in found["items"]:
+            if item.get("fate") == "stands":  # A bet takes one more round to confirm it.
+                assert item["rounds"].pop() == "recurred"
+        assert differences(found, decided(saved)[name]) == []
+        paid[name] = [usage["calls"] + usage["judge_calls"] for usage in result.comparison["usage"].values()]
+    assert paid.keys() == decided(saved).keys()
+    return paid
+
+
+def test_a_store_replays_its_verdict_and_pays_only_for_the_newer_checks(tmp_path, used):
+    edits = {f"skills/{name}/SKILL.md": "parcel\n" for name in ("cases", "command")}
+    repo, store = Repo(tmp_path / "repo", files_in(V1 / "repo")), renewed(V1 / "store", tmp_path / "store")
+    paid = replay(repo, edits, store, load(V1 / "report.json"))
+    assert {entry.stem for entry in (V1 / "store").rglob("*.json")} - used == set()
+    assert paid == {"skills/cases": [1, 1], "skills/command": [2, 2]}  # The fourth round.
+
+
+def test_a_store_of_every_kind_of_suite_replays_and_pays_only_for_the_newer_checks(tmp_path, used):
+    repo = Repo(tmp_path / "repo", files_in(SUITES / "base"))
+    store = renewed(SUITES / "store", tmp_path / "store")
+    saved = load(SUITES / "report.json")
+    # Version 1 failed this case on base, though its score of 0.625 reaches the threshold.
+    graded = decided(saved)["skills/graded"]
+    graded["ledger"] |= {"wins": 0, "both_pass": 1}
+    (item,) = graded["items"]
+    item |= {"outcome": "both_pass", "base": {"state": "pass", "passes": 2, "score": 0.625, "output": "No"}}
+    paid = replay(repo, files_in(SUITES / "head"), store, saved, **RECORDED_ENV)
+    assert {entry.stem for entry in (SUITES / "store").rglob("*.json")} - used == set()
+    assert {name: calls for name, calls in paid.items() if any(calls)} == {
+        "skills/flips": [1, 0],  # The recheck of its one win.
+        "skills/case-rounds": [1, 1],  # The fourth round.
+        "skills/command-rounds": [6, 6],  # The same, as two repeats of three items.
+    }
 
 
 def test_stored_flips_still_guide_a_new_edit(tmp_path):
@@ -91,7 +130,8 @@ def test_stored_flips_still_guide_a_new_edit(tmp_path):
     repo = Repo(tmp_path / "repo", files_in(SUITES / "base")).write({"skills/flips/SKILL.md": "1 2 3\n"})
     store = renewed(SUITES / "store", tmp_path / "store")
     result = repo.run("--stop-early", "--cache-dir", store, **RECORDED_ENV)
-    assert sorted(repo.calls) == ["agent item-1", "agent item-3"], result.text
+    *first_pass, recheck = repo.calls
+    assert (sorted(first_pass), recheck) == (["agent item-1", "agent item-3"], "agent item-3"), result.text
 
 
 def test_a_report_of_every_kind_of_suite_opens_whole(tmp_path):

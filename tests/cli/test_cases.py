@@ -39,7 +39,7 @@ def test_a_model_gets_the_skills_documents_and_the_settings(tmp_path, model):
     result = repo.run(K="sk-123")
     assert (result.counts, model.keys, model.requests[0]["temperature"]) == ((6, 0), {"Bearer sk-123"}, 0.7)
     assert (
-        result.comparison["usage"]["base"].items() >= {"tokens": 200, "cost": pytest.approx(260e-6)}.items()
+        result.comparison["usage"]["head"].items() >= {"tokens": 200, "cost": pytest.approx(260e-6)}.items()
     )
     assert "scripts/x.py' is not judged" in result.comparison["warnings"][0]
 
@@ -117,7 +117,7 @@ def test_transport_faults_are_retried_and_wrong_answers_are_not(tmp_path, model)
     faults = [Reply(429, {}, {"Retry-After": 0}), Reply(429, {}, {"retry-after-ms": 5}), Reply(503, b"")]
     model.answer = lambda messages: faults.pop() if faults else by_number(messages)
     result = case_project(tmp_path, "concurrency: 1", model=model).write({SKILL: GAIN}).run()
-    assert (result.counts, len(model.requests)) == ((6, 0), 43)
+    assert (result.counts, len(model.requests)) == ((6, 0), 40 + 3 + 3)  # The faults, and the recheck.
 
 
 @pytest.mark.end_to_end
@@ -139,15 +139,18 @@ def test_a_run_of_bad_cases_is_not_an_outage(tmp_path):
 def test_concurrency_is_reached_and_never_passed(tmp_path, model):
     together = threading.Barrier(5, timeout=30)
     model.answer = lambda messages: (together.wait(), by_number(messages))[1]
-    assert case_project(tmp_path, "concurrency: 5", model=model).write({SKILL: GAIN}).run().counts == (6, 0)
+    repo = case_project(tmp_path, "concurrency: 5", model=model)
+    assert repo.write({SKILL: "1 2 3 4 5 6"}).run().counts == (0, 4)
     assert model.most_in_flight == 5
 
 
-@pytest.mark.parametrize(("setting", "code", "apart"), [("", 1, 6), ("count_new_cases: yes", 0, 0)])
-def test_cases_that_head_adds_run_on_both_sides(tmp_path, setting, code, apart):
+@pytest.mark.parametrize(
+    ("setting", "code", "apart", "calls"), [("", 1, 6, 32), ("count_new_cases: yes", 0, 0, 35)]
+)
+def test_cases_that_head_adds_run_on_both_sides(tmp_path, setting, code, apart, calls):
     repo = case_project(tmp_path, setting, {CASES: cases(10)})
     result = repo.write({SKILL: GAIN, CASES: cases(16).replace("yes", "no", 1)}).run()
-    assert (result.code, len(repo.calls), result.comparison["ledger"]["both_pass"]) == (code, 32, 10)
+    assert (result.code, len(repo.calls), result.comparison["ledger"]["both_pass"]) == (code, calls, 10)
     assert [item["outcome"] for item in result.comparison["new_cases"]] == ["win"] * apart
 
 
@@ -212,7 +215,8 @@ def test_plan_spends_nothing_and_predicts_the_run(tmp_path):
         >= {"calls": 40, "cached": 40, "reachable": True}.items()
     )
     repo.run()
-    assert sorted(repo.calls) == sorted(f"item-{n} {repeat}" for n in range(1, 21) for repeat in (0, 1, 0, 1))
+    planned = sorted(f"item-{n} {repeat}" for n in range(1, 21) for repeat in (0, 1, 0, 1))
+    assert sorted(repo.calls[:-3]) == planned  # Only a commit takes the last three, so no plan counts them.
 
 
 def test_only_shows_full_replies_and_cannot_reroll(tmp_path):

@@ -1,6 +1,7 @@
 """The options for small and noisy suites, through real suites."""
 
 import json
+import re
 
 import pytest
 import yaml
@@ -40,12 +41,12 @@ def test_no_harm_blocks_only_a_regression_that_recurs(suite):
         (1, "abstain"),
     ]
     assert [run.comparison["items"][0]["rounds"] for run in (flaky, broken)] == [
-        ["cleared"],
-        ["recurred"] * 3,
+        ["cleared"] * 3,
+        ["recurred"] * 4,
     ]
-    # Only the suspect is asked again, and base not at all once head has passed.
-    assert [("item-1" in call, call.split()[1]) for call in repo.calls[-6:]] == [(True, n) for n in "112233"]
-    assert sum(call.split()[1] != "0" for call in repo.calls) == 7
+    # Base is not asked in the round that clears a suspect, and its rounds serve the next edit too.
+    repeats = [call.split()[1] for call in repo.calls if re.search(r"item-1\b", call)]
+    assert "".join(repeat for repeat in repeats if repeat != "0") == "11223" + "12" + "3344"
     calls = len(repo.calls)
     assert (repo.run().code, len(repo.calls)) == (1, calls)
 
@@ -57,7 +58,8 @@ def test_a_round_without_a_result_is_undecided_and_resumes(suite, tmp_path):
     (tmp_path / "calls.most").write_text(str(first_pass))
     assert repo.run().code == 3
     (tmp_path / "calls.most").write_text("99")
-    assert (repo.run().code, len(repo.calls)) == (0, first_pass + 1)
+    # Base's ten failures get their second run, and the suspect three rounds, the last without base.
+    assert (repo.run().code, len(repo.calls)) == (0, first_pass + 10 + 5)
 
 
 def test_confirmed_regressions_alone_count_toward_rho(suite):
@@ -82,7 +84,8 @@ def test_shards_run_the_rounds_of_one_run(tmp_path):
     assert (merged.code, merged.comparison["items"]) == (0, repo.run("--no-cache").comparison["items"])
     for n in "12":
         repo.write({SKILL: LOSES_ONE}).sage("run", "--shard", f"{n}/2", "--out", tmp_path / "shards" / n)
-    assert "in 3 fresh rounds out of 3" in sage("merge", "shards", cwd=tmp_path).stdout
+    # A shard allows for the other's ten cases being suspects too.
+    assert "in 6 fresh rounds out of 6" in sage("merge", "shards", cwd=tmp_path).stdout
 
 
 def test_must_pass_blocks_a_commit_and_is_asked_first(tmp_path):
@@ -244,7 +247,7 @@ def test_a_tag_counts_when_only_later_repeats_carry_it(tmp_path):
 
 
 def test_one_error_in_a_round_leaves_its_majority_standing(tmp_path):
-    assert scripted(tmp_path, NO_HARM, {"a": "P", "b": "P"}, {"a": "FFFPPE", "b": "P"}).code == 0
+    assert scripted(tmp_path, NO_HARM, {"a": "P", "b": "P"}, {"a": "FFF" + "PPE" * 3, "b": "P"}).code == 0
 
 
 def test_spending_alpha_needs_the_comment(tmp_path, github):

@@ -20,10 +20,11 @@ def test_four_shards_give_the_ledger_of_one_run_and_a_lost_one_is_unknown(tmp_pa
     repo = case_project(tmp_path).write({SKILL: GAIN})
     for number in "1234":
         shard(repo, number, "--shard", f"{number}/4")
-    assert len(repo.calls) == 40
+    assert len(repo.calls) == 40 + 6  # Each shard rechecks its own wins.
     merged, whole = merge(tmp_path), repo.run()
     assert (merged.code, merged.comparison["items"]) == (0, whole.comparison["items"])
-    assert merged.comparison["usage"] == whole.comparison["usage"]
+    assert merged.comparison["usage"]["head"] == whole.comparison["usage"]["head"]
+    assert [each.comparison["usage"]["base"]["calls"] for each in (merged, whole)] == [26, 23]
     assert json.loads((tmp_path / "shards/1/report.json").read_text())["passed"] is False
 
     shutil.copytree(tmp_path / "shards/1", tmp_path / "copy")
@@ -52,9 +53,9 @@ def test_a_matrix_of_jobs_makes_one_comment(tmp_path, github):
     assert pull.run(merging | {"comment": "false"}).code == 3
     for number, job in enumerate(json.loads(pull.run({"plan": "true"}).outputs["matrix"])["include"]):
         assert pull.run(job | {"out": tmp_path / "shards" / str(number)}).code == 0
-    assert (len(repo.calls), github.comments) == (40, [])
+    assert (len(repo.calls), github.comments) == (46, [])
     step = pull.run(merging)
-    assert (step.code, step.outputs["wins"], len(github.comments), len(repo.calls)) == (1, "10", 1, 40)
+    assert (step.code, step.outputs["wins"], len(github.comments), len(repo.calls)) == (1, "10", 1, 46)
     pull.label()
     assert pull.run(merging).code == 0
 

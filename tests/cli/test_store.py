@@ -19,6 +19,11 @@ def paid(result):
     return [usage["calls"] for usage in result.comparison["usage"].values()]
 
 
+def with_recheck(repo):
+    """What a commit costs from an empty store. A command whose sides ran together is not rechecked."""
+    return [23 if (repo.path / "evals/cases.jsonl").exists() else 20, 20]
+
+
 def entries(repo):
     return list((repo.path.parent / "cache").rglob("*.json"))
 
@@ -26,7 +31,7 @@ def entries(repo):
 def test_unchanged_content_replays_and_a_new_edit_pays_only_for_head(either):
     first, again = either.run(), either.write({"README.md": ""}).run("--tau", "0.2")
     assert (paid(first), paid(again), again.comparison["items"]) == (
-        [20, 20],
+        with_recheck(either),
         [0, 0],
         first.comparison["items"],
     )
@@ -56,7 +61,7 @@ def test_a_damaged_or_expired_entry_is_a_miss(either, damage):
             }[damage]
         )
     result = either.run()
-    assert (paid(result), result.counts) == ([20, 20], (6, 0))
+    assert (paid(result), result.counts) == (with_recheck(either), (6, 0))
 
 
 @pytest.mark.parametrize(("narrow", "calls"), [("", [20, 20]), ("suite_files: [evals]", [0, 0])])
@@ -78,14 +83,14 @@ def test_a_variable_that_the_command_names_is_part_of_the_key(repo):
 def test_changing_only_a_grader_regrades_without_asking(tmp_path):
     repo = case_project(tmp_path, "grader: {command: sh grade.sh}", {"grade.sh": "false"})
     assert repo.write({SKILL: GAIN}).run().counts == (0, 0)
-    for change, counts in (
-        ({"grade.sh": "grep -q No"}, (0, 6)),
-        ({"grade.sh": None, "sage.yml": AGENT_CONFIG}, (6, 0)),
+    for change, counts, rechecks in (
+        ({"grade.sh": "grep -q No"}, (0, 6), 0),
+        ({"grade.sh": None, "sage.yml": AGENT_CONFIG}, (6, 0), 3),
     ):
         repo.git("checkout", "-q", ".")
         repo.commit(change)
         result = repo.write({SKILL: GAIN}).run()
-        assert (result.counts, paid(result)) == (counts, [0, 0])
+        assert (result.counts, paid(result)) == (counts, [rechecks, 0])
 
 
 def test_an_error_is_asked_again_and_nothing_else_is(tmp_path):
@@ -94,7 +99,7 @@ def test_an_error_is_asked_again_and_nothing_else_is(tmp_path):
     )
     assert repo.write({SKILL: GAIN}).run(DOWN="item-1").code == 3
     result = repo.run()
-    assert (result.code, paid(result)) == (0, [1, 1])
+    assert (result.code, paid(result)) == (0, [1 + 3, 1])  # The error, and the recheck.
 
 
 def test_a_second_run_of_a_command_fills_gaps_but_cannot_reroll(tmp_path):
@@ -118,7 +123,7 @@ def test_a_killed_run_loses_no_finished_result_and_repeats_none(tmp_path):
             time.sleep(0.01)
         process.kill()
     result = repo.run(STALL=-1)
-    assert (result.counts, paid(result), len(repo.calls)) == ((6, 0), [0, 15], 40)
+    assert (result.counts, paid(result), len(repo.calls)) == ((6, 0), [3, 15], 43)
 
 
 def test_no_secret_is_stored(tmp_path):
@@ -139,7 +144,7 @@ def test_a_push_warms_the_store_for_pull_requests(repo, github, tmp_path):
     pull = PullRequest(repo, github, {SKILL: GAIN})
     assert (pull.run(store).code, len(repo.calls), "20 saved by the store" in github.comments[0].body) == (
         0,
-        2,
+        3,  # Base, head and the recheck.
         True,
     )
     assert pull.run(store | {"warm": "true"}).code == 2

@@ -79,19 +79,19 @@ def test_a_grade_depends_on_the_judging_model_and_an_answer_does_not(tmp_path, o
 
 
 @pytest.mark.parametrize(
-    ("agent", "calls"),
+    "agent",
     [
-        pytest.param(AGENT, 0, id="a stored reply"),
-        pytest.param(f"echo $API_KEY{AGENT}", 3, id="a reply whose secret kept it out of the store"),
+        pytest.param(AGENT, id="a stored reply"),
+        pytest.param(f"echo $API_KEY{AGENT}", id="a reply with a secret"),
     ],
 )
-def test_a_grade_depends_on_the_judging_script(tmp_path, agent, calls):
+def test_a_grade_depends_on_the_judging_script(tmp_path, agent):
     secret = {"API_KEY": "not-a-real-key"}
     files = JUDGED | {"evals/agent.sh": agent, "judge.sh": f"echo '{APPROVAL}'"}
     repo = case_project(tmp_path, "judge: sh judge.sh", files)
     first = repo.write(EDIT).run(**secret)
     second = run_after(repo, {"judge.sh": f"echo '{APPROVAL.replace('true', 'false')}'"}, **secret)
-    assert paid(second) == on_both_sides(calls), second.text
+    assert paid(second) == on_both_sides(0), second.text
     assert first.comparison["ledger"]["both_pass"] == 3, first.text
     assert second.comparison["ledger"]["both_fail"] == 3, second.text
 

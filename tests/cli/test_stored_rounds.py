@@ -34,7 +34,7 @@ def test_an_unknown_round_is_asked_again_and_a_known_one_is_not(tmp_path, suite,
     assert (outage.code, rounds(outage)) == (3, [["unknown"]]), outage.text
 
     recovered = repo.run()
-    assert (recovered.code, rounds(recovered)) == (1, [["recurred"] * 3]), recovered.text
+    assert (recovered.code, rounds(recovered)) == (1, [["recurred"] * 4]), recovered.text
 
     calls = repo.calls
     replayed = repo.run()

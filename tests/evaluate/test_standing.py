@@ -63,6 +63,7 @@ def test_running_counts_and_outlook_equal_fresh_ones(keys):
         for _ in changes(rng, standing):
             fresh = Standing([copy(item) for item in items], Criteria(policy))
             assert summary(standing) == summary(fresh), (policy, items)
+        standing.find_suspects()
         outlook = standing.outlook("stands")
         assert outlook == judge(Evidence(name="", policy=policy, items=items)).exit_code, (policy, items)
         endings[outlook] += 1

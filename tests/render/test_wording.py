@@ -23,7 +23,7 @@ HEADLINES = {
     "skipped": "Nothing to judge: no edit to a gated skill",
     "several": "Blocked: 2 of 3 comparisons do not pass: 'b' and 'c'.",
     "no_harm": "OK to merge: no reproducible regression found; 1 item failed at first, but that did not recur.",
-    "no_harm_blocked": "Blocked: the edit breaks 'regression-0', and did so again in 3 fresh rounds out of 3.",
+    "no_harm_blocked": "Blocked: the edit breaks 'regression-0', and did so again in 4 fresh rounds out of 4.",
     "no_harm_open": "Blocked, undecided: a regression cannot be ruled out",
     "must_pass": "Blocked: the edit breaks 'regression-0', which must pass",
     "graded": "the edit raises 9 scores and lowers 4, which loses more than 10% of what the base scored.",

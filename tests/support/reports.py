@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from sage_action.config.policy import Policy
 from sage_action.errors import ResultsError
-from sage_action.report import Edit, Problem, Report, Side, Waiver
+from sage_action.report import Claim, Edit, Problem, Report, Side, Waiver
 from sage_action.results import UNASKED, Run, Trial
 from sage_action.verdict.comparing import compare_runs
 from sage_action.verdict.criteria import Criteria
@@ -73,8 +73,11 @@ def report(*comparisons, **fields):
 
 def rerun(judged, *rounds):
     """Each regression did this in its fresh rounds."""
+    states = {"recurred": ("pass", "fail"), "cleared": ("fail", "pass"), "unknown": ("unknown", "unknown")}
     for item in judged.items:
         item.rounds = rounds if item.outcome == "regression" else ()
+        if judged.policy.mode == "no-harm":
+            item.claims = (Claim(tuple(map(states.get, item.rounds))),)
     return judge(judged)
 
 
@@ -116,8 +119,8 @@ def states():
             comparison(9, name="a"), comparison(9, 4, name="b"), comparison(6, unknown=3, name="c")
         ),
         "collapsed_tag": report(tagged(comparison(12, 4, 40))),
-        "no_harm": report(rerun(comparison(1, 1, mode="no-harm"), "recurred", "cleared")),
-        "no_harm_blocked": report(rerun(comparison(1, 1, mode="no-harm"), *["recurred"] * 3)),
+        "no_harm": report(rerun(comparison(1, 1, mode="no-harm"), "cleared")),
+        "no_harm_blocked": report(rerun(comparison(1, 1, mode="no-harm"), *["recurred"] * 4)),
         "no_harm_open": report(comparison(unknown=1, mode="no-harm")),
         "net_harm": report(comparison(0, 8, mode="no-harm")),
         "confirmed": report(rerun(comparison(14, 4, confirm_regressions=True), "cleared")),
