@@ -7,7 +7,7 @@ from functools import cached_property
 
 from sage_action.plan.skill import Skill
 from sage_action.repo.skills import MAIN_FILE, SUITE_FOLDERS, is_document
-from sage_action.repo.snapshot import Snapshot, digest, parents, within
+from sage_action.repo.snapshot import Snapshot, digest, join, parents, within
 
 
 class _Places:
@@ -41,9 +41,9 @@ class _Places:
                 found.append(folder)
             elif is_document(path):
                 found.append(path)
-        return [path for path in found if path not in roles.suite and self._is_free(path)]
+        return [path for path in found if path not in roles.suite and self.is_free(path)]
 
-    def _is_free(self, path: str) -> bool:
+    def is_free(self, path: str) -> bool:
         """Says that a place is neither a gated skill's nor a fixture of some suite."""
         return (
             path not in self._gated
@@ -61,15 +61,22 @@ class Copies:
         """Gives the copies that base has, and those that head adds in a new place."""
         found = [old.at(path) for path in self._on_base.of(old)] if old else []
         if new:
-            found += (new.at(path) for path in self._on_head.of(new) if not self._base.under(path))
+            found += map(new.at, self._added(old, new))
         return found
+
+    def _added(self, old: Skill | None, new: Skill) -> list[str]:
+        """Finds the new copies. One that is renamed along with the skill counts even if it now differs."""
+        name = posixpath.basename(new.path)
+        renamed = [join(posixpath.dirname(path), name) for path in self._on_base.of(old)] if old else []
+        renamed = [path for path in renamed if self._head.under(path) and self._on_head.is_free(path)]
+        return [path for path in sorted({*self._on_head.of(new), *renamed}) if not self._base.under(path)]
 
     def changed(self, old: Skill, new: Skill) -> bool:
         """Says whether a copy that an agent may load is edited or gone. One that only moves along is not."""
         loadable = [path for path in self._on_base.of(old) if _looks_installed(path, old.path)]
         if not loadable:
             return False
-        added = [path for path in self._on_head.of(new) if not self._base.under(path)]
+        added = self._added(old, new)
         before = Counter(digest(old.at(path).content(self._base)) for path in loadable)
         after = Counter(digest(new.at(path).content(self._head)) for path in (*loadable, *added))
         return not before <= after

@@ -7,9 +7,10 @@ import pytest
 from tests.support.pull_requests import Scenario
 
 SEEDS = int(os.environ.get("TREE_SEEDS", "12"))
+STALE_COPY_MOVES_ALONG = 439
 
 
-@pytest.mark.parametrize("seed", range(SEEDS))
+@pytest.mark.parametrize("seed", sorted({*range(SEEDS), STALE_COPY_MOVES_ALONG}))
 def test_each_ledger_is_that_of_real_checkouts(tmp_path, seed, record_property):
     scenario = Scenario(seed)
     repo, before, after = scenario.build(tmp_path / "repo")
