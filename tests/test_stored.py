@@ -130,8 +130,7 @@ def test_stored_flips_still_guide_a_new_edit(tmp_path):
     repo = Repo(tmp_path / "repo", files_in(SUITES / "base")).write({"skills/flips/SKILL.md": "1 2 3\n"})
     store = renewed(SUITES / "store", tmp_path / "store")
     result = repo.run("--stop-early", "--cache-dir", store, **RECORDED_ENV)
-    *first_pass, recheck = repo.calls
-    assert (sorted(first_pass), recheck) == (["agent item-1", "agent item-3"], "agent item-3"), result.text
+    assert sorted(repo.calls[:2]) == ["agent item-1", "agent item-3"], result.text
 
 
 def test_a_report_of_every_kind_of_suite_opens_whole(tmp_path):

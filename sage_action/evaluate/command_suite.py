@@ -143,9 +143,13 @@ class CommandSuite(Suite):
             )
         with on_side(ask.role):
             shell, started = self.site.shell(self.job.variant(ask.role)), time.monotonic()
-            harness = HarnessRun(shell, self.settings)
+            harness = HarnessRun(shell, self.job.settings_on(ask.role))
             keeping.callback(self._keep, harness, ask)
-            run = harness.run(self._options[ask.role], ask.repeat, suspects)
+            wanted = [self.job.id_on("head", id) for id in suspects] if ask.role == "head" else suspects
+            run = harness.run(self._options[ask.role], ask.repeat, wanted)
+        if ask.role == "head":
+            for trial in run.trials:
+                trial.id = self.job.id_on("base", trial.id)
         allowance.spend(len(run.trials))
         allowance.usage.calls += len(run.trials)
         for trial in run.trials:

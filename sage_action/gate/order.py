@@ -7,6 +7,7 @@ from collections import deque
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 
+from sage_action.gate.anytime import position
 from sage_action.gate.ledger import Ledger, State
 from sage_action.gate.rule import Rule
 
@@ -42,7 +43,9 @@ class CheapestProof:
         self._group_of: dict[str, _Group] = {}
         self._failed: deque[str] = deque()
         self._rest: deque[str] = deque()
-        for item in sorted(base, key=lambda item: item not in flipped):
+        mastered = [item for item in base if base[item] == "pass"]
+        others = sorted(base.keys() - mastered, key=position)  # The order in which wins are rechecked.
+        for item in sorted(mastered + others, key=lambda item: item not in flipped):
             if base[item] == "pass":
                 self._group_of[item] = self._shaky if item in flipped else self._steady
                 self._group_of[item].waiting.append(item)

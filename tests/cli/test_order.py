@@ -46,5 +46,5 @@ def test_cases_that_flipped_under_an_earlier_edit_are_tried_first(tmp_path, mode
     second = repo.write({SKILL: later}).run("--stop-early")
     assert second.code == 0, second.text
     order = asked(model, later)
-    failed_on_base = {number for number in order if number > 10}
-    assert failed_on_base == {16, 17, 18, 19, 20}, f"head was asked {order}"
+    failed_on_base = [number for number in order if number > 10]
+    assert set(failed_on_base[:5]) == {16, 17, 18, 19, 20}, f"head was asked {order}"

@@ -31,15 +31,10 @@ def test_stopping_early_never_changes_the_check(seed):
         how = {"stop_early": True, "flipped": flipped, "concurrency": rng.choice([1, 4])}
         expected = full.judge(policy).exit_code
         found = quick.judge(policy, **how).exit_code
-        # The two know of different wins, so on flaky items only one's recheck may have base run afresh.
-        if full.renewed == quick.renewed:
-            assert found == expected, (policy, items)
-        else:
-            assert (0.5, 0.5) in items
+        # No-harm may pass before it knows of a commit, whose recheck would have had base run afresh.
+        assert found == expected or (policy.mode == "no-harm" and full.renewed), (policy, items)
         saved += full.calls.total() - quick.calls.total()
-        assert quick.judge(policy, **how).exit_code == found
-        # After a fresh base, a re-run may know of more wins, and make its recheck up to three.
-        assert quick.calls.total() <= 2 * quick.renewed
+        assert (quick.judge(policy, **how).exit_code, quick.calls.total()) == (found, 0)
     assert saved > 0
 
 

@@ -10,6 +10,9 @@ from sage_action.report import Evidence, Side
 from sage_action.results import Role, Run
 from sage_action.verdict.criteria import Criteria
 
+RECHECKS = 3
+"""How many of a commit's wins are asked again: the first, in the order of their ids' hashes."""
+
 
 @dataclass(kw_only=True)
 class Asking(ABC):
@@ -31,7 +34,7 @@ class Asking(ABC):
     def again(self, turn: Turn, suspects: Sequence[Suspect]) -> Script[dict[Suspect, Side]]:
         """Gets each suspect's result. What keeps the turn from running leaves them unknown."""
         try:
-            return (yield from self.results(turn, suspects, pay=True)) if suspects else {}
+            return (yield from self.results(turn, suspects)) if suspects else {}
         except ResultsError as error:
             lost = Side("unknown", reason=error.cause)
             if isinstance(error, OutOfBudget):
@@ -47,8 +50,8 @@ class Asking(ABC):
         """Asks both sides, and pairs each provider's items. A shard gives its `share` of the cases."""
 
     @abstractmethod
-    def results(self, turn: Turn, suspects: Sequence[Suspect], *, pay: bool) -> Script[dict[Suspect, Side]]:
-        """Gives the suspects' results. Without `pay`, those that are not stored are unknown."""
+    def results(self, turn: Turn, suspects: Sequence[Suspect]) -> Script[dict[Suspect, Side]]:
+        """Gives the suspects' results, from the store where it has them."""
 
     @abstractmethod
     def asks_for(self, turn: Turn, suspect: Suspect) -> list[Ask]: ...

@@ -8,11 +8,13 @@ from math import inf
 from statistics import median_high, median_low
 
 from sage_action.cases.case import Case
-from sage_action.evaluate.strategies.asking import Asking
+from sage_action.errors import Exit
+from sage_action.evaluate.strategies.asking import RECHECKS, Asking
 from sage_action.evaluate.strategies.asks import Ask, Forget, Script, Suspect, Turn, recall
 from sage_action.evaluate.strategies.early_stop import EarlyStop
 from sage_action.evaluate.strategies.examining import examine
 from sage_action.evaluate.strategies.trials import Sweep, Trials, asks_of
+from sage_action.gate.anytime import position
 from sage_action.report import Evidence, Item, Side
 from sage_action.results import SIDES, Role, Run
 from sage_action.verdict.comparing import require_usable
@@ -70,9 +72,9 @@ class ByCase(Asking):
         )
         return [evidence]
 
-    def results(self, turn: Turn, suspects: Sequence[Suspect], *, pay: bool) -> Script[dict[Suspect, Side]]:
+    def results(self, turn: Turn, suspects: Sequence[Suspect]) -> Script[dict[Suspect, Side]]:
         cases = [self.by_id[suspect.id] for suspect in suspects]
-        yield from self.ask(turn, cases) if pay else self.recall([turn], cases)
+        yield from self.ask(turn, cases)
         trials = by_id(self.trials.run(turn, cases).trials)
         return {suspect: fold_side(trials[suspect.id]) for suspect in suspects}
 
@@ -147,6 +149,19 @@ class ByCase(Asking):
         while stop.waits_on_rounds:
             yield from examine({"": standing}, self)
             yield stop
+        if standing.verdict("unknown") == "commit" and standing.outlook() == Exit.PASSED:
+            yield from self._find_first_wins(standing.items)
+
+    def _find_first_wins(self, items: Sequence[Item]) -> Script[None]:
+        """Asks head until it is known which wins a full run would recheck."""
+        wins, head = 0, self.turn("head")
+        for item in sorted(items, key=lambda item: position(item.id)):
+            if wins == RECHECKS:
+                return
+            if item.base.state == "fail":
+                if item.head.state == "unknown":
+                    yield Sweep(self.trials, [head], [self.by_id[item.id]])
+                wins += self.trials.state(head, item.id) == "pass"
 
     def _cost(self, turns: Sequence[Turn], cases: list[Case]) -> int:
         asks = (ask for turn in turns for ask in self.trials.missing(turn, cases))

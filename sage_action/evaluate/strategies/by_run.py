@@ -54,15 +54,15 @@ class ByRun(Asking):
             found = self._paired()
         return found
 
-    def results(self, turn: Turn, suspects: Sequence[Suspect], *, pay: bool) -> Script[dict[Suspect, Side]]:
+    def results(self, turn: Turn, suspects: Sequence[Suspect]) -> Script[dict[Suspect, Side]]:
         asks = {suspect: self.asks_for(turn, suspect)[0] for suspect in suspects}
         stored = yield from recall(ask for ask in asks.values() if ask not in self._results)
         self._results |= {ask: fold_side(run.trials) for ask, run in stored.items()}
-        if pay and (wanted := [ask for ask in asks.values() if ask not in self._results]):
+        if wanted := [ask for ask in asks.values() if ask not in self._results]:
             together = wanted[0]._replace(suspects=tuple(ask.suspects[0] for ask in wanted))
             trials = (yield from pay_for([together]))[together].trials
             self._results |= {ask: fold_side([trial]) for ask, trial in zip(wanted, trials, strict=True)}
-        return {suspect: self._results.get(ask, Side("unknown")) for suspect, ask in asks.items()}
+        return {suspect: self._results[ask] for suspect, ask in asks.items()}
 
     def asks_for(self, turn: Turn, suspect: Suspect) -> list[Ask]:
         trials = self.first_run(turn.role).trials

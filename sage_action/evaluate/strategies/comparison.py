@@ -1,18 +1,16 @@
 """The whole of a comparison, for either kind of suite."""
 
-from hashlib import sha256
-
 from msgspec.structs import replace
 
 from sage_action.errors import Exit
-from sage_action.evaluate.strategies.asking import Asking
+from sage_action.evaluate.strategies.asking import RECHECKS, Asking
 from sage_action.evaluate.strategies.asks import Script, Suspect
 from sage_action.evaluate.strategies.examining import examine, suspect_of
+from sage_action.gate.anytime import position
 from sage_action.report import Evidence, Item, Side
 from sage_action.results import Role
 from sage_action.verdict.criteria import Standing
 
-_RECHECKS = 3
 _STALE = {
     "base": "Asked again, base passed most of the wins that were checked. So it was run afresh, and judged on that.",
     "head": "Asked again, head failed most of the wins that were checked. So it was run afresh, and judged on that.",
@@ -73,13 +71,9 @@ def _passing_wins(asking: Asking, found: list[Evidence]) -> dict[Suspect, Item]:
 def _recheck(asking: Asking, role: Role, wins: dict[Suspect, Item]) -> Script[tuple[bool | None, list[Side]]]:
     """Asks one side for a few wins of each provider again. Says whether they hold, and gives the unknown results."""
     turn = asking.turn(role, 0, "recheck", once=True)
-    stored = yield from asking.results(turn, list(wins), pay=False)
-    # Those that an earlier run picked come first, so that more wins do not roll the recheck again.
-    in_order = sorted(
-        wins, key=lambda win: (stored[win].state == "unknown", sha256(win.id.encode()).digest())
-    )
+    in_order = sorted(wins, key=lambda win: position(win.id))
     providers = dict.fromkeys(win.provider for win in wins)
-    groups = [[win for win in in_order if win.provider == provider][:_RECHECKS] for provider in providers]
+    groups = [[win for win in in_order if win.provider == provider][:RECHECKS] for provider in providers]
     fresh = yield from asking.again(turn, [win for group in groups for win in group])
     held: bool | None = True
     for group in groups:
