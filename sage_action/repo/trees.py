@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from sage_action.errors import ConfigError
 from sage_action.repo.repository import Repository
-from sage_action.repo.snapshot import Files
+from sage_action.repo.snapshot import Files, relocated
 
 
 class Variant(NamedTuple):
@@ -18,6 +18,8 @@ class Variant(NamedTuple):
     path: str
     skill: Files
     common: Files
+    aliases: tuple[str, ...] = ()
+    """The paths that a moved skill has on either side. The workspace holds it at one of them."""
 
     def without(self, paths: Collection[str]) -> "Variant":
         return self._replace(common={path: entry for path, entry in self.common.items() if path not in paths})
@@ -34,12 +36,13 @@ def temporary_tree(repository: Repository, variant: Variant, links: Iterable[str
         tree.mkdir()
         repository.check_out(variant.common | variant.skill, tree)
         for path in links:
-            _link(repository.root, tree, path)
+            places = (repository.root / relocated(path, variant.path, each) for each in variant.aliases)
+            _link(next(filter(Path.exists, places), repository.root / path), tree, path)
         yield tree
 
 
-def _link(workspace: Path, tree: Path, path: str) -> None:
-    source, target = workspace / path, tree / path
+def _link(source: Path, tree: Path, path: str) -> None:
+    target = tree / path
     if not source.exists():
         raise ConfigError(
             f"'link' names '{path}', which is not in the workspace.",

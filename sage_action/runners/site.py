@@ -12,7 +12,7 @@ from tempfile import mkdtemp
 from sage_action.config.settings import COMMAND_SECONDS, SkillEntry
 from sage_action.errors import ResultsError, SageError
 from sage_action.repo.skills import named_paths
-from sage_action.repo.snapshot import Snapshot, digest
+from sage_action.repo.snapshot import Snapshot, digest, relocated
 from sage_action.repo.trees import Variant, temporary_tree
 from sage_action.runners.calls import Recipe
 from sage_action.runners.copies import mirror
@@ -142,7 +142,8 @@ class Site:
                 raise ResultsError("The run was stopped.", "Run it again.")
             if not settings.parallel and (grading := self._trees.get(GRADING)) and grading.shell:
                 grading.shell.end_servers()
-            folder = closing.enter_context(temporary_tree(machine.repository, variant, settings.link))
+            links = [relocated(path, self.base.path, variant.path) for path in settings.link]
+            folder = closing.enter_context(temporary_tree(machine.repository, variant, links))
             env = {**machine.env, "SAGE_SKILL": variant.path}
             shell = closing.enter_context(Shell(folder, env, timeout, machine.log))
         if settings.setup:
