@@ -16,7 +16,7 @@ from sage_action.gate.noise import Noise
 from sage_action.gate.recurrence import Fate, Round
 from sage_action.gate.region import Region
 from sage_action.gate.rule import Verdict
-from sage_action.results import Role, Unasked
+from sage_action.results import Activity, Role, Unasked
 
 SCHEMA_VERSION = 1
 
@@ -37,6 +37,11 @@ class Side(Struct, frozen=True, gc=False, omit_defaults=True):
     output: str | None = None
     reason: str | None = None
     unasked: Unasked | None = None
+    activity: Activity | None = None
+    tokens: int | None = None
+    cost: float | None = None
+    seconds: float | None = None
+    """`tokens`, `cost` and `seconds` are of one answer, as a mean over the repeats, also where it was stored."""
 
     @property
     def mean(self) -> float | None:
@@ -99,8 +104,12 @@ class Usage(Struct):
     """Calls that stopping early saved."""
     tokens: int | None = None
     cost: float | None = None
+    seconds: float | None = None
+    """Summed over the calls, which may overlap."""
 
-    def spend(self, tokens: int | None, cost: float | None) -> None:
+    def spend(self, tokens: int | None, cost: float | None, seconds: float | None = None) -> None:
+        if seconds is not None:
+            self.seconds = (self.seconds or 0) + seconds
         if tokens is not None:
             self.tokens = (self.tokens or 0) + tokens
         if cost is not None:
@@ -111,7 +120,7 @@ class Usage(Struct):
         self.judge_calls += other.judge_calls
         self.from_store += other.from_store
         self.stopped_early += other.stopped_early
-        self.spend(other.tokens, other.cost)
+        self.spend(other.tokens, other.cost, other.seconds)
 
 
 class Tag(Struct):

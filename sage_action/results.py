@@ -22,6 +22,19 @@ UNASKED: dict[Unasked, str] = {
 """Why a trial was never made. Older reports hold only these sentences, and are read by them."""
 
 
+class Activity(Struct, frozen=True, omit_defaults=True):
+    """What an agent did in one call, cut short for the report. None is what the runner cannot observe."""
+
+    loaded: bool | None = None
+    """Whether it loaded the skill."""
+    tools: tuple[str, ...] | None = None
+    """Each tool call, as its name and the start of its input."""
+    files: tuple[str, ...] | None = None
+    """The paths that it made or changed."""
+    denied: tuple[str, ...] = ()
+    """The tools that it was not allowed to use."""
+
+
 class Trial(Struct, gc=False, omit_defaults=True):
     """One attempt at one item. `(provider, id, repeat)` is unique within a run."""
 
@@ -42,6 +55,8 @@ class Trial(Struct, gc=False, omit_defaults=True):
     provider: str = ""
     """Each provider is a comparison of its own."""
     unasked: Unasked | None = None
+    activity: Activity | None = None
+    seconds: float | None = None
 
     @property
     def graded(self) -> bool:

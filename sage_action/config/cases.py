@@ -38,6 +38,24 @@ class Model(Struct, frozen=True, forbid_unknown_fields=True):
             raise ValueError("key_env is the name of a variable, not the key itself")
 
 
+RunnerName = Literal["claude-code", "codex", "copilot"]
+
+
+class RunnerKeys(Struct, frozen=True, forbid_unknown_fields=True):
+    """An agent's own program, which loads the skill as it does for users."""
+
+    name: RunnerName
+    model: Annotated[Text | None, Meta(description="The model. Default: the program's own.")] = None
+    url: Annotated[Text | None, Meta(description="The API's address, as the program itself takes it.")] = None
+    key_env: Annotated[Text | None, Meta(description="The variable that holds the key or token.")] = None
+    max_turns: Annotated[Annotated[int, Meta(ge=1)] | None, Meta(description="The most turns in a call.")] = (
+        None
+    )
+    force: Annotated[bool, Meta(description="Load the skill, whatever the agent would decide.")] = False
+    args: Annotated[tuple[str, ...], Meta(description="Further arguments for the program.")] = ()
+    env: Annotated[tuple[Text, ...], Meta(description="Further variables to pass on.")] = ()
+
+
 class GraderKeys(Struct, frozen=True, forbid_unknown_fields=True):
     """A grader that takes a value. Set one key."""
 

@@ -5,14 +5,14 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
-from sage_action.config.cases import GraderKeys, GraderName, Model, Text, about
+from sage_action.config.cases import GraderKeys, GraderName, Model, RunnerKeys, RunnerName, Text, about
 from sage_action.config.policy import Policy
 
 WAIVER_LABEL = "sage-waive"
 LONGEST_CACHE_DAYS = 90
 COMMAND_SECONDS, CASE_SECONDS = 3600, 600
-RIVAL_KEYS = (("command", "cases"), ("agent", "model"))
-"""A skill has one key of each pair. Setting one overrides a more general setting of the other."""
+RIVAL_KEYS = (("command", "cases"), ("agent", "model", "runner"))
+"""A skill has one key of each group. Setting one overrides a more general setting of another."""
 
 Paths = tuple[Text, ...]
 
@@ -44,6 +44,10 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     cases: Annotated[Text | None, about("A file of cases for sage-action to ask one by one.")] = None
     agent: Annotated[Text | None, about("A command that answers the case on its standard input.")] = None
     model: Annotated[Model | None, about("A chat model that answers, with the skill as its prompt.")] = None
+    runner: Annotated[
+        RunnerName | RunnerKeys | None,
+        Meta(description="The agent's own program, which loads the skill and answers."),
+    ] = None
     grader: Annotated[GraderName | GraderKeys | None, about("How a reply is set against 'expected'.")] = None
     judge: Annotated[Model | Text | None, about("The model or command that checks expectations.")] = None
     count_new_cases: Annotated[bool, about("Whether cases that head adds count in the verdict.")] = False
@@ -74,14 +78,18 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
             raise ValueError(
                 "'stop_early' proves a verdict from passes and fails, and is not exact for graded scores"
             )
-        for one, other in RIVAL_KEYS:
-            if getattr(self, one) and getattr(self, other):
-                raise ValueError(f"set '{one}' or '{other}', not both")
+        for rivals in RIVAL_KEYS:
+            if len(chosen := [key for key in rivals if getattr(self, key)]) > 1:
+                raise ValueError(f"set '{chosen[0]}' or '{chosen[1]}', not both")
         for path in (self.results, self.cases, *self.link):
             if path is not None and inside(path) == ".":
                 raise ValueError(f"'{path}' must name a file or folder below the repository's root")
         for path in (*self.suite_files, *self.depends_on):
             inside(path)
+
+    @property
+    def runner_keys(self) -> RunnerKeys | None:
+        return RunnerKeys(self.runner) if isinstance(self.runner, str) else self.runner
 
     @property
     def case_seconds(self) -> float:

@@ -18,6 +18,18 @@ class Prompt(NamedTuple):
     text: str
     files: Files
     repeat: int
+    later_turns: tuple[str, ...] = ()
+    """The user's further messages, in the same conversation."""
+    trigger: bool = False
+    """The case checks whether the skill loads, so the repository's other skills compete with it."""
+    only_trigger: bool = False
+    """Nothing else is checked, so the call may stop as soon as that is known."""
+
+
+class ToolCall(Struct, frozen=True):
+    name: str
+    input: str
+    """JSON or plain text, as the agent gave it."""
 
 
 class Transcript(Struct, omit_defaults=True):
@@ -26,6 +38,12 @@ class Transcript(Struct, omit_defaults=True):
     text: str
     tokens: int | None = None
     cost: float | None = None
+    seconds: float | None = None
+    loaded: bool | None = None
+    """Whether the skill was loaded. This, `tools` and `files` are None where the runner cannot observe them."""
+    tools: tuple[ToolCall, ...] | None = None
+    denied: tuple[str, ...] = ()
+    """The tools that the agent was not allowed to use."""
     acted: bool = False
     """Whether the call changed any file."""
     made: float = 0

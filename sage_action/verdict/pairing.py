@@ -116,7 +116,7 @@ def fold_side(trials: list[Trial], expected: int = 0) -> Side:
     if not trials:
         return _ABSENT
     first = trials[0]
-    bare = first.output is None and first.reason is None and first.score is None
+    bare = first.output is None and first.reason is None and first.score is None and first.tokens is None
     if bare and len(trials) == 1 and expected <= 1 and first.status in _PLAIN:
         return _PLAIN[first.status]  # Shared, which matters at a million items.
     statuses = [trial.status for trial in trials]
@@ -129,7 +129,15 @@ def fold_side(trials: list[Trial], expected: int = 0) -> Side:
     unasked, score = shown.unasked if shown else None, _mean_score(trials, runs)
     if state != "unknown":  # The repeats that an early stop saved are no sign of flakiness.
         runs -= sum(trial.unasked == "stopped" for trial in trials)
-    return Side(state, passes, runs, score, (shown or first).output, reason, unasked)
+    output, activity = (shown or first).output, (shown or first).activity
+    tokens, cost, seconds = (_mean_of(trials, name) for name in ("tokens", "cost", "seconds"))
+    spent = (None if tokens is None else round(tokens), cost, seconds)
+    return Side(state, passes, runs, score, output, reason, unasked, activity, *spent)
+
+
+def _mean_of(trials: list[Trial], name: str) -> float | None:
+    known = [value for trial in trials if (value := getattr(trial, name)) is not None]
+    return fmean(known) if known else None
 
 
 def _state(trial: Trial) -> State:
