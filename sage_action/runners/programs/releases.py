@@ -1,0 +1,32 @@
+"""Where each agent's program comes from, and which versions the runners work with."""
+
+from typing import NamedTuple
+
+
+class Release(NamedTuple):
+    title: str
+    package: str
+    """Its name on npm."""
+    pinned: str
+    """The version that the runner is tested with."""
+    oldest: str
+    """The oldest version that is accepted."""
+    binary: str
+    key_env: str
+    """The variable that holds the key, unless `key_env` names another."""
+
+    @property
+    def install(self) -> str:
+        """The command that installs the pinned version."""
+        return f"npm install --global {self.package}@{self.pinned}"
+
+
+RELEASES = {
+    "claude-code": Release(
+        "Claude Code", "@anthropic-ai/claude-code", "2.1.358", "2.1.358", "claude", "ANTHROPIC_API_KEY"
+    ),
+    "codex": Release("Codex", "@openai/codex", "0.177.3", "0.177.3", "codex", "CODEX_API_KEY"),
+    "copilot": Release(
+        "Copilot CLI", "@github/copilot", "1.0.102", "1.0.102", "copilot", "COPILOT_GITHUB_TOKEN"
+    ),
+}
