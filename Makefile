@@ -8,7 +8,7 @@ COMPILE = $(UV) pip compile --quiet --universal --python-version 3.11 --generate
 	--custom-compile-command "make lock"
 RIG = "$(BIN)/pytest" --verbose --capture=no
 
-.PHONY: demo test lint test-trees test-image test-host test-install test-live test-harnesses test-browser pictures schema lock
+.PHONY: demo test lint test-trees test-image test-host test-install test-live test-harnesses test-agents test-browser pictures schema lock
 
 demo: $(VENV)/.runtime
 	@"$(BIN)/sage-action" demo
@@ -41,11 +41,17 @@ test-live: $(VENV)/.dev
 test-harnesses: $(VENV)/.dev
 	$(RIG) rigs/harnesses
 
+# The agents' programs contact their makers by themselves, so the rig gives them a network that has only loopback.
+test-agents: $(VENV)/.dev .rig/agents/.installed .rig/base.tar
+	$(RIG) rigs/agents
+
 test-browser: $(VENV)/.browser
 	$(RIG) rigs/browser
 
 pictures: $(VENV)/.browser .rig/node_modules/github-markdown-css
 	"$(BIN)/python" -m rigs.browser.pictures
+
+bench-runners: .rig/agents/.installed
 
 bench-%: $(VENV)/.dev
 	"$(BIN)/python" -m benchmarks.$*
@@ -77,6 +83,10 @@ $(VENV)/.browser: $(VENV)/.dev requirements/browser.txt
 
 .rig/node_modules/github-markdown-css:
 	npm install --silent --ignore-scripts --no-save --prefix .rig github-markdown-css@5
+
+.rig/agents/.installed: sage_action/runners/programs/releases.py rigs/agents/install.py | $(VENV)/.dev
+	"$(BIN)/python" -m rigs.agents.install
+	@touch "$@"
 
 .rig/base.tar: rigs/base.sh
 	sh rigs/base.sh $@
