@@ -32,6 +32,23 @@ class ToolCall(Struct, frozen=True):
     """JSON or plain text, as the agent gave it."""
 
 
+class File(Struct, frozen=True, omit_defaults=True):
+    """A file that a call made or changed."""
+
+    path: str
+    size: int
+    digest: str = ""
+    text: str | None = None
+    """None unless it is a text file."""
+    data: bytes = b""
+    """The content of any other file. It cannot be masked, so it is never stored."""
+    link: str | None = None
+    """Where it leads, if it is a link. Nothing is read from there."""
+    executable: bool = False
+    cut: bool = False
+    """Some or all of its content is left out."""
+
+
 class Transcript(Struct, omit_defaults=True):
     """What one call gave, and what it cost."""
 
@@ -42,6 +59,14 @@ class Transcript(Struct, omit_defaults=True):
     loaded: bool | None = None
     """Whether the skill was loaded. This, `tools` and `files` are None where the runner cannot observe them."""
     tools: tuple[ToolCall, ...] | None = None
+    files: tuple[File, ...] | None = None
+    deleted: tuple[str, ...] = ()
+    more_files: bool = False
+    """The call made more files than are listed."""
+    more_tools: bool = False
+    """Some tool calls, or parts of their input, are left out."""
+    abridged: str = ""
+    """Where the store keeps less than the call gave, a digest of the whole."""
     denied: tuple[str, ...] = ()
     """The tools that the agent was not allowed to use."""
     acted: bool = False

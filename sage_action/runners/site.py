@@ -16,6 +16,7 @@ from sage_action.repo.snapshot import Snapshot, digest, relocated
 from sage_action.repo.trees import Variant, temporary_tree
 from sage_action.runners.calls import Recipe
 from sage_action.runners.copies import mirror
+from sage_action.runners.installing import Skills, skills_of
 from sage_action.runners.machine import Machine
 from sage_action.runners.masking import is_credential, looks_secret
 from sage_action.runners.shell import Answered, Shell
@@ -56,8 +57,16 @@ class Site:
         self.machine, self.settings, self.base = machine, settings, base
         self._suite, self._config_name = suite, config_name
         self._trees: dict[str, _Tree] = {}
+        self._skills: dict[str, Skills] = {}
         self._lock = threading.Lock()
         self._closed = False
+
+    def skills(self, variant: Variant) -> Skills:
+        """Gives what an agent has installed on one side."""
+        with self._lock:
+            if variant.role not in self._skills:
+                self._skills[variant.role] = skills_of(variant, self.machine.repository)
+            return self._skills[variant.role]
 
     def shell(self, variant: Variant) -> Shell:
         with self._lock:

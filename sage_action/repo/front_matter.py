@@ -1,0 +1,33 @@
+"""Reads the front matter of a SKILL.md, by which an agent finds and picks a skill."""
+
+import re
+from contextlib import suppress
+from typing import Any
+
+from sage_action.config.document import parse_yaml
+
+_BLOCK = re.compile(r"\ufeff?---[ \t]*\r?\n(.*?)^---[ \t]*\r?$", re.DOTALL | re.MULTILINE)
+
+
+def split(text: str) -> tuple[str, str]:
+    """Gives the front matter, and the text after it."""
+    block = _BLOCK.match(text)
+    return (block[1], text[block.end() :]) if block else ("", text)
+
+
+def front_matter(text: str) -> dict[str, Any]:
+    """Parses it, or raises a ValueError that says what is wrong."""
+    if not (block := split(text)[0]):
+        raise ValueError("the file does not start with a block between two '---' lines")
+    keys = parse_yaml(f"\n{block}".encode())  # The blank line makes line numbers the file's.
+    if not isinstance(keys, dict):
+        raise ValueError("it holds no keys")
+    return keys
+
+
+def field(text: str, key: str) -> str:
+    """Gives one key's value, or "". Some agents accept front matter that is not quite YAML, and so does this."""
+    with suppress(ValueError):
+        return str(front_matter(text).get(key) or "").strip()
+    line = re.search(rf"^{key}:(.*(?:\n[ \t].*)*)", split(text)[0], re.MULTILINE)
+    return " ".join(line[1].split()) if line else ""

@@ -1,0 +1,110 @@
+"""The folder in which one call works: what is laid out there, and what the call made of it."""
+
+import os
+import stat
+from collections import deque
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+from hashlib import sha256
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from sage_action.repo.repository import Repository
+from sage_action.repo.snapshot import Files
+from sage_action.runners.calls import File, Transcript
+
+MOST_FILES = 20_000
+MOST_BYTES = 64 * 1024**2
+"""How much of a workspace is read. The store keeps less: see `bounds.py`."""
+
+_Stamp = tuple[int, ...]
+
+
+class Workspace:
+    def __init__(
+        self, repository: Repository, files: Files, folder: Path, leave_out: Collection[str] = ()
+    ) -> None:
+        """Writes `files` into `folder`, which must exist. All that is there by then counts as given to the call.
+
+        `leave_out` holds paths within the folder that are never looked at, such as the installed skills.
+        """
+        self.folder, self._leave_out = folder, {".git", *leave_out}
+        if files:
+            repository.check_out(files, folder)
+        self._given = dict(self._walk())
+
+    def observed(self, transcript: Transcript) -> Transcript:
+        """Adds the files that the call made, changed or deleted. It must have ended."""
+        files: list[File] = []
+        unseen, room, more = set(self._given), MOST_BYTES, False
+        for path, stamp in self._walk():
+            unseen.discard(path)
+            if self._given.get(path) == stamp:
+                continue
+            if more := len(files) == MOST_FILES:
+                break
+            files.append(file := _read(self.folder, path, stamp, room))
+            room -= 0 if file.cut else file.size
+        deleted = () if more else tuple(sorted(map(_spelled, unseen)))
+        acted = transcript.acted or bool(files or deleted)
+        return replace(transcript, files=tuple(files), deleted=deleted, more_files=more, acted=acted)
+
+    def _walk(self) -> Iterator[tuple[str, _Stamp]]:
+        """Lists files and links, the shallowest first, so that installed packages cannot crowd out the rest."""
+        folders = deque([] if self.folder.is_symlink() else [""])
+        while folders:
+            prefix = folders.popleft()
+            with suppress(OSError):
+                for entry in sorted(os.scandir(self.folder / prefix), key=lambda entry: entry.name):
+                    path, found = prefix + entry.name, entry.stat(follow_symlinks=False)
+                    if path in self._leave_out or entry.name == "__pycache__":
+                        continue
+                    if stat.S_ISDIR(found.st_mode):
+                        folders.append(f"{path}/")
+                    elif stat.S_ISREG(found.st_mode) or stat.S_ISLNK(found.st_mode):
+                        yield path, (found.st_mode, found.st_size, found.st_mtime_ns, found.st_ino)
+
+
+def _read(folder: Path, path: str, stamp: _Stamp, room: int) -> File:
+    mode, size, *_ = stamp
+    file = File(_spelled(path), size, executable=bool(mode & stat.S_IXUSR))
+    with suppress(OSError):
+        if stat.S_ISLNK(mode):
+            return File(file.path, 0, link=_spelled(str((folder / path).readlink())))
+        if size <= room:
+            with open(os.open(folder / path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb") as source:
+                return with_content(file, source.read(size))
+    return replace(file, cut=True)
+
+
+def with_content(file: File, content: bytes) -> File:
+    file = replace(file, size=len(content), digest=sha256(content).hexdigest()[:32])
+    with suppress(UnicodeDecodeError):
+        if b"\0" not in content:
+            return replace(file, text=content.decode())
+    return replace(file, data=content)
+
+
+def restore(repository: Repository, given: Files, transcript: Transcript, folder: Path) -> None:
+    """Makes the empty `folder` like the workspace that a call left, without links that lead out of it."""
+    made = transcript.files or ()
+    gone = {*transcript.deleted, *(file.path for file in made)}
+    if kept := {path: entry for path, entry in given.items() if path not in gone}:
+        repository.check_out(kept, folder)
+    for file in made:
+        place = folder / file.path
+        place.parent.mkdir(parents=True, exist_ok=True)
+        if file.link is not None:
+            place.symlink_to(file.link)
+        else:
+            place.write_bytes(file.data if file.text is None else file.text.encode())
+            place.chmod(0o755 if file.executable else 0o644)
+    links = [folder / file.path for file in made if file.link is not None]
+    for link in [each for each in links if not Path(os.path.realpath(each)).is_relative_to(folder.resolve())]:
+        link.unlink()
+
+
+def _spelled(path: str) -> str:
+    """A file's name need not be UTF-8, and JSON must be."""
+    return path.encode(errors="replace").decode()
