@@ -7,7 +7,7 @@ from msgspec import Struct
 from sage_action.config.policy import Mode, Scoring
 from sage_action.gate.noise import Noise
 from sage_action.report import Problem
-from sage_action.results import Status
+from sage_action.results import Activity, Status
 
 
 class Attempt(Struct):
@@ -19,6 +19,10 @@ class Attempt(Struct):
     status: Status
     output: str | None
     reason: str | None
+    activity: Activity | None = None
+    tokens: int | None = None
+    cost: float | None = None
+    seconds: float | None = None
 
 
 class Estimate(Struct, kw_only=True):

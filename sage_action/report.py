@@ -1,6 +1,7 @@
 """`report.json`: everything that any rendering needs. Fields may be added; none changes its meaning."""
 
-from typing import Annotated, Literal
+from statistics import fmean
+from typing import Annotated, Literal, NamedTuple
 
 import msgspec
 from msgspec import Meta, Struct
@@ -44,6 +45,10 @@ class Side(Struct, frozen=True, gc=False, omit_defaults=True):
     """`tokens`, `cost` and `seconds` are of one answer, as a mean over the repeats, also where it was stored."""
 
     @property
+    def loaded(self) -> bool | None:
+        return self.activity.loaded if self.activity else None
+
+    @property
     def mean(self) -> float | None:
         """The score, where a single pass counts as 1 and a single fail as 0."""
         if self.score is None and self.runs == 1 and self.state != "unknown":
@@ -82,6 +87,27 @@ class Item(Struct, gc=False, omit_defaults=True):
     def broken(self) -> bool:
         """Whether the edit harms it. Under graded scoring, a pass can turn into a fail within the dead band."""
         return self.outcome == "regression" or (self.base.state, self.head.state) == ("pass", "fail")
+
+    @property
+    def stopped_loading(self) -> bool:
+        return self.base.loaded is True and self.head.loaded is False
+
+    @property
+    def started_loading(self) -> bool:
+        return self.base.loaded is False and self.head.loaded is True
+
+    @property
+    def harmed(self) -> bool:
+        """Whether it is broken, and no fresh round has cleared it."""
+        return self.broken and self.fate != "cleared"
+
+
+class Spent(NamedTuple):
+    """What one answer takes."""
+
+    tokens: int | None
+    cost: float | None
+    seconds: float | None
 
 
 class Counts(Struct):
@@ -191,6 +217,18 @@ class Evidence(Struct, frozen=True, kw_only=True):
     def version(self) -> tuple[str, str]:
         """The skill, and what tells this attempt at it from another."""
         return self.skill or "", (self.content or "").partition("-")[0]
+
+    def mean_spent(self, role: Role) -> Spent:
+        """Averages each figure over the items that have it on both sides, so that the sides can be compared."""
+        measured = [item for item in self.items if item.base.tokens or item.base.cost or item.base.seconds]
+
+        def mean(name: str) -> float | None:
+            pairs = ((getattr(item.base, name), getattr(item.head, name)) for item in measured)
+            known = [pair[role == "head"] for pair in pairs if None not in pair]
+            return fmean(known) if known else None
+
+        tokens = mean("tokens")
+        return Spent(None if tokens is None else round(tokens), mean("cost"), mean("seconds"))
 
 
 class Comparison(Evidence, frozen=True):

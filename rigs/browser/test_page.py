@@ -75,6 +75,15 @@ def test_it_works_by_keyboard_alone(show):
     )
 
 
+def test_an_item_shows_what_the_agent_did_and_is_found_by_it(show):
+    page = show(states()["not_loading"])
+    page.get_by_label("Search").fill("webfetch")
+    assert listed(page) == ["regression-2"]
+    base, head = page.locator(".sides > div").all_inner_texts()
+    assert "skill loaded, 2 tool calls, 1 file, 12,400 tokens" in base and "Files\nout/filled.pdf" in base
+    assert "Denied tools\nWebFetch" in head
+
+
 def test_a_cell_opens_its_item(show):
     page = show(report(comparison(40, 4)))
     cells = page.locator("[data-cells=win]")

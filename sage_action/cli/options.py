@@ -6,7 +6,7 @@ from typing import Any, TypeVar, get_args
 
 import click
 
-from sage_action.config.cases import GraderName
+from sage_action.config.cases import GraderName, RunnerName
 from sage_action.config.policy import Mode, Scoring
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -80,6 +80,11 @@ suite = _group(
     click.option("--setup", metavar="CMD", help="Runs once in each side's tree, before the evals."),
     click.option("--results", metavar="PATH", help="Where the command writes, if not in $SAGE_RESULTS."),
     click.option("--cases", metavar="FILE", help="Cases to ask one by one, instead of --command."),
+    click.option(
+        "--runner",
+        type=click.Choice(get_args(RunnerName)),
+        help="The agent's program that answers the cases.",
+    ),
     click.option("--agent", metavar="CMD", help="Answers the case on its standard input."),
     click.option("--grader", metavar="NAME", help=f"One of {', '.join(get_args(GraderName))}."),
     click.option("--concurrency", metavar="N", help="The most calls in flight. [default: 4]"),

@@ -36,7 +36,8 @@ def ask_only(plan: Plan, id: str, context: Context) -> list[Attempt]:
                 transcript = suite.transcript(Ask(turn.role, trial.repeat, id))
                 output = transcript.text if transcript else trial.output
                 facts = (cases[0].input, trial.expected, trial.status, output, trial.reason)
-                found.append(Attempt(suite.job.name, turn.role, id, *facts))
+                spent = (trial.tokens, trial.cost, trial.seconds)
+                found.append(Attempt(suite.job.name, turn.role, id, *facts, trial.activity, *spent))
         return found
 
     store = Store(context.machine.repository.scratch / "only")

@@ -1,5 +1,6 @@
 """Words what a reader may want to know beside the verdict: warnings, costs, and how it was reached."""
 
+from sage_action.render.activity import spent
 from sage_action.render.labels import labels
 from sage_action.render.numbers import count
 from sage_action.render.text import quoted
@@ -56,13 +57,18 @@ def spending(comparison: Comparison) -> list[str]:
         parts = [
             count(usage.calls, "call"),
             count(usage.judge_calls, "judge call") if usage.judge_calls else "",
-            count(usage.tokens, "token") if usage.tokens else "",
-            f"cost {usage.cost:.4g}" if usage.cost else "",
+            *spent(usage),
             f"{usage.from_store:,} saved by the store" if usage.from_store else "",
             f"{usage.stopped_early:,} saved by stopping early" if usage.stopped_early else "",
         ]
         lines.append(f"{side.capitalize()}: {', '.join(filter(None, parts))}.")
     return lines
+
+
+def mean_spending(comparison: Comparison) -> list[str]:
+    """Gives a line on what an answer takes on each side, if that is known. Stored answers count too."""
+    base, head = (", ".join(spent(comparison.mean_spent(role))) or "nothing" for role in ("base", "head"))
+    return [] if base == "nothing" else [f"The average answer takes {base} on base, and {head} on head."]
 
 
 def new_case(item: Item) -> str:

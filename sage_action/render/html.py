@@ -8,9 +8,9 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from sage_action.gate.ledger import Outcome
-from sage_action.render import background, figures, items, plots, reasons, wording
+from sage_action.render import activity, background, figures, items, plots, reasons, wording
 from sage_action.render.labels import labels
-from sage_action.render.text import clip, log_tail, visible
+from sage_action.render.text import clip, log_tail, one_line, visible
 from sage_action.report import Comparison, Item, Report, Side
 
 MOST_ITEMS = 20_000
@@ -79,8 +79,10 @@ def _item(item: Item) -> dict[str, object]:
     def text(value: str | None) -> str:
         return visible(clip(value or "", 4000))
 
-    def side(side: Side) -> list[str]:
-        return [side.state, text(side.output), text(side.reason)]
+    def side(side: Side) -> list[object]:
+        lists = activity.lists(side.activity).items()
+        listed = ([label, list(map(one_line, entries))] for label, entries in lists)
+        return [side.state, text(side.output), text(side.reason), activity.summary(side), *listed]
 
     return {
         "id": text(item.id),

@@ -5,13 +5,15 @@ from typing import NamedTuple
 
 from sage_action.errors import Exit
 from sage_action.gate.ledger import Outcome
+from sage_action.render import activity
 from sage_action.render.numbers import count
-from sage_action.render.text import clip, visible
-from sage_action.report import Comparison, Item
+from sage_action.render.text import clip, one_line, visible
+from sage_action.report import Comparison, Item, Side
 
 _FIELD = 600
 _LINES = 12
 _WIDTH = 76
+_ENTRIES = 5
 
 
 class Gap(NamedTuple):
@@ -58,8 +60,16 @@ def gaps(comparison: Comparison) -> list[Gap]:
 
 
 def remark(item: Item) -> str:
-    """Says in brackets how the item's repeats, score and fresh rounds went, if it has any."""
+    """Says in brackets how the item's loading, repeats, score and fresh rounds went, where they tell something."""
     base, head, parts = item.base, item.head, []
+    if item.stopped_loading:
+        parts.append("the skill no longer loads")
+    elif item.started_loading:
+        parts.append("the skill now loads")
+    if denied := [
+        name for name, side in (("base", base), ("head", head)) if side.activity and side.activity.denied
+    ]:
+        parts.append(f"a tool was denied on {' and '.join(denied)}")
     if max(base.runs, head.runs) > 1:
         steady = all(side.passes in (0, side.runs) for side in (base, head))
         parts.append(
@@ -79,22 +89,38 @@ def remark(item: Item) -> str:
 
 def evidence(item: Item) -> list[str]:
     """Gives labelled lines. Text never starts in the labels' column, so it cannot pose as another field."""
-    fields = {
-        "input": item.input,
-        "expected": item.expected,
-        "base": item.base.output,
-        "head": item.head.output,
-        "reason": item.head.reason,
-    }
+    fields = [
+        ("input", _lines(item.input)),
+        ("expected", _lines(item.expected)),
+        *_side("base", item.base),
+        *_side("head", item.head),
+        ("reason", _lines(item.head.reason)),
+    ]
     return [
         f"{label if number == 0 else '':<8} │ {line}".rstrip()
-        for label, text in fields.items()
-        if text is not None
-        for number, line in enumerate(_lines(text))
+        for label, lines in fields
+        for number, line in enumerate(lines)
     ]
 
 
-def _lines(text: str) -> list[str]:
+def _side(name: str, side: Side) -> list[tuple[str, list[str]]]:
+    if side.activity is None:
+        return [(name, _lines(side.output))]
+    return [
+        (name, wrap(activity.summary(side), _WIDTH) or [""]),
+        *((f"  {label}", _entries(entries)) for label, entries in activity.lists(side.activity).items()),
+        ("  reply", _lines(side.output)),
+    ]
+
+
+def _entries(entries: tuple[str, ...]) -> list[str]:
+    more = [f"and {len(entries) - _ENTRIES:,} more"] if len(entries) > _ENTRIES else []
+    return [one_line(entry, _WIDTH - 4) for entry in entries[:_ENTRIES]] + more
+
+
+def _lines(text: str | None) -> list[str]:
+    if text is None:
+        return []
     whole = visible(clip(text, _FIELD)).rstrip("\n").split("\n") if text else ["(empty)"]
     lines = [part for line in whole for part in wrap(line, _WIDTH, tabsize=4) or [""]]
     return lines if len(lines) <= _LINES else [*lines[: _LINES // 2], "[…]", *lines[-_LINES // 2 :]]

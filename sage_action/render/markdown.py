@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from itertools import chain
 
-from sage_action.render import background, figures, items, wording
+from sage_action.render import activity, background, figures, items, wording
 from sage_action.render.escape import code, fence, html_code, prose, row, run_link
 from sage_action.render.labels import filled, labels
 from sage_action.render.layout import Rank, Section, fit
@@ -175,8 +175,12 @@ def _unknowns(comparison: Comparison) -> Section:
 
 def _wins(comparison: Comparison) -> Section:
     wins = items.having(comparison, "win")
-    lines = (code(item.id) + items.remark(item) for item in wins)
-    return _list(Rank.REST, lines, _fold(count(len(wins), "win")), _END_FOLD)
+    return _list(Rank.REST, map(_win, wins), _fold(count(len(wins), "win")), _END_FOLD)
+
+
+def _win(item: Item) -> str:
+    done = ", ".join(activity.done(item.head.activity))
+    return code(item.id) + items.remark(item) + (f": {done}" if done else "")
 
 
 def _tags(comparison: Comparison) -> Section:
@@ -204,9 +208,8 @@ def _reproduce(comparison: Comparison) -> Section:
 
 
 def _method(comparison: Comparison) -> Section:
-    lines = map(
-        prose, chain(comparison.notes, background.spending(comparison), background.method(comparison))
-    )
+    costs = background.spending(comparison) + background.mean_spending(comparison)
+    lines = map(prose, chain(comparison.notes, costs, background.method(comparison)))
     return _list(Rank.FACTS, lines, _fold("How this was judged, and what it cost"), _END_FOLD)
 
 

@@ -9,6 +9,10 @@ def count(n: int, noun: str) -> str:
     return f"{n:,} {noun}" if n == 1 else f"{n:,} {noun}s"
 
 
+def duration(seconds: float) -> str:
+    return f"{seconds:.2g} s" if seconds < 10 else f"{seconds:,.0f} s"
+
+
 def exact(value: float) -> str:
     """Shows a setting as the user typed it: 0.05, 1, 0.0000001."""
     return f"{Decimal(repr(value)).normalize():f}"

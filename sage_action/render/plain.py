@@ -6,6 +6,7 @@ from click import style
 
 from sage_action.config.policy import Policy
 from sage_action.outputs import Attempt, Calibration, Estimate, Forecast
+from sage_action.render import activity
 from sage_action.render.numbers import count
 from sage_action.render.text import one_line, short_name, some, visible
 from sage_action.report import Report
@@ -54,7 +55,12 @@ def attempts_text(attempts: list[Attempt]) -> str:
         heading = style(
             f"{attempt.side}: {attempt.status}", fg="green" if attempt.status == "pass" else "red"
         )
-        lines += [*_block(heading, attempt.output or "(no reply)"), *_block("reason", attempt.reason)]
+        if summary := activity.summary(attempt):
+            heading += f" ({summary})"
+        lines += _block(heading, attempt.output or "(no reply)")
+        for label, entries in activity.lists(attempt.activity).items():
+            lines += _block(label, "\n".join(map(one_line, entries)))
+        lines += _block("reason", attempt.reason)
     return "\n".join(lines)
 
 

@@ -34,6 +34,21 @@ def _why_abstain(comparison: Comparison) -> Reason | None:
 
 
 def reason(comparison: Comparison) -> str:
+    return _finding(comparison) + _not_loading(comparison)
+
+
+def _not_loading(comparison: Comparison) -> str:
+    """Gives a further sentence, if the skill no longer loads on items that the edit broke."""
+    harmed = [item for item in comparison.items if item.harmed]
+    unloaded = sum(item.stopped_loading for item in harmed)
+    if not unloaded:
+        return ""
+    if unloaded < len(harmed):
+        return f" In {unloaded:,} of the {len(harmed):,} broken items, the skill no longer loads."
+    return f" In {'every' if unloaded > 1 else 'the'} broken item, the skill no longer loads."
+
+
+def _finding(comparison: Comparison) -> str:
     ground, ledger = comparison.check.ground, comparison.ledger
     if ground != "verdict":
         return _must_pass(comparison) if ground == "must_pass" else _no_harm(comparison)
@@ -132,6 +147,11 @@ def _over_cap(comparison: Comparison) -> str:
 
 
 def what_to_do(comparison: Comparison) -> str:
+    first = "Check the skill's description, which decides when it loads. " if _not_loading(comparison) else ""
+    return first + _advice(comparison)
+
+
+def _advice(comparison: Comparison) -> str:
     check, advice, ledger = comparison.check, comparison.decision.advice, comparison.ledger
     if check.ground == "nothing_measured":
         return "Check the grader and the agent's set-up, and run without the store. Or add a case that base passes."

@@ -81,6 +81,7 @@ def _comparison(comparison: Comparison, in_verdict: bool) -> Iterator[str]:
     )
     if spending := background.spending(comparison):
         lines.append(" ".join(spending))
+    lines += background.mean_spending(comparison)
     if comparison.reproduce:
         lines.append("Reproduce: " + visible(comparison.reproduce).replace("\n", "\n  │ "))
     yield from (f"  {line}" for line in lines)

@@ -14,6 +14,7 @@ from sage_action.render.markdown import markdown
 from sage_action.render.terminal import terminal
 from sage_action.render.wording import headline
 from sage_action.report import Edit, Problem, Side, Waiver
+from sage_action.results import Activity
 from sage_action.verdict.judging import judge
 from tests.support.reports import comparison, paired, report, states, tagged
 
@@ -69,6 +70,9 @@ def hostile_report(rng):
     def text():
         return "".join(rng.choices(HOSTILE, k=rng.randrange(9)))
 
+    def activity():
+        return Activity(rng.random() < 0.5, (text(),), (text(),), (text(),)) if rng.random() < 0.3 else None
+
     comparisons = []
     for _ in range(rng.randrange(3)):
         texts = {name: text() for name in ("name", "provider", "format", "metric", "reproduce", "diff")}
@@ -76,7 +80,9 @@ def hostile_report(rng):
         tag = text()
         for item in c.items:
             item.id, item.input, item.expected, item.tags = text(), text(), text(), (tag,)
-            item.base, item.head = (Side(s.state, 1, 1, None, text(), text()) for s in (item.base, item.head))
+            item.base, item.head = (
+                Side(s.state, 1, 1, None, text(), text(), activity=activity()) for s in (item.base, item.head)
+            )
         comparisons.append(judge(c))
     return report(
         *comparisons,

@@ -27,13 +27,17 @@ HEADLINES = {
     "no_harm_open": "Blocked, undecided: a regression cannot be ruled out",
     "must_pass": "Blocked: the edit breaks 'regression-0', which must pass",
     "graded": "the edit raises 9 scores and lowers 4, which loses more than 10% of what the base scored.",
+    "not_loading": "more harm than good. In 2 of the 3 broken items, the skill no longer loads.",
     "waived": "Waived by 'maintainer'",
 }
 
 
+STATES = states()
+
+
 @pytest.mark.parametrize("state", HEADLINES)
 def test_headline(state):
-    assert HEADLINES[state] in wording.headline(states()[state])
+    assert HEADLINES[state] in wording.headline(STATES[state])
 
 
 def test_an_unfinished_report_does_not_read_as_a_pass():

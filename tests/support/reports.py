@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from sage_action.config.policy import Policy
 from sage_action.errors import ResultsError
 from sage_action.report import Claim, Edit, Problem, Report, Side, Waiver
-from sage_action.results import UNASKED, Run, Trial
+from sage_action.results import UNASKED, Activity, Run, Trial
 from sage_action.verdict.comparing import compare_runs
 from sage_action.verdict.criteria import Criteria
 from sage_action.verdict.judging import judge
@@ -87,6 +87,23 @@ def tagged(judged):
     return judge(judged)
 
 
+def acted(judged, unloaded):
+    """An agent answered. On head, the first `unloaded` regressions do not load the skill, and the rest lack a tool."""
+    calls = (
+        'Skill {"skill": "pdf"}',
+        'Bash {"command": "python scripts/fill_form.py in/tax-2025.pdf out/filled.pdf"}',
+    )
+    working = Activity(True, calls, ("out/filled.pdf",))
+    for item in judged.items:
+        head = working
+        if item.outcome == "regression":
+            denied = Activity(True, calls * 4, (), ("WebFetch",))
+            head = Activity(False, (), ()) if int(item.id.rpartition("-")[2]) < unloaded else denied
+        item.base = replace(item.base, activity=working, tokens=12_400, cost=0.031, seconds=14.2)
+        item.head = replace(item.head, activity=head, tokens=9_100, cost=0.024, seconds=8.61)
+    return judge(judged)
+
+
 def states():
     """A report in each state that a reader can meet."""
     edit = Edit("sage.yml", "policy", "modified", ["'policy.alpha' goes from 0.05 to 1."])
@@ -132,6 +149,7 @@ def states():
         ),
         "third_attempt": report(judge(replace(comparison(6, spend_alpha=True), attempt=3, attempts=3))),
         "waived": report(waived, waiver=Waiver("sage-waive", "maintainer", "c" * 40, lapsed=False)),
+        "not_loading": report(acted(comparison(2, 3), unloaded=2)),
         "stopped_early": report(stopped),
         "twelve_skills": report(
             *skills,

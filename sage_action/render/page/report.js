@@ -8,6 +8,7 @@ const OUTCOMES = {
   both_fail: "Fails on both",
   both_pass: "Passes on both",
 };
+const LISTS = { tools: "Tool calls", files: "Files", denied: "Denied tools" };
 
 function element(tag, className, ...children) {
   const node = document.createElement(tag);
@@ -20,8 +21,14 @@ function field(title, text) {
   return [element("h4", "", title), element("pre", "", text)];
 }
 
-function side(name, [state, output, reason]) {
-  return element("div", "", ...field(`${name}: ${state}`, output || "(no output recorded)"), element("p", "", reason));
+function side(name, [state, output, reason, summary, ...lists]) {
+  const [title, reply] = field(`${name}: ${state}`, output || "(no output recorded)");
+  const done = lists.flatMap(([label, entries]) => [element("h5", label, LISTS[label]), bullets(entries)]);
+  return element("div", "", title, element("p", "", summary), reply, element("p", "", reason), ...done);
+}
+
+function bullets(entries) {
+  return element("ul", "", ...entries.map((entry) => element("li", "", entry)));
 }
 
 function row(item, open) {

@@ -1,0 +1,40 @@
+"""Words what an agent did on an item, and what its answer took."""
+
+from sage_action.outputs import Attempt
+from sage_action.render.numbers import count, duration
+from sage_action.report import Side, Spent, Usage
+from sage_action.results import Activity
+
+_LOADING = {True: "skill loaded", False: "skill not loaded"}
+
+
+def done(activity: Activity | None) -> list[str]:
+    """Gives a few words on each thing that the runner could observe. They hold no text of the agent's."""
+    if activity is None:
+        return []
+    words = [] if activity.loaded is None else [_LOADING[activity.loaded]]
+    for things, noun in ((activity.tools, "tool call"), (activity.files, "file")):
+        if things is not None:
+            words.append(count(len(things), noun) if things else f"no {noun}")
+    return words
+
+
+def spent(by: Side | Spent | Usage | Attempt) -> list[str]:
+    words = [
+        count(by.tokens, "token") if by.tokens else "",
+        f"cost {by.cost:.4g}" if by.cost else "",
+        duration(by.seconds) if by.seconds else "",
+    ]
+    return list(filter(None, words))
+
+
+def summary(answer: Side | Attempt) -> str:
+    return ", ".join(done(answer.activity) + spent(answer))
+
+
+def lists(activity: Activity | None) -> dict[str, tuple[str, ...]]:
+    """Gives the lists that have something in them, by label. Their entries are untrusted."""
+    if activity is None:
+        return {}
+    found = {"tools": activity.tools, "files": activity.files, "denied": activity.denied}
+    return {label: entries for label, entries in found.items() if entries}
