@@ -9,28 +9,30 @@ _INSTALLED = "node_modules"
 _ENVIRONMENT = "pyvenv.cfg"
 
 
-def mirror(source: Path, copy: Path) -> bool:
+def mirror(source: Path, copy: Path, roots: tuple[Path, Path] | None = None) -> bool:
     """Makes the folder `copy` like `source`, and says whether it differed. Only what differs is written.
 
-    Installed packages, sockets and pipes are linked instead, being large or impossible to copy.
+    Installed packages, sockets and pipes are linked instead, being large or impossible to copy. An absolute link
+    into the tree leads into the copy.
     """
+    roots = roots or (source, copy)
     wanted = {entry.name: entry for entry in os.scandir(source)}
     changed = False
     for entry in list(os.scandir(copy)):
         original = wanted.get(entry.name)
-        if original and _is_same(original, entry):
+        if original and _is_same(original, entry, roots):
             del wanted[entry.name]
             if entry.is_dir(follow_symlinks=False):
-                changed |= mirror(Path(original.path), Path(entry.path))
+                changed |= mirror(Path(original.path), Path(entry.path), roots)
         else:
             remove(Path(entry.path))
             changed |= entry.name != "__pycache__"
     for name, original in wanted.items():
-        if target := _link_target(original):
+        if target := _link_target(original, roots):
             (copy / name).symlink_to(target)
         elif original.is_dir():
             (copy / name).mkdir()
-            mirror(Path(original.path), copy / name)
+            mirror(Path(original.path), copy / name, roots)
         else:
             shutil.copy2(original.path, copy / name)
     return changed or bool(wanted)
@@ -43,17 +45,18 @@ def remove(path: Path) -> None:
         path.unlink(missing_ok=True)
 
 
-def _link_target(original: os.DirEntry[str]) -> str | None:
+def _link_target(original: os.DirEntry[str], roots: tuple[Path, Path]) -> str | None:
     if original.is_symlink():
-        return str(Path(original.path).readlink())
+        target = Path(original.path).readlink()
+        return str(roots[1] / target.relative_to(roots[0]) if target.is_relative_to(roots[0]) else target)
     if original.is_dir():
         is_installed = original.name == _INSTALLED or Path(original.path, _ENVIRONMENT).exists()
         return original.path if is_installed else None
     return None if original.is_file() else original.path
 
 
-def _is_same(original: os.DirEntry[str], entry: os.DirEntry[str]) -> bool:
-    if target := _link_target(original):
+def _is_same(original: os.DirEntry[str], entry: os.DirEntry[str], roots: tuple[Path, Path]) -> bool:
+    if target := _link_target(original, roots):
         return entry.is_symlink() and str(Path(entry.path).readlink()) == target
     old, new = original.stat(), entry.stat(follow_symlinks=False)
     if stat.S_ISDIR(old.st_mode):
