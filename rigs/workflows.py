@@ -9,6 +9,8 @@ import textwrap
 from pathlib import Path
 
 from rigs.tools import ROOT, program
+from sage_action.config.cases import RunnerKeys
+from sage_action.runners.programs.releases import RELEASES
 from sage_action.scaffold.survey import Evals
 from sage_action.scaffold.workflow_file import Action, workflow_text
 
@@ -21,6 +23,7 @@ SCAFFOLDS = {
         Evals("pytest", {}, "evals"),
         Evals("promptfoo", {"link": ["node_modules"]}, "promptfooconfig.yaml"),
     ],
+    **{name: [Evals("cases", {}, "evals.json")] for name in RELEASES},
 }
 
 
@@ -46,7 +49,8 @@ def stage(root, folder):
             text = "\n" * above + PLACEHOLDER.sub(r"./\1", workflow)
             (folder / f".github/workflows/{page.name}-{above + 1}.yml").write_text(text, "utf-8")
     for name, suites in SCAFFOLDS.items():
-        text = workflow_text(suites, ["package-lock.json", "requirements.txt"], [], Action(), "main")
+        runners = [RunnerKeys(name)] if name in RELEASES else []
+        text = workflow_text(suites, ["package-lock.json", "requirements.txt"], [], Action(), "main", runners)
         (folder / f".github/workflows/init-{name}.yml").write_text(PLACEHOLDER.sub(r"./\1", text), "utf-8")
     return sorted(str(path.relative_to(folder)) for path in folder.glob(".github/workflows/*.y*ml"))
 

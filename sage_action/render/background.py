@@ -68,7 +68,7 @@ def spending(comparison: Comparison) -> list[str]:
 def mean_spending(comparison: Comparison) -> list[str]:
     """Gives a line on what an answer takes on each side, if that is known. Stored answers count too."""
     base, head = (", ".join(spent(comparison.mean_spent(role))) or "nothing" for role in ("base", "head"))
-    return [] if base == "nothing" else [f"The average answer takes {base} on base, and {head} on head."]
+    return [] if base == "nothing" else [f"Average answer on base: {base}. On head: {head}."]
 
 
 def new_case(item: Item) -> str:

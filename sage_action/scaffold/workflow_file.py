@@ -10,8 +10,10 @@ from typing import NamedTuple
 import yaml
 from jinja2 import Environment
 
+from sage_action.config.cases import RunnerKeys
 from sage_action.errors import ConfigError
 from sage_action.runners.masking import looks_secret
+from sage_action.runners.programs.releases import RELEASES
 from sage_action.scaffold.survey import Evals
 
 _PACKAGES = {"pytest": "pytest", "Inspect AI": "inspect-ai"}
@@ -42,14 +44,22 @@ class Action(NamedTuple):
 
 
 def workflow_text(
-    suites: list[Evals], paths: Collection[str], packages: list[str], action: Action, branch: str | None
+    suites: list[Evals],
+    paths: Collection[str],
+    packages: list[str],
+    action: Action,
+    branch: str | None,
+    runners: Collection[RunnerKeys] = (),
 ) -> str:
     """Writes the workflow. `paths` are the repository's files, and `packages` its Python dependencies.
 
-    promptfoo needs Node, which only the host action can see.
+    promptfoo and the `runners` are installed with Node by earlier steps, which only the host action can see.
     """
     variables = {name for suite in suites for name in suite.variables}
-    if not suites or any(suite.harness == "cases" for suite in suites):
+    for runner in runners:
+        variables.update(runner.env)
+    keys = {key_variable(runner) for runner in runners}
+    if not runners and (not suites or any(suite.harness == "cases" for suite in suites)):
         variables.add("OPENAI_API_KEY")
     environment = Environment(
         variable_start_string="<<", variable_end_string=">>", trim_blocks=True, keep_trailing_newline=True
@@ -59,11 +69,20 @@ def workflow_text(
         action._asdict(),
         mark=" # REPLACE with the action's repository and version" if action == Action() else "",
         branch=branch,
-        host=any(suite.harness == "promptfoo" for suite in suites),
+        host=bool(runners) or any(suite.harness == "promptfoo" for suite in suites),
+        programs=sorted({RELEASES[runner.name].install for runner in runners}),
+        sandbox=any(runner.name == "codex" for runner in runners),
         node=_node_install(suites, paths),
         python=_python_install(suites, paths, packages),
-        variables={name: "secrets" if looks_secret(name) else "vars" for name in sorted(variables)},
+        variables={
+            name: "secrets" if name in keys or looks_secret(name) else "vars"
+            for name in sorted(variables | keys)
+        },
     )
+
+
+def key_variable(runner: RunnerKeys) -> str:
+    return runner.key_env or RELEASES[runner.name].key_env
 
 
 def _scalar(text: str) -> str:

@@ -3,6 +3,7 @@ import json
 import pytest
 import yaml
 
+from sage_action.runners.programs.releases import RELEASES
 from tests.support.cases import by_number
 from tests.support.fake_model import FakeModel
 from tests.support.repos import BASE, GAIN, SKILL, Repo
@@ -39,25 +40,80 @@ def gate_step(workflow):
     return step
 
 
-def test_evals_json_gives_a_verdict_after_one_edit(tmp_path):
+def test_evals_json_gets_a_runner_and_a_way_to_a_plain_model(tmp_path):
     files = {
         "skills/a/evals/evals.json": evals(20),
         "skills/b/SKILL.md": "",
         "skills/b/evals/evals.json": evals(3),
     }
     repo, result, config, workflow = init(tmp_path, files | {"skills/c/SKILL.md": ""})
-    assert config == {"skills": [{"path": "skills/*", "cases": "{skill}/evals/evals.json"}]}
+    assert config == {
+        "skills": [{"path": "skills/*", "cases": "{skill}/evals/evals.json"}],
+        "runner": "claude-code",
+    }
     assert (
         "ever commit, which takes 5 that the base fails: 'skills/b'." in result.stdout
         and "no-harm" in result.stdout
     )
-    assert gate_step(workflow)["uses"] == "OWNER/sage-action@REF" and "REPLACE" in result.stdout
-    assert repo.write({SKILL: GAIN}).run().code == 2
+    assert gate_step(workflow)["uses"] == "OWNER/sage-action/host@REF" and "REPLACE" in result.stdout
+    assert "EDIT" not in result.stdout + (repo.path / "sage.yml").read_text()
     with FakeModel(by_number) as model:
-        text = (repo.path / "sage.yml").read_text().replace("# model:", "model:")
-        repo.write({"sage.yml": text.replace("https://api.openai.com/v1", model.url)})
+        text = (
+            (repo.path / "sage.yml")
+            .read_text()
+            .replace("runner: claude-code\n", "")
+            .replace("# model:", "model:")
+        )
+        repo.write({SKILL: GAIN, "sage.yml": text.replace("https://api.openai.com/v1", model.url)})
         verdict = repo.run(OPENAI_API_KEY="a key for the mock")
     assert (verdict.code, verdict.counts) == (0, (6, 0))
+
+
+@pytest.mark.parametrize(
+    ("folder", "other", "runner"),
+    [
+        ("skills/b", ".github/workflows/ci.yml", "claude-code"),
+        ("skills/b", "plugins/x/.codex-plugin/plugin.json", "codex"),
+        (".agents/skills/b", ".claude/settings.json", "codex"),
+        (".claude/skills/b", ".agents/notes.md", "claude-code"),
+        (".github/skills/b", "README.md", "copilot"),
+    ],
+)
+def test_the_runner_is_the_repositorys_own_agent_and_the_workflow_installs_it(
+    tmp_path, folder, other, runner
+):
+    files = {f"{folder}/SKILL.md": "", f"{folder}/evals/evals.json": evals(9), other: ""}
+    _, result, config, workflow = init(tmp_path, files)
+    release, steps = RELEASES[runner], workflow["jobs"]["sage"]["steps"]
+    assert config["runner"] == runner
+    assert steps.index({"run": release.install}) < steps.index(gate_step(workflow))
+    assert gate_step(workflow)["env"] == {release.key_env: f"${{{{ secrets.{release.key_env} }}}}"}
+    assert release.install in result.stdout and release.key_env in result.stdout
+
+
+@pytest.mark.parametrize(
+    ("answerer", "uses", "variable"),
+    [
+        ("runner: {name: copilot, key_env: MINE}", "OWNER/sage-action/host@REF", "MINE"),
+        ("agent: ./ask.sh", "OWNER/sage-action@REF", "OPENAI_API_KEY"),
+    ],
+)
+def test_the_workflow_follows_a_configuration_that_exists(tmp_path, answerer, uses, variable):
+    config = f"skills: [{{path: skills/a, cases: evals/a/evals.json}}]\n{answerer}"
+    files = {"evals/a/evals.json": evals(9), "skills/b/SKILL.md": "", "evals/b/evals.json": evals(9)}
+    _, result, _, workflow = init(tmp_path, files | {"sage.yml": config})
+    step = gate_step(workflow)
+    assert (step["uses"], step["env"]) == (uses, {variable: f"${{{{ secrets.{variable} }}}}"})
+    assert "does not gate 'skills/b'" in result.stdout and "claude" not in result.stdout
+
+
+def test_gated_cases_that_nothing_answers_are_offered_a_runner(tmp_path):
+    files = {
+        "evals/a/evals.json": evals(9),
+        "sage.yml": "skills: [{path: skills/a, cases: evals/a/evals.json}]",
+    }
+    said = init(tmp_path, files)[1].stdout
+    assert "Nothing answers the cases of 'skills/a'" in said and "\nrunner: claude-code\n" in said
 
 
 def test_pytest_gives_a_verdict_with_no_edit(tmp_path):

@@ -57,7 +57,7 @@ def test_a_regression_shows_what_the_agent_did_on_each_side(render):
         "│ and 3 more",
         "files  │ out/filled.pdf",
         "denied │ WebFetch",
-        "12,400 tokens, cost 0.031, 14 s on base, and 9,100 tokens, cost 0.024, 8.6 s on head.",
+        "on base: 12,400 tokens, cost 0.031, 14 s. On head: 9,100 tokens, cost 0.024, 8.6 s.",
     ):
         assert shown in text
 
@@ -66,7 +66,7 @@ def test_the_averages_are_over_the_items_that_both_sides_answered():
     judged = acted(comparison(1, 1), 1)
     item = judged.items[0]
     item.base, item.head = replace(item.base, tokens=10**6), replace(item.head, tokens=None)
-    assert "takes 12,400 tokens" in mean_spending(judged)[0]
+    assert "base: 12,400 tokens" in mean_spending(judged)[0]
     assert mean_spending(comparison(1, 1)) == []
 
 
