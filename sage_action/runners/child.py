@@ -27,6 +27,13 @@ class Output:
         del self.kept[: -self._keep]
         return bool(chunk)
 
+    def take_lines(self, *, final: bool) -> list[bytes]:
+        """Removes the whole lines that are kept, and gives them. A last line needs no line break."""
+        end = len(self.kept) if final else self.kept.rfind(b"\n") + 1
+        lines = bytes(self.kept[:end]).splitlines()
+        del self.kept[:end]
+        return lines
+
 
 class Child:
     """A process group's leader. Its pipes stay open while any of its children lives, so its exit is watched apart."""

@@ -3,27 +3,28 @@
 import shutil
 import signal
 import subprocess
+import sys
 import threading
 import time
-from collections import deque
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
-from tempfile import TemporaryFile
+from tempfile import TemporaryDirectory, TemporaryFile
 from typing import IO, NamedTuple, Self
 
 from sage_action.errors import ResultsError
 from sage_action.runners.child import Child, Output
+from sage_action.runners.child_echo import LONGEST_LINE, QUIET_SECONDS, TICK_SECONDS, Echo
 
 Log = Callable[[str], None]
 
 _GRACE_SECONDS = 2
-_QUIET_SECONDS = 30
-_TICK_SECONDS = 0.2
-_LONGEST_LINE = 8192
-_TICK_BYTES = 32 * _LONGEST_LINE
+_TICK_BYTES = 32 * LONGEST_LINE
 _ANSWER_BYTES = 16 * 1024**2
 _ERROR_BYTES = 128 * 1024**2
 _LOG_BYTES = 16 * 1024**2
+_STREAM_BYTES = 256 * 1024**2
+_REAPER = [sys.executable, "-I", "-S", str(Path(__file__).with_name("child_reaper.py"))]
 _KILLED = {signal.SIGINT, signal.SIGABRT, signal.SIGKILL, signal.SIGSEGV, signal.SIGTERM, signal.SIGBUS}
 
 
@@ -53,6 +54,15 @@ class Answered(NamedTuple):
         return f"{how}: {said}" if said else f"{how}."
 
 
+class Launch(NamedTuple):
+    """A program to start, with the whole of its environment and its standard input."""
+
+    arguments: Sequence[str]
+    folder: Path
+    env: Mapping[str, str]
+    input: str = ""
+
+
 class Shell:
     """Runs commands in one tree. Leaving the `with` block ends everything that it started."""
 
@@ -63,6 +73,7 @@ class Shell:
         self._program = shutil.which("bash", path=env.get("PATH")) or "/bin/sh"
         self._running: set[Child] = set()
         self._servers: list[Child] = []
+        self._folders: set[TemporaryDirectory[str]] = set()
         self._lock = threading.Lock()
         self._closed = False
 
@@ -74,6 +85,19 @@ class Shell:
             self._closed = True
             running = list(self._running)
         self._end(*running)
+        for folder in list(self._folders):
+            folder.cleanup()
+
+    @contextmanager
+    def folder(self) -> Iterator[Path]:
+        """Gives an empty folder apart from the tree. It is removed even if the run is stopped meanwhile."""
+        folder = TemporaryDirectory(prefix="sage-", ignore_cleanup_errors=True)
+        self._folders.add(folder)
+        try:
+            yield Path(folder.name).resolve()
+        finally:
+            folder.cleanup()
+            self._folders.discard(folder)
 
     def set_up(self, command: str) -> None:
         """Runs `setup` up to its first failing line. Servers that it starts stay up for the evals."""
@@ -92,11 +116,11 @@ class Shell:
     def run(self, command: str, env: Mapping[str, str], *, keep_children: bool = False) -> Finished:
         """Logs the output as it comes. A flood is skipped, and does not stop a command that has paid for results."""
         child = self._start(command, env, subprocess.DEVNULL, _TICK_BYTES)
-        echo = _Echo(child.outputs[0], self._log)
+        echo = Echo(child.outputs[0], self._log, _LOG_BYTES)
         deadline, code = time.monotonic() + self.timeout, None
         try:
             while code is None and time.monotonic() < deadline:
-                code = child.read(_TICK_SECONDS)
+                code = child.read(TICK_SECONDS)
                 echo.tick()
             echo.flush(final=code is not None)
         finally:
@@ -110,15 +134,13 @@ class Shell:
 
     def answer(self, command: str, question: str, env: Mapping[str, str], timeout: float) -> Answered:
         """Runs a command on one input. Several threads may do so at once."""
-        with TemporaryFile() as source:
-            source.write(question.encode(errors="replace"))
-            source.seek(0)
-            child = self._start(command, env, source, _ANSWER_BYTES, _LONGEST_LINE)
+        with _as_file(question) as source:
+            child = self._start(command, env, source, _ANSWER_BYTES, LONGEST_LINE)
         output, errors = child.outputs
         deadline, code, flood = time.monotonic() + timeout, None, None
         try:
             while code is None and not flood and (left := deadline - time.monotonic()) > 0:
-                code = child.read(min(left, _QUIET_SECONDS))
+                code = child.read(min(left, QUIET_SECONDS))
                 flood = _flood(output, errors)
             self._end(child)
             child.read(0)
@@ -132,17 +154,51 @@ class Shell:
         )
         return Answered(code, said, complained)
 
+    def follow(self, launch: Launch, timeout: float, take: Callable[[bytes], bool]) -> Answered:
+        """Runs a program, and gives `take` each line that it prints. If `take` gives False, the program is stopped.
+
+        The code is then None, as after a timeout. No descendant is left, whatever its process group.
+        """
+        with _as_file(launch.input) as source:
+            arguments = [*_REAPER, *launch.arguments]
+            child = self._spawn(arguments, launch.folder, launch.env, source, _STREAM_BYTES, _TICK_BYTES)
+        output, errors = child.outputs
+        deadline, code, wanted = time.monotonic() + timeout, None, True
+        try:
+            while code is None and wanted and (left := deadline - time.monotonic()) > 0:
+                code = child.read(min(left, QUIET_SECONDS))
+                if output.size > _STREAM_BYTES:
+                    return Answered(1, "", f"Its output is larger than {_STREAM_BYTES // 1024**2} MiB.")
+                wanted = all(map(take, output.take_lines(final=code is not None)))
+        finally:
+            self._end(child)
+            child.stop_reading()
+        self._require_open()
+        return Answered(code if wanted else None, "", errors.kept.decode(errors="replace"))
+
     def _start(
         self, command: str, env: Mapping[str, str], stdin: int | IO[bytes], keep: int, keep_errors: int = 0
+    ) -> Child:
+        arguments = [self._program, "-c", command]
+        return self._spawn(arguments, self.tree, {**self._env, **env}, stdin, keep, keep_errors)
+
+    def _spawn(
+        self,
+        arguments: list[str],
+        folder: Path,
+        env: Mapping[str, str],
+        stdin: int | IO[bytes],
+        keep: int,
+        keep_errors: int,
     ) -> Child:
         """Keeps that many bytes of each output. Without `keep_errors`, standard error joins standard output."""
         with self._lock:
             self._require_open()
             try:
                 process = subprocess.Popen(
-                    [self._program, "-c", command],
-                    cwd=self.tree,
-                    env={**self._env, **env},
+                    arguments,
+                    cwd=folder,
+                    env=env,
                     stdin=stdin,
                     stdout=subprocess.PIPE,
                     stderr=subprocess.PIPE if keep_errors else subprocess.STDOUT,
@@ -179,6 +235,14 @@ class Shell:
                     self._running.discard(child)
 
 
+@contextmanager
+def _as_file(text: str) -> Iterator[IO[bytes]]:
+    with TemporaryFile() as file:
+        file.write(text.encode(errors="replace"))
+        file.seek(0)
+        yield file
+
+
 def _flood(output: Output, errors: Output) -> str | None:
     for name, size, limit in (
         ("output", output.size, _ANSWER_BYTES),
@@ -187,52 +251,3 @@ def _flood(output: Output, errors: Output) -> str | None:
         if size > limit:
             return f"Its {name} is larger than {limit // 1024**2} MiB, so it was stopped."
     return None
-
-
-class _Echo:
-    """Logs a command's output in whole lines, so that a secret is not cut in two before it is masked."""
-
-    def __init__(self, output: Output, log: Log) -> None:
-        self._output, self._log = output, log
-        self.tail: deque[str] = deque(maxlen=20)
-        self._started = self._spoke = self._flushed = time.monotonic()
-        self._taken = self._logged = 0
-
-    def tick(self) -> None:
-        now = time.monotonic()
-        if now - self._flushed >= _TICK_SECONDS:
-            self.flush(final=False)
-        if now - self._spoke > _QUIET_SECONDS:
-            self._say(f"  still running after {now - self._started:.0f} s")
-
-    def flush(self, *, final: bool) -> None:
-        for line in self._new_lines(final):
-            self.tail.append(line)
-            if self._logged <= _LOG_BYTES:
-                shown = f"  | {line}"
-                self._say(shown)
-                self._logged += len(shown)
-                if self._logged > _LOG_BYTES:
-                    self._say(
-                        f"  The output has passed {_LOG_BYTES // 1024**2} MiB, and the rest is not shown."
-                    )
-        self._flushed = time.monotonic()
-
-    def _new_lines(self, final: bool) -> list[str]:
-        kept = self._output.kept
-        skipped = self._output.size - self._taken - len(kept)
-        *lines, rest = kept.split(b"\n")
-        if final and rest:
-            lines.append(rest)
-        if not lines:
-            return []
-        kept[:] = b"" if final else rest
-        self._taken = self._output.size - len(kept)
-        if skipped:  # The first line has lost its start.
-            lines[0] = bytearray(f"({skipped + len(lines[0]):,} bytes are not shown)".encode())
-        shown = (line.rstrip(b"\r").rpartition(b"\r")[2][:_LONGEST_LINE] for line in lines)
-        return [line.decode(errors="replace") for line in shown]
-
-    def _say(self, line: str) -> None:
-        self._log(line)
-        self._spoke = time.monotonic()

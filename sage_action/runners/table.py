@@ -6,11 +6,13 @@ from sage_action.repo.trees import Variant
 from sage_action.runners.agent import AgentRunner
 from sage_action.runners.calls import Runner
 from sage_action.runners.model import ModelRunner
+from sage_action.runners.programs.runner import ProgramRunner
 from sage_action.runners.site import Site
 
 RUNNERS: dict[str, Callable[[Site, Variant], Runner]] = {
     "model": ModelRunner,
     "agent": AgentRunner,
+    "runner": ProgramRunner,
 }
 
 

@@ -1,0 +1,113 @@
+"""Claude Code, in its print mode."""
+
+import json
+from typing import Any
+
+from sage_action.runners.programs.program import Program, Room
+from sage_action.runners.programs.stream import Event, Sought, Stream
+
+_API_KEY, _TOKEN = "ANTHROPIC_API_KEY", "CLAUDE_CODE_OAUTH_TOKEN"
+_ALLOWED = "Skill,Bash,Read,Write,Edit,Glob,Grep,NotebookEdit"
+_MEMORIES = ("CLAUDE.md", "CLAUDE.local.md", "AGENTS.md", ".claude/**")
+_MESSAGE_TOKENS = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens", "output_tokens")
+_MODEL_TOKENS = ("inputTokens", "cacheReadInputTokens", "cacheCreationInputTokens", "outputTokens")
+
+
+class ClaudeStream(Stream):
+    def __init__(self, skill: Sought | None) -> None:
+        super().__init__(skill)
+        self._loading: set[str] = set()
+        self._tokens_by_message: dict[str, int] = {}
+
+    def read(self, event: Event) -> None:
+        match event.get("type"), event.get("subtype"):
+            case "system", "init":
+                self.session = event["session_id"]
+                self.found = any(map(self.is_skill, event.get("skills", ())))
+            case "system", "api_retry":
+                self.trouble = f"{event.get('error_status') or 'no connection'} ({event.get('error')})"
+                self.refused |= event.get("error_status") == 401
+            case "assistant", _:
+                self._read_reply(event["message"])
+            case "user", _:
+                for block in _blocks(event["message"], "tool_result"):
+                    self.loaded |= block["tool_use_id"] in self._loading and not block.get("is_error")
+            case "result", _:
+                self._read_result(event)
+
+    def _read_reply(self, message: Event) -> None:
+        """Each block of a reply comes as an event of its own, which repeats the reply's usage."""
+        usage = message.get("usage") or {}
+        self._tokens_by_message[message["id"]] = sum(usage.get(name) or 0 for name in _MESSAGE_TOKENS)
+        self.tokens = sum(self._tokens_by_message.values())
+        for block in _blocks(message, "tool_use"):
+            self.add_tool(block["name"], block["input"])
+            if block["name"] == "Skill" and self.is_skill(str(block["input"].get("skill")).lstrip("/")):
+                self._loading.add(block["id"])
+
+    def _read_result(self, event: Event) -> None:
+        """The subtype is "success" even after an API error."""
+        models = event.get("modelUsage", {}).values()
+        self.tokens = sum(model.get(name) or 0 for model in models for name in _MODEL_TOKENS)
+        is_priced = all(model.get("costBasis") != "unknown" for model in models)
+        self.cost = event.get("total_cost_usd") if is_priced else None
+        self.denied += (denial["tool_name"] for denial in event.get("permission_denials", ()))
+        self.refused |= event.get("api_error_status") == 401
+        if event["subtype"] == "error_max_turns":
+            self.failure = "It reached 'max_turns'."
+        elif event["is_error"] or event["subtype"] != "success":
+            self.failure = event.get("result") or " ".join(event.get("errors", ())) or event["subtype"]
+        else:
+            self.answer = event["result"]
+
+
+def _blocks(message: Event, kind: str) -> list[Event]:
+    content = message["content"]
+    return [] if isinstance(content, str) else [block for block in content if block["type"] == kind]
+
+
+class Claude(Program):
+    skills_folder = ".claude/skills"
+    stream = ClaudeStream
+    url_env = "ANTHROPIC_BASE_URL"
+    unsafe_files = (".claude/settings.json",)
+
+    @property
+    def key_env(self) -> str:
+        has_only_token = self.env.get(_TOKEN, "").strip() and not self.env.get(_API_KEY, "").strip()
+        return self.keys.key_env or (_TOKEN if has_only_token else _API_KEY)
+
+    def configure(self, room: Room, system: str | None) -> dict[str, str]:
+        before_commands = room.home / ".before-commands"
+        before_commands.write_text(f"unset {_API_KEY} {_TOKEN}\n")
+        is_token = self.key_env == _TOKEN or self.key.startswith("sk-ant-oat")
+        return {
+            _TOKEN if is_token else _API_KEY: self.key,
+            "CLAUDE_ENV_FILE": str(before_commands),
+            "CLAUDE_CODE_TMPDIR": str(room.temp),
+            "CLAUDE_CODE_MAX_RETRIES": "5",
+            "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+            "DISABLE_AUTOUPDATER": "1",
+        } | ({"ANTHROPIC_BASE_URL": self.url} if self.url else {})
+
+    def arguments(self, room: Room, system: str | None, session: str | None) -> list[str]:
+        arguments = ["--print", "--verbose", "--input-format=stream-json", "--output-format=stream-json"]
+        arguments += ["--strict-mcp-config", "--setting-sources=project", "--permission-mode=dontAsk"]
+        if system is None:
+            # The program reads these in every parent folder, even beyond the repository's root.
+            outside = [str(parent / name) for parent in room.workspace.parents for name in _MEMORIES]
+            arguments += ["--allowedTools", _ALLOWED, "--settings", json.dumps({"claudeMdExcludes": outside})]
+        else:
+            arguments += ["--tools", "", "--safe-mode", "--system-prompt", system]
+        options = {"model": self.keys.model, "max-turns": self.keys.max_turns, "resume": session}
+        return [
+            *arguments,
+            *(f"--{name}={value}" for name, value in options.items() if value),
+            *self.keys.args,
+        ]
+
+    def message(self, text: str, room: Room, forced: Sought | None) -> str:
+        """The program looks for `/command` and `@file` only in a message's last block."""
+        blocks: list[dict[str, Any]] = [{"type": "text", "text": text}]
+        blocks.append({"type": "text", "text": f"/{forced.folder}" if forced else ""})
+        return json.dumps({"type": "user", "message": {"role": "user", "content": blocks}}) + "\n"

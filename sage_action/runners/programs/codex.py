@@ -1,0 +1,144 @@
+"""Codex, through `codex exec`."""
+
+import json
+import re
+from pathlib import Path
+
+from sage_action.repo.front_matter import field
+from sage_action.runners.programs.program import INERT, Program, Room
+from sage_action.runners.programs.stream import Event, Sought, Stream
+
+_KEY = "CODEX_API_KEY"
+_REFUSED = re.compile(r"status:? 401\b")
+_NO_TOOLS = ("agent_message", "reasoning", "error")
+_SHORTEST_TELLING_BODY = 40
+_SETTINGS = f"""\
+approval_policy = "never"
+check_for_update_on_startup = false
+analytics.enabled = false
+feedback.enabled = false
+features.unbounded_connection_retries = false
+features.shell_snapshot = false
+sandbox_workspace_write.exclude_slash_tmp = true
+shell_environment_policy.exclude = ["{_KEY}"]
+"""
+_JUDGE_SETTINGS = """\
+sandbox_mode = "read-only"
+web_search = "disabled"
+agents.enabled = false
+skills.bundled.enabled = false
+features.shell_tool = false
+features.view_image = false
+features.goals = false
+features.sleep_tool = false
+"""
+
+
+class CodexStream(Stream):
+    def __init__(self, skill: Sought | None) -> None:
+        super().__init__(skill)
+        self._said = ""
+
+    def read(self, event: Event) -> None:
+        match event.get("type"):
+            case "thread.started":
+                self.session = event["thread_id"]
+            case "item.completed":
+                self._read_item(event["item"])
+            case "error":
+                self.trouble = event["message"]
+                self.refused |= bool(_REFUSED.search(event["message"]))
+            case "turn.failed":
+                self.failure = event["error"]["message"]
+                self.refused |= bool(_REFUSED.search(event["error"]["message"]))
+            case "turn.completed":
+                self.answer = self._said
+                self.tokens = event["usage"]["input_tokens"] + event["usage"]["output_tokens"]
+
+    def _read_item(self, item: Event) -> None:
+        kind = item["type"]
+        if kind == "agent_message":
+            self._said = item["text"]
+        if kind in _NO_TOOLS:
+            return
+        if kind != "todo_list":  # The plan is reported last, after the answer.
+            self._said = ""
+            self.turns = len(self.tools) + 2  # Requests have no event, so each tool call counts as one.
+        if kind == "command_execution":
+            self.add_tool(kind, item["command"])
+            self.loaded |= self._reads_skill(item)
+        else:
+            self.add_tool(
+                kind, {key: item[key] for key in item if key not in ("id", "type", "status", "result")}
+            )
+        if item.get("status") == "declined":
+            self.denied.append(kind)
+
+    def _reads_skill(self, item: Event) -> bool:
+        """A load has no event. It shows as a command that prints the skill, which merely listing it does not."""
+        if not self.skill:
+            return False
+        output, body = item["aggregated_output"].replace("\r\n", "\n"), self.skill.body.strip()
+        if len(body) >= _SHORTEST_TELLING_BODY and body[:1000] in output:
+            return True
+        is_named = f"skills/{self.skill.folder}/SKILL.md" in item["command"]
+        return is_named and any(line in output for line in body.splitlines() or ["name:"] if line.strip())
+
+
+class Codex(Program):
+    skills_folder = ".agents/skills"
+    stream = CodexStream
+
+    @property
+    def warnings(self) -> list[str]:
+        if "omit_skill_descriptions" in " ".join(self.keys.args):
+            return []
+        return [
+            "Codex does not show descriptions to its model, so an edit to a description cannot change which "
+            "skill it loads. To show them, set the runner's 'args' to [--disable, omit_skill_descriptions]."
+        ]
+
+    @property
+    def sandbox_check(self) -> list[str] | None:
+        is_off = re.search("danger-full-access|bypass-approvals-and-sandbox", " ".join(self.keys.args))
+        return None if is_off else ["sandbox", "--", "true"]
+
+    def configure(self, room: Room, system: str | None) -> dict[str, str]:
+        folder = room.home / ".codex"
+        folder.mkdir()
+        texts = {"model": self.keys.model}
+        if system is None:
+            texts["sandbox_mode"] = "workspace-write"
+        else:
+            (folder / "judge.md").write_text(system, "utf-8")
+            texts["model_instructions_file"] = str(folder / "judge.md")
+        if self.url:
+            provider = {"name": "own", "base_url": self.url, "env_key": _KEY, "wire_api": "responses"}
+            texts["model_provider"] = "own"
+            texts |= {f"model_providers.own.{name}": value for name, value in provider.items()}
+        lines = [f"{name} = {json.dumps(text, ensure_ascii=False)}\n" for name, text in texts.items() if text]
+        fixed = _SETTINGS if system is None else _SETTINGS + _JUDGE_SETTINGS
+        (folder / "config.toml").write_text(fixed + "".join(lines), "utf-8")
+        return {_KEY: self.key}
+
+    def arguments(self, room: Room, system: str | None, session: str | None) -> list[str]:
+        return ["exec", *self.keys.args, "--json", *(["resume", session] if session else []), "-"]
+
+    def message(self, text: str, room: Room, forced: Sought | None) -> str:
+        """`$NAME` would load the skill of that name, so only such words are changed."""
+        files = (room.workspace / self.skills_folder).glob("*/SKILL.md")
+        if "$" in text:
+            names = {name for file in files for name in (file.parent.name, _title(file))}
+            text = re.sub(r"\$(?=([\w-]+))", lambda sign: f"${INERT}" if sign[1] in names else "$", text)
+        return f"${forced.name} {text}" if forced else text
+
+    def complete(self, stream: Stream, room: Room, errors: str) -> None:
+        for line in errors.splitlines():
+            if stream.skill and "failed to load skill" in line and f"/{stream.skill.folder}/SKILL.md" in line:
+                stream.found = False
+            if "patch rejected" in line:
+                stream.denied.append("file_change")
+
+
+def _title(file: Path) -> str:
+    return field(file.read_text("utf-8", errors="replace"), "name") if file.is_file() else ""

@@ -1,0 +1,112 @@
+"""GitHub's Copilot CLI."""
+
+import json
+from contextlib import suppress
+
+from sage_action.runners.programs.program import Program, Room
+from sage_action.runners.programs.stream import Event, Sought, Stream
+
+_TOKEN, _PROVIDER_KEY = "COPILOT_GITHUB_TOKEN", "COPILOT_PROVIDER_API_KEY"
+_USAGE_FILE = "usage.json"
+
+
+class CopilotStream(Stream):
+    def __init__(self, skill: Sought | None) -> None:
+        super().__init__(skill)
+        self._calls: dict[str, Event] = {}
+        self._said = ""
+        self._unfinished: set[str] = set()
+        """The messages that were begun since the last tool call, and not completed."""
+
+    def read(self, event: Event) -> None:
+        data = event.get("data") or {}
+        is_own = not event.get("agentId") and not data.get("parentToolCallId")
+        match event.get("type"):
+            case "session.skills_loaded":
+                self.found = any(self.is_skill(skill["name"]) for skill in data["skills"])
+            case "assistant.turn_start" if is_own:
+                self.turns += 1
+            case "assistant.message_start" if is_own:
+                self._unfinished.add(data["messageId"])
+            case "assistant.turn_retry" if is_own:
+                self._unfinished.clear()
+            case "assistant.message" if is_own:
+                self._read_message(data)
+            case "tool.execution_start":
+                self._calls[data["toolCallId"]] = data
+                self.add_tool(data["toolName"], data.get("arguments", {}))
+            case "tool.execution_complete":
+                self._read_outcome(self._calls[data["toolCallId"]], data)
+            case "model.call_failure":
+                self.trouble = f"{data.get('statusCode') or 'no connection'} ({data.get('errorMessage')})"
+                self.refused |= data.get("statusCode") == 401 and bool(data.get("isByok"))
+            case "session.error":
+                self.failure = data["message"]
+                self.refused |= data.get("errorType") == "authentication"
+            case "result":
+                self._read_result(event)
+
+    def _read_message(self, data: Event) -> None:
+        self._unfinished.discard(data["messageId"])
+        if data.get("toolRequests"):
+            self._said = ""
+            self._unfinished.clear()
+        elif data["content"]:
+            self._said = data["content"]
+
+    def _read_outcome(self, call: Event, outcome: Event) -> None:
+        if outcome["success"]:
+            self.loaded |= call["toolName"] == "skill" and self.is_skill(call["arguments"].get("skill"))
+        elif (outcome.get("error") or {}).get("code") == "denied":
+            self.denied.append(call["toolName"])
+
+    def _read_result(self, event: Event) -> None:
+        """At the token limit the program asks the model to go on, reports only the last piece, and exits 0."""
+        self.session = event["sessionId"]
+        if self._unfinished:
+            self.failure = self.failure or "Its reply was cut off at the model's token limit."
+        elif event["exitCode"] == 0:
+            self.answer = self._said
+
+
+class Copilot(Program):
+    skills_folder = ".agents/skills"
+    stream = CopilotStream
+    url_env = "COPILOT_PROVIDER_BASE_URL"
+    unpacks_itself = True
+    force_is_certain = False
+
+    @property
+    def key_env(self) -> str:
+        """A GitHub token is never sent to another provider by default."""
+        return self.keys.key_env or (_PROVIDER_KEY if self.url else _TOKEN)
+
+    def configure(self, room: Room, system: str | None) -> dict[str, str]:
+        if system is not None:
+            (room.workspace / "AGENTS.md").write_text(system, "utf-8")
+        if self.url:
+            return {_PROVIDER_KEY: self.key, "COPILOT_PROVIDER_BASE_URL": self.url, "COPILOT_OFFLINE": "true"}
+        return {_TOKEN: self.key}
+
+    def arguments(self, room: Room, system: str | None, session: str | None) -> list[str]:
+        arguments = ["--output-format=json", "--no-ask-user", "--no-auto-update", "--disable-builtin-mcps"]
+        arguments += ["--disable-client-telemetry", f"--secret-env-vars={_TOKEN},{_PROVIDER_KEY}"]
+        arguments.append("--allow-all-tools" if system is None else "--available-tools=none")
+        options = {"model": self.keys.model, "resume": session, "usage-output-file": room.home / _USAGE_FILE}
+        return [
+            *arguments,
+            *(f"--{name}={value}" for name, value in options.items() if value),
+            *self.keys.args,
+        ]
+
+    def message(self, text: str, room: Room, forced: Sought | None) -> str:
+        """The program has no way to force a skill, so the model is asked to load it."""
+        return f'First load the skill "{forced.name}" with the skill tool.\n\n{text}' if forced else text
+
+    def complete(self, stream: Stream, room: Room, errors: str) -> None:
+        stream.refused |= not stream.turns and "authenticat" in errors.lower()
+        file = room.home / _USAGE_FILE
+        with suppress(OSError, ValueError, KeyError, TypeError, AttributeError):
+            if file.is_file() and not file.is_symlink():
+                usages = [model["usage"] for model in json.loads(file.read_bytes())["modelMetrics"].values()]
+                stream.tokens = sum(usage["inputTokens"] + usage["outputTokens"] for usage in usages)

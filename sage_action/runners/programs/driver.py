@@ -1,0 +1,171 @@
+"""Starts an agent's program in folders of its own, and follows one turn of it."""
+
+import os
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+from tempfile import gettempdir
+
+from sage_action.config.cases import RunnerKeys
+from sage_action.errors import ResultsError, SageError
+from sage_action.repo.trees import Variant
+from sage_action.runners.calls import Recipe
+from sage_action.runners.masking import is_credential
+from sage_action.runners.programs.claude import Claude
+from sage_action.runners.programs.codex import Codex
+from sage_action.runners.programs.copilot import Copilot
+from sage_action.runners.programs.lookup import Found, look_up, shared_cache
+from sage_action.runners.programs.program import Program, Room
+from sage_action.runners.programs.stream import Stream
+from sage_action.runners.shell import Answered, Launch, Shell
+from sage_action.runners.site import Site
+
+PROGRAMS: dict[str, type[Program]] = {"claude-code": Claude, "codex": Codex, "copilot": Copilot}
+
+_PROXIES = ("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY")
+_AUTHORITIES = ("SSL_CERT_FILE", "SSL_CERT_DIR", "NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE")
+_INHERITED = ("PATH", "LD_LIBRARY_PATH", *_PROXIES, *map(str.lower, _PROXIES), *_AUTHORITIES)
+"""These say how to reach programs and the network, and change no answer."""
+_CHECK_SECONDS = 60
+
+
+class Driver:
+    """Threads may share it. Once the key is refused, it stops every call and starts no other."""
+
+    def __init__(self, site: Site, keys: RunnerKeys) -> None:
+        self._site, self._env = site, site.machine.env
+        self.program = PROGRAMS[keys.name](keys, self._env)
+        self._lock = threading.Lock()
+        self._sandbox_works = False
+        self._refusal: SageError | None = None
+        site.machine.masker.add(self.program.key)
+
+    @cached_property
+    def _found(self) -> Found | SageError:
+        """Runs `setup` first, which may install the program. An error is kept until a call is needed."""
+        try:
+            if self._site.settings.setup:
+                self._shell()
+            return look_up(self.program.release, self._env.get("PATH", os.defpath))
+        except SageError as error:
+            return error
+        except BaseException:
+            self._site.close()  # No scheduler owns the site yet.
+            raise
+
+    @property
+    def recipe(self) -> Recipe:
+        keys = self.program.keys
+        values = {name: self._env.get(name, "") for name in self._passed_on}
+        variables = {name: "set" if is_credential(name, value) else value for name, value in values.items()}
+        version = self._found.version if isinstance(self._found, Found) else None
+        settings = keys.model, self.program.url, keys.max_turns, keys.force, keys.args
+        return Recipe(keys.name, version, *settings, variables, self._site.settings.setup)
+
+    @property
+    def _passed_on(self) -> list[str]:
+        return [name for name in self.program.keys.env if name in self._env]
+
+    def prepare(self) -> None:
+        if isinstance(self._found, SageError):
+            raise self._found
+        machine = self._site.machine
+        machine.require_env([self.program.key_env, *self._site.settings.required_env])
+        if Path(gettempdir()).resolve().is_relative_to(machine.repository.root.resolve()):
+            raise ResultsError(
+                "The temporary folder is inside the repository, where an agent would find the cases.",
+                "Set TMPDIR to a folder outside it.",
+            )
+        if self._refusal:
+            raise self._refusal
+
+    def require_sandbox(self) -> None:
+        """A sandbox that cannot start fails every command, which would look like a skill that does not work."""
+        with self._lock:
+            if self._sandbox_works or not (arguments := self.program.sandbox_check):
+                return
+            with self.room(None) as (room, env):
+                done = self._follow(Launch(arguments, room.workspace, env), _CHECK_SECONDS, lambda _: True)
+            if done.code != 0:
+                raise ResultsError(
+                    f"{self.program.release.title}'s sandbox cannot run commands on this machine.",
+                    "Allow unprivileged user namespaces. On a machine that is itself disposable, you may "
+                    "instead set the runner's 'args' to [--sandbox, danger-full-access].",
+                    self._site.machine.masker.text(done.errors)[-1000:],
+                )
+            self._sandbox_works = True
+
+    @contextmanager
+    def room(self, system: str | None) -> Iterator[tuple[Room, dict[str, str]]]:
+        """Gives new folders with the program's settings, and the whole environment to start it with."""
+        with self._shell().folder() as top:
+            room = Room(top / "workspace", top / "home", top / "tmp")
+            # An empty repository, at whose root the programs stop looking for skills.
+            for folder in (
+                room.workspace / ".git/objects",
+                room.workspace / ".git/refs",
+                room.home,
+                room.temp,
+            ):
+                folder.mkdir(parents=True)
+            (room.workspace / ".git/HEAD").write_text("ref: refs/heads/main\n")
+            env = {name: self._env[name] for name in _INHERITED if name in self._env}
+            env |= {"LANG": "C.UTF-8", **self.program.configure(room, system)}
+            env |= {name: self._env[name] for name in self._passed_on}
+            if self.program.unpacks_itself:
+                env["XDG_CACHE_HOME"] = shared_cache().name
+            yield room, env | {"HOME": str(room.home), "TMPDIR": str(room.temp)}
+
+    def turn(
+        self, launch: Launch, room: Room, stream: Stream, seconds: float, *, until_loaded: bool
+    ) -> str | None:
+        """Fills the stream. It gives the reason why there is no answer, or None if the turn did what was wanted."""
+        most_turns, title = self.program.keys.max_turns, self.program.release.title
+
+        def is_over_limit() -> bool:
+            return most_turns is not None and stream.turns > most_turns
+
+        def take(line: bytes) -> bool:
+            stream.feed(line)
+            is_known = (until_loaded and stream.loaded) or (stream.skill and stream.found is False)
+            return not (is_known or stream.refused or self._refusal or is_over_limit())
+
+        done = self._follow(launch, seconds, take)
+        self.program.complete(stream, room, done.errors)
+        if stream.answer is None and stream.refused:
+            self._refusal = ResultsError(
+                f"{title}'s API refused the key in '{self.program.key_env}'.",
+                "Set a valid key; in a workflow, pass the secret under 'env'.",
+                self._site.machine.masker.text(stream.failure or stream.trouble or done.errors)[-1000:],
+            )
+        if stream.skill and stream.found is False:
+            return f"{title} did not find the skill '{stream.skill.folder}'. Check its front matter."
+        if until_loaded and stream.loaded:
+            return None
+        if is_over_limit():
+            return f"{title} gave no answer. It reached 'max_turns'."
+        if stream.failure:
+            reason = f"gave no answer. {stream.failure}"
+        elif done.code == 0 and stream.answer is not None:
+            return None
+        elif done.code is None:
+            reason = f"timed out after {self._site.settings.case_seconds:g} s."
+            reason += f" Its last error was: {stream.trouble}" if stream.trouble else ""
+        else:
+            how = "ended with no final event" if done.code == 0 else f"exited with {done.code}"
+            reason = f"{how}. {self._site.machine.masker.text(done.errors).strip()[-1000:]}"
+        if self._refusal:
+            raise self._refusal
+        return self._site.machine.masker.text(f"{title} {reason}").strip()[:2000]
+
+    def _follow(self, launch: Launch, seconds: float, take: Callable[[bytes], bool]) -> Answered:
+        assert isinstance(self._found, Found)
+        launch = launch._replace(arguments=[self._found.path, *launch.arguments])
+        return self._shell().follow(launch, seconds, take)
+
+    def _shell(self) -> Shell:
+        """Gives a shell that the site closes. Only `setup` needs the repository's files, and shares the graders'."""
+        site = self._site
+        return site.shell(site.grading if site.settings.setup else Variant("program", site.base.path, {}, {}))

@@ -1,0 +1,36 @@
+"""An agent's own program as the judge, so that one key serves for answers and for grades."""
+
+import time
+
+from sage_action.config.cases import RunnerKeys
+from sage_action.runners.calls import CallFailed, Charge, Transcript
+from sage_action.runners.programs.driver import Driver
+from sage_action.runners.shell import Launch
+from sage_action.runners.site import Site
+
+
+class ProgramJudge:
+    """Answers one question in an empty folder, with no skill and no tools."""
+
+    def __init__(self, site: Site, keys: RunnerKeys) -> None:
+        self._site, self._driver = site, Driver(site, keys)
+        self.recipe = self._driver.recipe
+
+    def prepare(self) -> None:
+        self._driver.prepare()
+
+    def ask(self, system: str, question: str, charge: Charge) -> Transcript:
+        program, started = self._driver.program, time.monotonic()
+        stream = program.stream(None)
+        self.prepare()
+        with self._driver.room(system) as (room, env):
+            arguments, message = program.arguments(room, system, None), program.message(question, room, None)
+            charge()
+            launch = Launch(arguments, room.workspace, env, message)
+            fault = self._driver.turn(
+                launch, room, stream, self._site.settings.case_seconds, until_loaded=False
+            )
+        transcript = Transcript(stream.answer or "", stream.tokens, stream.cost, time.monotonic() - started)
+        if fault:
+            raise CallFailed(fault, transcript)
+        return transcript

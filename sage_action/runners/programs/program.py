@@ -1,0 +1,72 @@
+"""What each agent's module must provide."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from pathlib import Path
+from typing import ClassVar, NamedTuple
+
+from sage_action.config.cases import RunnerKeys
+from sage_action.runners.programs.releases import RELEASES
+from sage_action.runners.programs.stream import Sought, Stream
+
+INERT = "\u2060"
+"""An invisible character, which keeps a program from taking the sign beside it for a command."""
+
+
+class Room(NamedTuple):
+    """One call's folders. They are siblings, in a folder that holds nothing else."""
+
+    workspace: Path
+    home: Path
+    temp: Path
+
+
+class Program(ABC):
+    """Knows one program's files, flags and events. It starts nothing."""
+
+    skills_folder: ClassVar[str]
+    stream: ClassVar[type[Stream]]
+    url_env: ClassVar[str | None] = None
+    """The variable from which the program itself takes the API's address."""
+    unsafe_files: ClassVar[tuple[str, ...]] = ()
+    """Files of a workspace whose commands the program would run unasked."""
+    unpacks_itself: ClassVar[bool] = False
+    force_is_certain: ClassVar[bool] = True
+    """A forced skill is loaded by the program itself, with no event."""
+
+    def __init__(self, keys: RunnerKeys, env: Mapping[str, str]) -> None:
+        self.keys, self.env, self.release = keys, env, RELEASES[keys.name]
+        self.url = keys.url or env.get(self.url_env or "") or None
+
+    @property
+    def key_env(self) -> str:
+        return self.keys.key_env or self.release.key_env
+
+    @property
+    def key(self) -> str:
+        return self.env.get(self.key_env, "").strip()
+
+    @property
+    def warnings(self) -> list[str]:
+        """What a reader of trigger cases' results should know."""
+        return []
+
+    @property
+    def sandbox_check(self) -> list[str] | None:
+        """Arguments with which the program exits 0 only if it can run commands on this machine."""
+        return None
+
+    @abstractmethod
+    def configure(self, room: Room, system: str | None) -> dict[str, str]:
+        """Writes the program's settings, and gives its variables. With a `system` prompt it is a judge."""
+
+    @abstractmethod
+    def arguments(self, room: Room, system: str | None, session: str | None) -> list[str]:
+        """Gives the arguments for a turn, which continues the `session` if there is one."""
+
+    @abstractmethod
+    def message(self, text: str, room: Room, forced: Sought | None) -> str:
+        """Gives the standard input with which the text reaches the model as text."""
+
+    def complete(self, stream: Stream, room: Room, errors: str) -> None:  # noqa: B027
+        """Adds to the stream what the program says only in files or on standard error."""
