@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from sage_action.readers import values
-from sage_action.readers.outage import grader_broke
+from sage_action.readers.outage import service_failed
 from sage_action.runners.calls import CallFailed
 
 
@@ -17,6 +17,6 @@ def require_no_error(who: str, result: Mapping[str, object]) -> None:
 
 
 def require_no_outage(who: str, reason: str) -> None:
-    """Raises CallFailed if the reason for a fail is an error message."""
-    if grader_broke(reason):
+    """Raises CallFailed if the reason for a fail is a service's error message."""
+    if service_failed(reason):
         raise CallFailed(f"The {who} gave an error as its reason: {values.show(reason)}")

@@ -61,7 +61,9 @@ def read(source: Source, options: ReadOptions) -> Run:
         _refuse_namesakes(source, run)
     if root.get("name") == "deno test":
         junit_items.drop_parents(run, " > ")
-    junit_items.group_trials(run)
+    if not is_pytest and not is_go:
+        junit_items.group_trials(run)
+    junit_items.warn_of_lookalikes(run)
     return run
 
 
@@ -137,11 +139,11 @@ def _place(case: _Case) -> str:
 
 
 def _trial(case: "Element", name: str, is_pytest: bool) -> Trial:
-    status, reason = _outcome(case, is_pytest)
     recorded = {
         values.field_name(entry.get("name", "")): entry.get("value", entry.text)
         for entry in case.iter("property")
     }
+    status, reason = _outcome(case, is_pytest, has_reply=_is_reply(recorded.get("output")))
     printed = _CAPTURE_BANNER.sub("", "\n".join(out.text or "" for out in case.findall("system-out")))
     if status in ("pass", "fail") and (problem := _unanswered(recorded, printed)):
         status, reason = "error", problem
@@ -173,7 +175,11 @@ def _unanswered(recorded: dict[str, str | None], printed: str) -> str | None:
     return None
 
 
-def _outcome(case: "Element", is_pytest: bool) -> tuple[Status, str]:
+def _is_reply(output: str | None) -> bool:
+    return bool(output and output.strip() and not outage.is_only_an_error(output))
+
+
+def _outcome(case: "Element", is_pytest: bool, *, has_reply: bool) -> tuple[Status, str]:
     error, skipped, failures = case.find("error"), case.find("skipped"), case.findall("failure")
     if error is not None:
         return "error", junit_failures.message(error)
@@ -183,7 +189,7 @@ def _outcome(case: "Element", is_pytest: bool) -> tuple[Status, str]:
     if failures:
         # gotestsum reports a package that did not build, or crashed, as a failure of TestMain.
         is_graded = case.get("name") != "TestMain" and any(
-            junit_failures.is_graded(failure, is_pytest) for failure in failures
+            junit_failures.is_graded(failure, is_pytest, has_reply=has_reply) for failure in failures
         )
         return "fail" if is_graded else "error", "\n".join(map(junit_failures.message, failures))
     stated = case.get("status", "").lower()

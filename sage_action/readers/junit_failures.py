@@ -3,7 +3,7 @@
 import re
 from typing import TYPE_CHECKING
 
-from sage_action.readers import outage
+from sage_action.readers import junit_received, outage
 
 if TYPE_CHECKING:
     from xml.etree.ElementTree import Element
@@ -21,6 +21,7 @@ _GO_FRAMING = re.compile(r"^[ \t]*(?:=== [A-Z]+ |--- [A-Z]+: |Test: ).*", re.MUL
 _GO_PLACE = re.compile(r"^[ \t]*\S+\.go:\d+: ?", re.MULTILINE)
 _GO_PANIC = re.compile(r"^(?:panic|fatal error): ", re.MULTILINE)
 _TESTIFY = re.compile(r"^[ \t]+Error: +\t(.*)", re.MULTILINE)
+_GO_COMPARISON = re.compile(r"\b(?:want|expected):? +[\"'`]")
 _TESTIFY_UNEXPECTED = ("Received unexpected error", "Expected nil, but got: &")
 
 
@@ -30,8 +31,8 @@ def message(problem: "Element") -> str:
     return (text or stated) if stated in ("", "Failed") else stated
 
 
-def is_graded(failure: "Element", is_pytest: bool) -> bool:
-    """Counts an assertion, whatever it quotes, and no other exception. Free text counts unless it is an outage."""
+def is_graded(failure: "Element", is_pytest: bool, *, has_reply: bool) -> bool:
+    """Counts an assertion on an answer, and no other exception. Free text counts unless it is an outage."""
     kind, said, text = failure.get("type", "")[:200], message(failure), failure.text or ""
     line = outage.first_line(said)
     if kind in _NODE_UNJUDGED:
@@ -39,6 +40,8 @@ def is_graded(failure: "Element", is_pytest: bool) -> bool:
     if kind == "GraderFailure":
         reasons = _VALLY_FAIL.findall(text) or [line.partition(": ")[2]]
         return not (outage.grader_broke(line) or all(map(outage.grader_broke, reasons)))
+    if junit_received.shows_no_answer(said, has_reply=has_reply):
+        return False
     if kind in _NODE_THROWN and (cause := _NODE_CAUSE.search(text)):
         kind = cause[1] or "Error"
     if outage.is_assertion(kind) or outage.is_assertion(line) or _is_custom_matcher(said):
@@ -55,6 +58,16 @@ def is_graded(failure: "Element", is_pytest: bool) -> bool:
         return False
     # pytest's text is the test's source, which says nothing about what happened.
     return not outage.reports_trouble(_GO_FRAMING.sub("", said if is_pytest else f"{said}\n{text}"))
+
+
+def go_places(text: str) -> set[str]:
+    """Returns the lines of source from which a Go test logged something."""
+    return {place.strip() for place in _GO_PLACE.findall(text)}
+
+
+def shows_go_check(text: str) -> bool:
+    """Says whether a Go test's own output holds a failed check, where it might only be a log."""
+    return bool(_TESTIFY.search(text) or _GO_COMPARISON.search(text))
 
 
 def _unquoted_lines(said: str) -> list[str]:

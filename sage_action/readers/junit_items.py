@@ -3,21 +3,24 @@
 import re
 from collections import Counter, defaultdict
 
-from sage_action.readers import limits
+from sage_action.readers import junit_failures, limits, values
 from sage_action.results import Run, Trial
 
 _REPEAT = re.compile(r"(?:\[|(\[.*)-)([1-9]\d{0,5})-([1-9]\d{0,5})\]", re.DOTALL)
-_TRIAL = re.compile(
-    r"(?:(?<![a-z])(?:trial|attempt|repeat|repetition|epoch)|(?<=[(\[/-])run)"
-    r"[ _:#=-]{0,2}(\d{1,6})(?:(?: of |/)\d+)?(?![^\W_])",
+_TRIAL = re.compile(r" \(trial ([1-9]\d{0,5})\)$|(?: |::)repetition ([1-9]\d{0,5}) of \d+$")
+"""The exact endings that Vally and JUnit 5 give to repeats."""
+_LOOKALIKE = re.compile(
+    r"(?<![a-z])(?:trial|attempt|rep|repeat|repetition|epoch|run|iter|iteration|seed|try|retry|round)"
+    r"[ _:#=-]{0,2}\d{1,6}(?![^\W_])|(?<!/)#\d{2,6}$",
     re.IGNORECASE,
 )
-_GO_NAMESAKE = re.compile(r"(?<!/)#\d{2,6}$")
-_SEPARATORS = " _,/:>-"
 
 
 def drop_parents(run: Run, separator: str) -> None:
-    """Leaves out each test that has subtests, since it fails whenever one of them does."""
+    """Leaves out each test that has subtests, since it fails whenever one of them does.
+
+    A name may hold the separator, so a test that only looks like a parent stays an item.
+    """
     parents: set[str] = set()
     explained: set[str] = set()
     for trial in run.trials:
@@ -26,9 +29,10 @@ def drop_parents(run: Run, separator: str) -> None:
             parents.add(module + joint + name)
             if trial.status in ("fail", "error"):
                 explained.add(module + joint + name)
+    items = _judged_alone(run.trials, parents, explained, separator)
     kept = []
     for trial in run.trials:
-        if trial.id not in parents:
+        if trial.id not in parents or trial.id in items:
             kept.append(trial)
         elif trial.status in ("fail", "error") and trial.id not in explained:
             trial.status, trial.score = "error", None
@@ -36,55 +40,68 @@ def drop_parents(run: Run, separator: str) -> None:
             kept.append(trial)
     if len(kept) < len(run.trials):
         run.notes.append("A test that has subtests is not an item. Its subtests are.")
+    if items:
+        run.warnings.append(
+            f"{values.show(min(items))} is named like the parent of other tests, but has a result of its own. "
+            f"It has no pair on a side where they all pass. Keep {values.show(separator)} out of subtests' names, "
+            "and checks out of their parents."
+        )
     run.trials = kept
 
 
+def _judged_alone(trials: list[Trial], parents: set[str], explained: set[str], separator: str) -> set[str]:
+    """Finds the seeming parents whose result does not follow from that of the tests named below them.
+
+    One passed although such a test failed, or failed a check itself, or failed on the same line as a subtest.
+    """
+    failed = [trial for trial in trials if trial.status in ("fail", "error")]
+    passed = {trial.id for trial in trials if trial.status == "pass"} - {trial.id for trial in failed}
+    items = {name for name in passed & explained if separator in name.split("::", 1)[-1]}
+    places: set[str] = set()
+    for trial in failed:
+        if trial.id not in parents:
+            places |= junit_failures.go_places(trial.reason or "")
+    for trial in failed:
+        said = trial.reason or ""
+        if trial.id in explained and (
+            junit_failures.shows_go_check(said) or places & junit_failures.go_places(said)
+        ):
+            items.add(trial.id)
+    return items
+
+
 def group_trials(run: Run) -> None:
-    """Groups tests whose names differ only in a trial number, if those start at 0 or 1, or one has none."""
-    groups: defaultdict[str, list[tuple[int, Trial]]] = defaultdict(list)
-    plain = []
+    """Groups the tests that a known harness numbered, from 1, as repeats of one."""
+    groups: defaultdict[str, dict[int, Trial]] = defaultdict(dict)
     for trial in run.trials:
-        if marks := list(_TRIAL.finditer(trial.id)):
-            groups[_without(marks[-1])].append((int(marks[-1][1]), trial))
-        else:
-            plain.append(trial)
-    for trial in plain:
-        if trial.id in groups:
-            groups[trial.id].append((-1, trial))
+        if mark := _TRIAL.search(trial.id):
+            groups[trial.id[: mark.start()]][int(mark[1] or mark[2])] = trial
+    taken = {trial.id for trial in run.trials}
     grouped = False
     for name, members in groups.items():
-        numbers = {number for number, _ in members}
-        if name and len(numbers) > 1 and min(numbers) <= 1:
+        if name and name not in taken and len(members) > 1 and 1 in members:
             grouped = True
-            for _, trial in members:
-                trial.id = name
-            _number([trial for _, trial in sorted(members, key=lambda member: member[0])])
+            for number, trial in members.items():
+                trial.id, trial.repeat = name, number - 1
     if grouped:
         run.notes.append("Tests with names such as (trial 1) and (trial 2) count as repeats of one item.")
 
 
-def _without(mark: re.Match[str]) -> str:
-    """Returns the name without its trial number, and without the brackets or separator around that."""
-    before, after = mark.string[: mark.start()], mark.string[mark.end() :]
-    if before[-1:] + after[:1] in ("()", "[]"):
-        before, after = before[:-1], after[1:]
-    if before.endswith(("(", "[")):
-        return before + after.lstrip(_SEPARATORS)
-    return before.rstrip(_SEPARATORS) + after
+def warn_of_lookalikes(run: Run) -> None:
+    """Warns of items that are named like repeats. Folding distinct tests would hide their regressions."""
+    first_of: dict[str, str] = {}
+    for name in sorted({trial.id for trial in run.trials}):
+        first = first_of.setdefault(_LOOKALIKE.sub("", name), name)
+        if first != name:
+            run.warnings.append(
+                f"Tests such as {values.show(first)} and {values.show(name)} count as separate items. "
+                "If they are repeats of one test, that overstates the evidence: run each once, and set `repeats`."
+            )
+            return
 
 
 def group_go_attempts(run: Run) -> None:
-    """Groups the entries that `-count` and `--rerun-fails` make, and subtests that a loop runs under one name.
-
-    Go numbers namesakes `#01` and so on. Only equal counts among siblings show that they are repeats.
-    """
-    siblings: defaultdict[str, Counter[str]] = defaultdict(Counter)
-    for name in {trial.id for trial in run.trials}:
-        siblings[name.rpartition("/")[0]][_GO_NAMESAKE.sub("", name)] += 1
-    even = {name for counts in siblings.values() if len(set(counts.values())) == 1 for name in counts}
-    for trial in run.trials:
-        if (name := _GO_NAMESAKE.sub("", trial.id)) in even:
-            trial.id = name
+    """Groups the entries that `-count` and `--rerun-fails` make."""
     _number(run.trials)
     if any(trial.repeat for trial in run.trials):
         run.notes.append("A Go test that ran more than once, or was retried, is one item with repeats.")

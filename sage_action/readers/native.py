@@ -42,6 +42,7 @@ class _Layout:
         self.status = key_of.get("status")
         self.is_named = "outcome" in fields.values()
         self.score = key_of.get("score") or key_of.get("outcome")
+        self.output = key_of.get("output")
         self.error = key_of.get("error")
         self.skipped = key_of.get("skipped")
         outcomes = _OUTCOMES & key_of.keys()
@@ -100,7 +101,7 @@ def read(source: Source, options: ReadOptions) -> Run:
     layouts: dict[tuple[str, ...], _Layout] = {}
     first_seen: dict[object, int] = {}
     trials: list[Trial] = []
-    remarks = Remarks()
+    remarks = Remarks(is_table=source.syntax == "text")
     for number, row in rows:
         try:
             if type(row) is not dict:
@@ -199,6 +200,8 @@ def _trial(row: Row, layout: _Layout, threshold: float | None, remarks: Remarks)
         _judge(trial, row, layout, threshold, remarks)
     if layout.others:
         remarks.errors(trial, row, layout.others)
+    if layout.output or layout.others or trial.reason:
+        remarks.reply(trial, row, row[layout.output] if layout.output else None, layout.others)
     return trial
 
 

@@ -5,6 +5,7 @@ import re
 EMPTY_REPLY = "The reply was empty, so there was no answer to grade."
 
 _LINE_LENGTH = 1000
+_SHORT_REPLY = 600
 _EXCEPTION = re.compile(r"(?:[\w<>]+(?:\.|::))*(\w+)(?: \[\w+\])?(?::|$)")
 _EXCEPTION_NAME = re.compile(r"(?:[Ee]rror|Exception|ExceptionGroup|Timeout|TimeoutExpired|SystemExit)$")
 _QUALIFIED = re.compile(r"(?:[\w<>]+(?:\.|::))+[A-Z]\w+(?::|$)")
@@ -27,16 +28,24 @@ _OUTAGE = re.compile(
     re.IGNORECASE,
 )
 """Words that only a failing service uses."""
-_TROUBLE = re.compile(
+_SERVICE = re.compile(
     _OUTAGE.pattern + r"|payment required|\b40[0-4] (?:bad request|unauthorized|forbidden|not found)"
     r"|\b(?:HTTP(?:/[\d.]+)?|status(?: ?code)?|code|error|API (?:returned|answered))[\s:=(]{1,4}40[0-3]\b"
     r"|usage limit reached|hit your (?:usage )?limit|exceeded your (?:current )?quota"
     r"|credit balance is|insufficient[ _](?:quota|credits?|balance)|out of credits?"
     r"|(?:invalid|incorrect|missing) (?:x-)?api[ _-]?key|api[ _]?key.{0,60}(?:must be set|not set|missing)"
-    r"|signal: (?:killed|terminated|segmentation)|segmentation fault|executable file not found",
+    r"|\bx509: |\btls: |TLS handshake|certificate[ _]verify[ _]failed|\bnet/http: |\bdial tcp\b"
+    r"|\b(?:no|empty|zero) (?:choices|candidates|completions?)(?: (?:in|from|returned|received)\b|\W*$)"
+    r"|\bmodel[ _]+not[ _]found|(?-i:API\w{0,20}Error|AuthenticationError|OverloadedError)",
     re.IGNORECASE,
 )
-"""Those, and words for trouble that waiting does not clear: an empty account, a bad key, a crash."""
+"""Those, and a service's trouble that waiting does not clear: an empty account, a bad key or certificate."""
+_TROUBLE = re.compile(
+    _SERVICE.pattern
+    + r"|signal: (?:killed|terminated|segmentation)|segmentation fault|executable file not found",
+    re.IGNORECASE,
+)
+"""Those, and a crash."""
 _TOPIC = re.compile(
     r"\btimed out\b|\btimeout\b|\brate[ _-]?limit|\boverloaded|\bthrottl|server error|\b429\b"
     r"|\bexit(?:ed with)?(?: status| code)? -?[1-9]|\bcrashed\b|\bempty (?:reply|response|completion)",
@@ -54,12 +63,30 @@ _ERROR_LABEL = re.compile(
     re.IGNORECASE,
 )
 _BROKEN_GRADER = re.compile(
-    r"API (?:call )?error\b|Traceback \(most recent call last\)|Grade not found in model output"
+    r"API (?:call )?error\b(?! (?!from|calling|while|during)(?-i:[a-z]))|Grade not found in model output"
     r"|(?:LLM |comparison )?(?:judge|grader|scorer|evaluator)(?: '[^']*')?(?: call| execution| model)? "
     r"(?:error|failed:|raised|threw|crashed|timed out|(?:is |was )?unavailable)"
     r"|All \d+ judges failed|Failed to start grader|Trial execution error",
     re.IGNORECASE,
 )
+_TRACEBACK = "Traceback (most recent call last)"
+_PREDICATE = re.compile(
+    r"\w*(?: [\w-]+){0,3}? (?:is|are|was|were|means?|should|must|happens|occurs|indicates|usually)\b"
+)
+"""What follows an error's name in a sentence about that error."""
+_OPENING = re.compile(
+    r"(?:\[?(?:error|fatal)\]?:? )?(?:Your |You(?:'ve| have)? |Claude (?:AI )?|(?:unexpected|HTTP) )?",
+    re.IGNORECASE,
+)
+_AGENT_ERROR = re.compile(
+    r"(?:overloaded|execution error|not logged in|OAuth token (?:has expired|revoked)"
+    r"|(?:[\w-]+ )?(?:hour|weekly|session) limit reached)(?: ?[^\w\s]|$)"
+    r"|stream (?:error|disconnected before completion):|exceeded retry limit"
+    r"|(?:\d{3} )?\{\s*\"(?:type\":\s*\"error\",\s*\")?error\":\s*\{.*\"(?:overloaded|rate_limit|api|server"
+    r"|authentication|billing)_error\"",
+    re.IGNORECASE | re.DOTALL,
+)
+"""What agents' programs print in place of a reply, besides the words of any service."""
 
 
 def is_empty(reply: object) -> bool:
@@ -122,8 +149,51 @@ def grader_broke(reason: str | None) -> bool:
     line = first_line(reason or "")
     if is_assertion(line):
         return False
-    if _BROKEN_GRADER.match(line) or _TROUBLE.match(line.removeprefix("Your ").removeprefix("You ")):
+    if _BROKEN_GRADER.match(line) or line.startswith(_TRACEBACK) or _opens_with(line, _TROUBLE):
         return True
     if label := _ERROR_LABEL.match(line):
         return reports_trouble(line) or is_exception(line[label.end() :])
     return is_exception(line)
+
+
+def service_failed(reason: str | None) -> bool:
+    """Says whether the reason beside a clean verdict is a service's error message.
+
+    Any other exception or crash may be the finding of a grader that ran the reply's code.
+    """
+    text = (reason or "").strip()
+    line = first_line(text.rpartition("\n")[2] if text.startswith(_TRACEBACK) else text)
+    return bool(_BROKEN_GRADER.match(line)) or _is_service_error(line)
+
+
+def is_only_an_error(reply: str) -> bool:
+    """Says whether an agent's reply is nothing but a service's error message.
+
+    A single word may be a label, and a second paragraph is an answer that quotes the error.
+    """
+    text = reply.strip()
+    if len(text) > _SHORT_REPLY or "\n\n" in text or not (" " in text or text.startswith("{")):
+        return False
+    opening = _OPENING.match(text)
+    is_known = _AGENT_ERROR.match(text, opening.end() if opening else 0)
+    return bool(is_known) or service_failed(text)
+
+
+def _is_service_error(line: str) -> bool:
+    if is_assertion(line):
+        return False
+    if _opens_with(line, _SERVICE):
+        return True
+    if not (_ERROR_LABEL.match(line) or is_exception(line)):
+        return False
+    is_quoted_error = _QUOTED_ERROR.search(line) and not _COMPARISON.search(line)
+    return bool(_SERVICE.search(line if is_quoted_error else _QUOTED.sub("", line)))
+
+
+def _opens_with(line: str, words: re.Pattern[str]) -> bool:
+    """Says whether a line starts with the words, and does not go on as a sentence about them."""
+    opening = _OPENING.match(line)
+    for said in (line, line[opening.end() :] if opening else line):
+        if found := words.match(said):
+            return not _PREDICATE.match(said, found.end())
+    return False

@@ -6,7 +6,7 @@ None of it is ignored without a word, and a fail that it puts in doubt is unknow
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 
-from sage_action.readers import values
+from sage_action.readers import outage, values
 from sage_action.readers.source import Row
 from sage_action.results import Status, Trial
 
@@ -14,6 +14,11 @@ _DEPTH = 5
 _FINISHED = frozenset(("ok", "success", "succeeded", "completed", "complete", "done", "finished", "graded"))
 """These may only say that the attempt ran to its end."""
 _WRONG = frozenset(("wrong", "wrong_answer", "mismatch", "partial"))
+_STOP_FIELDS = frozenset(("finish_reason", "finishreason", "stop_reason", "stopreason", "done_reason"))
+_INTERRUPTED = frozenset(
+    ("length", "max_tokens", "max_output_tokens", "content_filter", "safety", "error", "abort", "timeout")
+)
+_ACTION_FIELDS = frozenset(("tool_calls", "toolcalls", "tools_called"))
 
 
 def status_of(value: object) -> Status | None:
@@ -26,10 +31,14 @@ def status_of(value: object) -> Status | None:
 class Remarks:
     """Collects the remarks of one file's rows."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, is_table: bool) -> None:
+        self._is_table = is_table
         self._counts: Counter[str] = Counter()
         self._failed_under: dict[str, list[Trial]] = defaultdict(list)
         self._passed_under: set[str] = set()
+        self._silent_fails: list[Trial] = []
+        self._has_silent_pass = False
+        self._has_output = False
 
     def verdict(self, trial: Trial, key: str, stated: Status | None, *, overruled: bool) -> None:
         """Weighs a verdict that did not decide. It is `overruled` where the user chose what does."""
@@ -68,6 +77,28 @@ class Remarks:
             else:
                 self._counts["A pass stands although the row records an error"] += 1
 
+    def reply(self, trial: Trial, row: Row, output: object, keys: Iterable[str]) -> None:
+        """Looks for signs that a fail had no answer to grade. An output that is left out shows nothing."""
+        is_silent = outage.is_empty(output)
+        if trial.output and not is_silent:
+            self._has_output = True
+        if trial.status != "fail":
+            self._has_silent_pass |= is_silent and trial.status == "pass"
+            return
+        for key in keys:
+            name, value = values.field_name(key), row[key]
+            if name in _STOP_FIELDS and str(value).lower() in _INTERRUPTED:
+                _make_unknown(trial, f"The reply was interrupted ({value}).")
+                return
+            if name in _ACTION_FIELDS and value and value not in ("0", "[]"):
+                is_silent = False
+        if trial.reason and outage.service_failed(trial.reason):
+            _make_unknown(trial, trial.reason)
+        elif trial.output and outage.is_only_an_error(trial.output):
+            _make_unknown(trial, "The reply is only an error message.")
+        elif is_silent:
+            self._silent_fails.append(trial)
+
     def concluded(self) -> list[str]:
         """Returns the notes. A status that is not understood spares a fail only if some pass has it too."""
         for word, trials in self._failed_under.items():
@@ -76,6 +107,13 @@ class Remarks:
                     _make_unknown(
                         trial, f"Its status is {values.show(word)}, which no graded answer is known by."
                     )
+        # A table cannot leave a field out, so a pass with a blank cell shows that blanks mean nothing there.
+        if not self._has_silent_pass or (self._has_output and not self._is_table):
+            for trial in self._silent_fails:
+                _make_unknown(trial, outage.EMPTY_REPLY)
+        elif self._silent_fails:
+            remark = 'A fail with an empty "output" stands, since that is empty in a pass too'
+            self._counts[remark] = len(self._silent_fails)
         notes = [f"{remark} ({count:,} of the rows)." for remark, count in self._counts.items()]
         if self._passed_under:
             words = values.show(sorted(self._passed_under))

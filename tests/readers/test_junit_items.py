@@ -23,6 +23,7 @@ def test_real_go_counts_subtests_and_keeps_a_parents_own_failure():
         "Label/credit": "error",
         "Label/crash": "error",
         "Loop/parcel": "pass",
+        "Loop/parcel#01": "pass",
         "Own": "error",
         "Own/first": "pass",
     }
@@ -42,11 +43,7 @@ def test_denos_parents(tmp_path):
     ("name", "item"),
     [
         ("refund (trial {})", "refund"),
-        ("refund [run {}/2]", "refund"),
         ("refund repetition {} of 2", "refund"),
-        ("test[refund-trial{}]", "test[refund]"),
-        ("test[attempt{}-refund]", "test[refund]"),
-        ("TestA/refund/trial_{}", "TestA/refund"),
     ],
 )
 def test_trials_are_repeats(tmp_path, name, item):
@@ -75,3 +72,43 @@ def test_vallys_trials_have_the_id_of_a_single_trial(tmp_path):
 def test_namesakes_that_may_be_retries_are_refused(tmp_path):
     with pytest.raises(ResultsError, match="a retry or another test"):
         attempts(tmp_path, "is polite", "is polite")
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "t[clinical-trial-{}]",
+        "t[a-attempt_{}]",
+        "t[a-rep{}]",
+        "t[iteration{}-a]",
+        "a [run {}/2]",
+        "TestA/b#0{}",
+    ],
+)
+def test_names_that_only_look_like_repeats_are_items_with_a_warning(tmp_path, name):
+    names = [name.format(1), name.format(2)]
+    cases = "".join(f'<testcase name="{each}"/>' for each in names)
+    run = read_text(tmp_path, f"<testsuite>{cases}</testsuite>")
+    assert list(statuses(run)) == names
+    assert "separate items" in run.warnings[0]
+
+
+@pytest.mark.parametrize(
+    ("said", "expected"),
+    [
+        (None, "pass"),
+        ("a_test.go:9: wrong label", "fail"),
+        ('a_test.go:5: got "a", want "b"', "fail"),
+        ("a_test.go:5: using the small model", None),
+        ("", None),
+    ],
+)
+def test_a_go_name_with_a_slash_is_no_parent_if_it_has_its_own_result(tmp_path, said, expected):
+    tests = {"TestA": "", "TestA/GET_/r": said, "TestA/GET_/r/id": "a_test.go:9: wrong label"}
+    failure = '<failure message="Failed">{}</failure>'
+    cases = "".join(
+        f'<testcase name="{name}">{"" if text is None else failure.format(text)}</testcase>'
+        for name, text in tests.items()
+    )
+    found = statuses(read_text(tmp_path, f"<testsuite>{cases}</testsuite>"))
+    assert (found.get("TestA"), found.get("TestA/GET_/r")) == (None, expected)

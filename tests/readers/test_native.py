@@ -12,7 +12,7 @@ from tests.support.results import FIXTURES, read_text, statuses
 def test_each_syntax_gives_the_same_trials(suffix):
     run = read(FIXTURES / "native" / f"results.{suffix}")
     assert statuses(run) == {"refund": "pass", "café": "fail", "7": "fail", "8": "pass", "slow": "error"}
-    assert run == read(FIXTURES / "native" / "results.jsonl")
+    assert run.trials == read(FIXTURES / "native" / "results.jsonl").trials
     assert (run.trials[0].tokens, run.trials[0].cost, run.trials[2].score) == (1200, 0.25, 0.5)
     assert (run.trials[1].output, run.trials[4].reason) == ("sales\nor billing", "no reply in 60 s")
 
