@@ -6,6 +6,8 @@ from sage_action.report import Side, Spent, Usage
 from sage_action.results import Activity
 
 _LOADING = {True: "skill loaded", False: "skill not loaded"}
+_WHOLE = 30
+"""A longer list was cut short for the report, so its length is no count."""
 
 
 def done(activity: Activity | None) -> list[str]:
@@ -14,7 +16,9 @@ def done(activity: Activity | None) -> list[str]:
         return []
     words = [] if activity.loaded is None else [_LOADING[activity.loaded]]
     for things, noun in ((activity.tools, "tool call"), (activity.files, "file")):
-        if things is not None:
+        if things and len(things) > _WHOLE:
+            words.append(f"over {count(_WHOLE, noun)}")
+        elif things is not None:
             words.append(count(len(things), noun) if things else f"no {noun}")
     return words
 
@@ -30,6 +34,12 @@ def spent(by: Side | Spent | Usage | Attempt) -> list[str]:
 
 def summary(answer: Side | Attempt) -> str:
     return ", ".join(done(answer.activity) + spent(answer))
+
+
+def first(entries: tuple[str, ...], most: int) -> list[str]:
+    """Gives that many entries, and then a line on the rest."""
+    rest = "and many more" if len(entries) > _WHOLE else f"and {len(entries) - most:,} more"
+    return [*entries[:most], rest] if len(entries) > most else list(entries)
 
 
 def lists(activity: Activity | None) -> dict[str, tuple[str, ...]]:

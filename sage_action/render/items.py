@@ -114,8 +114,7 @@ def _side(name: str, side: Side) -> list[tuple[str, list[str]]]:
 
 
 def _entries(entries: tuple[str, ...]) -> list[str]:
-    more = [f"and {len(entries) - _ENTRIES:,} more"] if len(entries) > _ENTRIES else []
-    return [one_line(entry, _WIDTH - 4) for entry in entries[:_ENTRIES]] + more
+    return [one_line(entry, _WIDTH - 4) for entry in activity.first(entries, _ENTRIES)]
 
 
 def _lines(text: str | None) -> list[str]:

@@ -62,6 +62,13 @@ def test_a_regression_shows_what_the_agent_did_on_each_side(render):
         assert shown in text
 
 
+def test_a_list_that_was_cut_short_is_not_counted():
+    (item,) = items.regressions(comparison(0, 1))
+    item.head = replace(item.head, activity=Activity(tools=(*["Bash ls"] * 30, "… and 70 more")))
+    text = "\n".join(items.evidence(item))
+    assert "over 30 tool calls" in text and "and many more" in text
+
+
 def test_the_averages_are_over_the_items_that_both_sides_answered():
     judged = acted(comparison(1, 1), 1)
     item = judged.items[0]
