@@ -77,7 +77,7 @@ def _entries(suites: Mapping[str, Evals | None]) -> list[dict[str, Any]]:
         keyed = {path: suite.keys for path, suite in group.items() if suite}
         keys = next(iter(keyed.values()), {})
         # The gate sees for itself that a skill lacks its cases file or its evals folder.
-        own = "{skill}" in keys.get("cases", "") or '"$SAGE_SKILL/evals' in keys.get("command", "")
+        own = "{skill}" in str(keys.get("cases")) or '"$SAGE_SKILL/evals' in keys.get("command", "")
         alike = all(each == keys for each in keyed.values())
         if folder and own and alike and not any(path.endswith(".md") for path in group):
             entries.append({"path": f"{folder}/*", **keys})

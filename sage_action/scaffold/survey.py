@@ -117,14 +117,31 @@ class Survey:
             yield Evals("pytest", {"command": command}, target, variables=self._variables(sources))
         candidates = [*matching("evals.json", anywhere=True), *matching(*(f"*{end}" for end in _CASE_FILES))]
         for path in dict.fromkeys(candidates):
-            with suppress(ConfigError):
-                cases = load_cases(self._repository, self._tree, path, skill).cases
-                judged = any(case.statements or (case.reference and case.expected is None) for case in cases)
-                if judged or any(case.expected or case.checks for case in cases):
-                    pattern = (
-                        "{skill}" + path.removeprefix(skill) if within(path, skill) and skill != "." else path
-                    )
-                    yield Evals("cases", {"cases": pattern}, path, len(cases), needs_judge=judged)
+            if suite := self._cases(skill, [path]):
+                # skill-creator keeps a skill's trigger cases in a second file.
+                beside = (p for p in candidates if posixpath.dirname(p) == posixpath.dirname(path))
+                triggers = [
+                    p for p in beside if "trigger" in posixpath.basename(p) or p.endswith("eval_set.json")
+                ]
+                yield self._cases(skill, list(dict.fromkeys([path, *triggers]))) or suite
+
+    def _cases(self, skill: str, paths: list[str]) -> Evals | None:
+        """Gives None unless the files hold cases that can be graded."""
+        try:
+            cases = load_cases(self._repository, self._tree, paths, skill).cases
+        except ConfigError:
+            return None
+        judged = any(case.statements or (case.reference and case.expected is None) for case in cases)
+        if not (
+            judged or any(case.expected or case.checks or case.should_trigger is not None for case in cases)
+        ):
+            return None
+        patterns = [
+            "{skill}" + path.removeprefix(skill) if within(path, skill) and skill != "." else path
+            for path in paths
+        ]
+        keys = {"cases": patterns if len(patterns) > 1 else patterns[0]}
+        return Evals("cases", keys, paths[0], len(cases), needs_judge=judged)
 
     def _promptfoo(self, skill: str, path: str) -> Evals:
         program = "promptfoo" if self._promptfoo_on_path else "npx --yes promptfoo"

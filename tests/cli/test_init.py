@@ -116,6 +116,16 @@ def test_gated_cases_that_nothing_answers_are_offered_a_runner(tmp_path):
     assert "Nothing answers the cases of 'skills/a'" in said and "\nrunner: claude-code\n" in said
 
 
+def test_trigger_cases_are_a_suite_alone_or_beside_the_evals(tmp_path):
+    triggers = json.dumps([{"query": f"Ask {n}", "should_trigger": n < 3} for n in range(6)])
+    files = {"skills/a/evals/evals.json": evals(9), "skills/b/SKILL.md": ""}
+    files |= {f"skills/{name}/evals/trigger_evals.json": triggers for name in "ab"}
+    _, result, config, _ = init(tmp_path, files)
+    both = ["{skill}/evals/evals.json", "{skill}/evals/trigger_evals.json"]
+    assert [entry["cases"] for entry in config["skills"]] == [both, both[1]]
+    assert "15 cases" in result.stdout
+
+
 def test_pytest_gives_a_verdict_with_no_edit(tmp_path):
     files = {"evals/test_skill.py": PYTEST, "tests/test_other.py": "", "requirements.txt": "requests"}
     repo, _, _, workflow = init(tmp_path, files, "--uses", "acme/sage-action@v1")
