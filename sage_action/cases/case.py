@@ -1,6 +1,7 @@
 """One case of a suite."""
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from sage_action.config.cases import GraderName
 from sage_action.results import UNASKED, Status, Trial, Unasked, trim
@@ -15,15 +16,30 @@ class Case(Struct, frozen=True):
     """A good answer, or a description of one. It is for the judge, unless a grader is named."""
     statements: tuple[str, ...] = ()
     """What the judge must find true of the reply."""
-    checks: tuple[tuple[GraderName, str], ...] = ()
+    checks: tuple[tuple[str, ...], ...] = ()
+    """Each is a type, a value and, where the type takes one, a path."""
     grader: GraderName | None = None
     files: tuple[str, ...] = ()
     tags: tuple[str, ...] = ()
+    later_turns: tuple[str, ...] = ()
+    """The user's messages after `input`."""
+    should_trigger: bool | None = None
+    expected_skill: str | None = None
+    """The skill that should load. Loading the suite turns it into `should_trigger`."""
+
+    @property
+    def task(self) -> str:
+        """All the user's messages as one text."""
+        return "\n\n".join([self.input, *self.later_turns])
+
+    def trigger_alone(self) -> "Case":
+        return replace(self, expected=None, reference=None, statements=(), checks=())
 
     def keyed(self) -> dict[str, object]:
         """Gives the fields that a stored grade depends on. A new one may join only where it is set."""
         names = ("id", "input", "expected", "reference", "statements", "checks", "grader", "files", "tags")
-        return {name: getattr(self, name) for name in names}
+        turns = {"later_turns": self.later_turns} if self.later_turns else {}
+        return {name: getattr(self, name) for name in names} | turns
 
     def trial(
         self,
@@ -34,8 +50,10 @@ class Case(Struct, frozen=True):
         reason: str | None = None,
     ) -> Trial:
         expected = self.expected or self.reference or "\n".join(self.statements) or None
+        if expected is None and self.should_trigger is not None:
+            expected = "The skill loads." if self.should_trigger else "The skill does not load."
         expected, output, reason = (text and trim(text) for text in (expected, output, reason))
-        return Trial(self.id, status, repeat, score, trim(self.input), expected, output, reason, self.tags)
+        return Trial(self.id, status, repeat, score, trim(self.task), expected, output, reason, self.tags)
 
     def unasked(self, repeat: int, why: Unasked) -> Trial:
         trial = self.trial(repeat, "error", reason=UNASKED[why])

@@ -9,7 +9,6 @@ from decimal import MAX_EMAX, MAX_PREC, MIN_EMIN, Context, Decimal
 from typing import Any, NamedTuple
 
 from sage_action.cases.patterns import matches
-from sage_action.config.cases import GraderName
 from sage_action.readers import limits, values
 from sage_action.runners.calls import CallFailed
 
@@ -25,28 +24,36 @@ class Options(NamedTuple):
     tolerance: float = 0
 
 
-def _folded(text: str) -> str:
+def folded(text: str) -> str:
     return unicodedata.normalize("NFC", text).replace("\r\n", "\n").strip().casefold()
 
 
 def _equals(expected: str, _: Options) -> Test:
-    return lambda reply: (
-        None if _folded(reply) == _folded(expected) else "The reply is not the expected text."
-    )
+    return lambda reply: None if folded(reply) == folded(expected) else "The reply is not the expected text."
 
 
 def _contains(expected: str, _: Options) -> Test:
-    if not _folded(expected):
+    if not folded(expected):
         raise ValueError("every reply contains a blank text, so the check cannot fail")
-    return lambda reply: None if _folded(expected) in _folded(reply) else f"The reply lacks '{expected}'."
+    return lambda reply: None if folded(expected) in folded(reply) else f"The reply lacks '{expected}'."
 
 
-def _regex(expected: str, _: Options) -> Test:
+def _not_contains(unwanted: str, _: Options) -> Test:
+    if not folded(unwanted):
+        raise ValueError("every reply contains a blank text, so the check cannot pass")
+    return lambda reply: f"The reply holds '{unwanted}'." if folded(unwanted) in folded(reply) else None
+
+
+def require_pattern(expected: str) -> None:
     try:
         re.compile(expected)
     except (re.error, OverflowError, RecursionError) as error:
         problem = "it is nested too deeply" if isinstance(error, RecursionError) else error
         raise ValueError(f"{values.show(expected)} is not a regular expression: {problem}") from None
+
+
+def _regex(expected: str, _: Options) -> Test:
+    require_pattern(expected)
     if _matches_anything(expected):
         raise ValueError(f"every reply matches {values.show(expected)}, so the check cannot fail")
     return lambda reply: (
@@ -68,8 +75,8 @@ def _matches_anything(pattern: str) -> bool:
 
 
 def _label(expected: str, options: Options) -> Test:
-    labels = {_folded(label): label.strip() for label in options.labels}
-    if _folded(expected) not in labels:
+    labels = {folded(label): label.strip() for label in options.labels}
+    if folded(expected) not in labels:
         raise ValueError(f"'{expected}' is not one of the labels")
     if "" in labels:
         raise ValueError("one of the labels is blank")
@@ -80,8 +87,8 @@ def _label(expected: str, options: Options) -> Test:
     pattern = re.compile(rf"(?<![^\W_])(?:{choices})(?![^\W_])")
 
     def test(reply: str) -> str | None:
-        found = dict.fromkeys(pattern.findall(_folded(reply)))
-        if list(found) == [_folded(expected)]:
+        found = dict.fromkeys(pattern.findall(folded(reply)))
+        if list(found) == [folded(expected)]:
             return None
         return f"The reply names {' and '.join(labels[label] for label in found) or 'no label'}."
 
@@ -159,9 +166,10 @@ def _same(one: Any, other: Any) -> bool:
     return isinstance(one, bool) == isinstance(other, bool) and bool(one == other)
 
 
-CHECKS: dict[GraderName, Callable[[str, Options], Test]] = {
+CHECKS: dict[str, Callable[[str, Options], Test]] = {
     "equals": _equals,
     "contains": _contains,
+    "not_contains": _not_contains,
     "regex": _regex,
     "label": _label,
     "number": _number,

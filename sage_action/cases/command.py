@@ -3,6 +3,7 @@
 import json
 from contextlib import suppress
 
+from sage_action.cases.answer import Answer
 from sage_action.cases.case import Case
 from sage_action.cases.checks import json_in
 from sage_action.cases.grader import Grade
@@ -25,22 +26,47 @@ class CommandGrader:
     def prepare(self) -> None:
         self._site.shell(self._site.grading)
 
-    def grade(self, case: Case, transcript: Transcript, meter: Meter) -> list[Grade]:
+    def grade(self, answer: Answer, meter: Meter) -> list[Grade]:
+        case, transcript = answer.case, answer.transcript
+        if transcript.more_tools:
+            raise answer.lacks("all the tool calls")
         expected = case.reference if case.expected is None else case.expected
         given = {
             "id": case.id,
-            "input": case.input,
+            "input": case.task,
             "expected": expected,
             "output": transcript.text,
             "tags": case.tags,
+            "transcript": _as_json(transcript),
         }
-        done, _ = self._site.answer(
-            self._site.grading, self._command, json.dumps(given), {"SAGE_CASE_ID": case.id}
-        )
+        with answer.workspace() as folder:
+            question = json.dumps(given | {"workspace": str(folder)})
+            done, _ = self._site.answer(
+                self._site.grading, self._command, question, {"SAGE_CASE_ID": case.id}
+            )
         grade = read_grader(done)
         if grade.score < (self._site.settings.threshold or 1) and grade.reason:
             require_no_outage("grader", grade.reason)
         return [grade]
+
+
+def _as_json(transcript: Transcript) -> dict[str, object]:
+    """Gives the fields of `SAGE_TRANSCRIPT`, and the paths made. Null is what the runner cannot observe."""
+    tools, files = transcript.tools, transcript.files
+    return {
+        "skill_loaded": transcript.loaded,
+        "tools": tools and [{"name": call.name, "input": _structured(call.input)} for call in tools],
+        "files": files and [file.path for file in files],
+        "tokens": transcript.tokens,
+        "cost": transcript.cost,
+    }
+
+
+def _structured(text: str) -> object:
+    with suppress(ValueError):
+        if text.startswith(("{", "[")):
+            return json_in(text)
+    return text
 
 
 def read_grader(done: Answered) -> Grade:

@@ -1,11 +1,12 @@
 """What every grader is."""
 
-from typing import Protocol
+from typing import Literal, Protocol
 
 from msgspec import Struct
 
+from sage_action.cases.answer import Answer
 from sage_action.cases.case import Case
-from sage_action.runners.calls import Meter, Recipe, Transcript
+from sage_action.runners.calls import Meter, Recipe
 
 
 class Grade(Struct, omit_defaults=True):
@@ -13,6 +14,10 @@ class Grade(Struct, omit_defaults=True):
 
     score: float
     reason: str | None = None
+    name: str = ""
+    """The check or the statement. It is the same on both sides, and unique within the case."""
+    state: Literal["graded", "unknown", "skipped"] = "graded"
+    """A statement is skipped once the case has failed. The score is 0 unless it is graded."""
 
 
 class Grader(Protocol):
@@ -27,4 +32,4 @@ class Grader(Protocol):
     def prepare(self) -> None:
         """Gets ready before any answer is paid for, or raises a SageError."""
 
-    def grade(self, case: Case, transcript: Transcript, meter: Meter) -> list[Grade]: ...
+    def grade(self, answer: Answer, meter: Meter) -> list[Grade]: ...

@@ -1,6 +1,7 @@
 """Finds a skill's cases, and the files that they name, in the commits."""
 
 import posixpath
+from collections.abc import Sequence
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 from typing import NamedTuple
@@ -9,9 +10,10 @@ from msgspec.structs import replace
 
 from sage_action.cases.case import Case
 from sage_action.cases.reading import read_cases
+from sage_action.cases.triggers import settle_triggers
 from sage_action.errors import ConfigError
 from sage_action.repo.repository import Repository
-from sage_action.repo.snapshot import Files, Snapshot, join
+from sage_action.repo.snapshot import Files, Snapshot, join, relocated
 
 
 class CaseSet(NamedTuple):
@@ -20,13 +22,20 @@ class CaseSet(NamedTuple):
     """Each case's files, by its id."""
     paths: list[str]
     """The files that hold the cases, and so their answers."""
+    places: dict[str, Files]
+    """Each case's files again, by the paths that the case gives them. They have those in a workspace."""
+    warnings: list[str]
 
 
-def load_cases(repository: Repository, snapshot: Snapshot, pattern: str, skill: str) -> CaseSet:
-    """Reads the cases of every file that `pattern` names."""
-    paths = sorted(filter(None, map(snapshot.real, snapshot.glob(pattern))))
+def load_cases(
+    repository: Repository, snapshot: Snapshot, patterns: str | Sequence[str], skill: str
+) -> CaseSet:
+    """Reads the cases of every file that the patterns name."""
+    patterns = [patterns] if isinstance(patterns, str) else patterns
+    found_paths = (snapshot.real(path) for pattern in patterns for path in snapshot.glob(pattern))
+    paths = sorted(set(filter(None, found_paths)))
     cases: dict[str, Case] = {}
-    files = {}
+    files, places = {}, {}
     for path in paths:
         if path not in snapshot.files:
             raise ConfigError(f"'cases' names the folder '{path}'.", "Name the file that holds the cases.")
@@ -38,14 +47,19 @@ def load_cases(repository: Repository, snapshot: Snapshot, pattern: str, skill: 
                 raise ConfigError(
                     f"The case '{case.id}' of {path} is also in another file.", "Give each case its own id."
                 )
-            files[case.id] = _files_of(case, snapshot, [skill, posixpath.dirname(path), "."], path)
+            files[case.id], places[case.id] = _files_of(
+                case, snapshot, [skill, posixpath.dirname(path), "."], path
+            )
     if not cases:
-        raise ConfigError(f"'cases' names '{pattern}', which matches no file.", "Check its path.")
-    return CaseSet(list(cases.values()), files, paths)
+        raise ConfigError(f"'cases' names '{patterns[0]}', which matches no file.", "Check its path.")
+    settled, warnings = settle_triggers(list(cases.values()), skill, snapshot)
+    return CaseSet(settled, files, paths, places, warnings)
 
 
-def _files_of(case: Case, snapshot: Snapshot, roots: list[str], source: str) -> Files:
+def _files_of(case: Case, snapshot: Snapshot, roots: list[str], source: str) -> tuple[Files, Files]:
+    """Gives the files by their paths in the repository, and by those in a workspace."""
     files: Files = {}
+    placed: Files = {}
     for name in case.files:
         places = (snapshot.real(join(root, name.replace("\\", "/"))) for root in roots)
         if (place := next((place for place in places if place and snapshot.under(place)), None)) is None:
@@ -53,19 +67,22 @@ def _files_of(case: Case, snapshot: Snapshot, roots: list[str], source: str) -> 
                 f"In {source}, the case '{case.id}' names the file '{name}', which git does not track.",
                 "Commit it, and give its path from the skill's folder.",
             )
-        files |= {path: snapshot.files[path] for path in snapshot.under(place)}
-    return files
+        named = posixpath.normpath(name.replace("\\", "/"))
+        for path in snapshot.under(place):
+            files[path] = snapshot.files[path]
+            placed[path if named.startswith("..") else relocated(path, place, named)] = files[path]
+    return files, placed
 
 
 def added_cases(known: CaseSet, proposed: CaseSet) -> CaseSet:
     """Finds the cases that head adds. One that is only renumbered or edited is not new."""
-    inputs = {case.id: case.input for case in known.cases}
-    asked, kept = set(inputs.values()), {case.input for case in proposed.cases}
-    added = CaseSet([], {}, proposed.paths)
+    inputs = {case.id: case.task for case in known.cases}
+    asked, kept = set(inputs.values()), {case.task for case in proposed.cases}
+    added = CaseSet([], {}, proposed.paths, {}, [])
     for case in proposed.cases:
         # A case that takes over a renumbered one's id is new all the same.
-        if case.input not in asked and (case.id not in inputs or inputs[case.id] in kept):
+        if case.task not in asked and (case.id not in inputs or inputs[case.id] in kept):
             id = f"{case.id} (new)" if case.id in inputs else case.id
             added.cases.append(replace(case, id=id))
-            added.files[id] = proposed.files[case.id]
+            added.files[id], added.places[id] = proposed.files[case.id], proposed.places[case.id]
     return added

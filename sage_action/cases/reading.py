@@ -11,18 +11,33 @@ from typing import Any, get_args
 
 import msgspec
 
+from sage_action.cases.actions import ACTION_CHECKS
 from sage_action.cases.case import Case
+from sage_action.cases.checks import CHECKS
 from sage_action.config.cases import GraderName
 from sage_action.config.document import parse_yaml
 from sage_action.errors import ConfigError, DamagedFile, ResultsError
 from sage_action.readers import limits, values
 from sage_action.readers.source import Source
 from sage_action.readers.table import find_table
+from sage_action.runners.reported import truth
 
 _INPUTS = ("input", "prompt", "question", "query")
 _REFERENCES = ("expected_output", "ground_truth")
 _STATEMENTS = ("expectations", "assertions", "expected_behavior")
-_FIELDS = {"id", "expected", "tags", "files", "grader", *_INPUTS, *_REFERENCES, *_STATEMENTS}
+_TRIGGERS = ("should_trigger", "expected_skill")
+_FIELDS = {
+    "id",
+    "expected",
+    "tags",
+    "files",
+    "grader",
+    "turns",
+    *_TRIGGERS,
+    *_INPUTS,
+    *_REFERENCES,
+    *_STATEMENTS,
+}
 _LISTS = ("evals", "cases", "tests")
 _encode = msgspec.json.Encoder(decimal_format="number", enc_hook=attrgetter("value")).encode
 """Inside a list or a mapping, a `Spelled` stands for its value."""
@@ -135,9 +150,7 @@ def _case(raw: Any) -> Case:
     row = {
         values.field_name(str(key)): value for key, value in raw.items() if value is not None and value != ""
     }
-    question = next((_text(row[key]) for key in _INPUTS if key in row), None)
-    if question is None:
-        raise values.BadValue("the case has no input", "Give it 'input', 'prompt' or 'question'.")
+    question, *later_turns = _messages(row)
     statements, checks = _assertions(part for key in _STATEMENTS for part in _parts(row.get(key), "\n"))
     id = row.get("id", row.get("name", values.short_name(" ".join(question.split()))))
     return Case(
@@ -150,7 +163,40 @@ def _case(raw: Any) -> Case:
         grader=_grader(row["grader"]) if "grader" in row else None,
         files=tuple(map(_text, _parts(row.get("files"), ";"))),
         tags=values.tags(_plain(row.get("tags"))),
+        later_turns=tuple(later_turns),
+        should_trigger=_should_trigger(raw, row),
+        expected_skill=_text(row["expected_skill"]).strip() if "expected_skill" in row else None,
     )
+
+
+def _messages(row: dict[str, Any]) -> list[str]:
+    """Gives the user's messages. `turns` follow the input, which they may repeat as their first."""
+    first = [_text(row[key]) for key in _INPUTS if key in row][:1]
+    turns = [_turn(turn) for turn in _parts(row.get("turns"), "\n")]
+    if not (first or turns):
+        raise values.BadValue("the case has no input", "Give it 'input', 'prompt' or 'question'.")
+    return turns if turns[:1] == first else first + turns
+
+
+def _turn(turn: Any) -> str:
+    if isinstance(turn, dict) and turn.get("role", "user") == "user":
+        turn = next((turn[key] for key in ("content", *_INPUTS) if key in turn), None)
+    if turn is None or isinstance(turn, dict | list) or not _text(turn).strip():
+        raise values.BadValue(
+            "one of its 'turns' is not a user's message", "List the user's messages as texts."
+        )
+    return _text(turn)
+
+
+def _should_trigger(raw: dict[Any, Any], row: dict[str, Any]) -> bool | None:
+    """An `expected_skill` of null says that no skill should load."""
+    if "should_trigger" not in row:
+        nulls = (values.field_name(str(key)) for key, value in raw.items() if value is None)
+        return False if "expected_skill" in nulls else None
+    if (wanted := truth(_plain(row["should_trigger"]))) is None:
+        shown = values.show(_text(row["should_trigger"]))
+        raise values.BadValue(f"'should_trigger' is {shown}", "Write true or false.")
+    return wanted
 
 
 def _id(value: Any) -> str:
@@ -165,14 +211,15 @@ def _plain(value: Any) -> Any:
     return _text(value) if isinstance(value, str) else json.loads(_text(value))
 
 
-def _assertions(parts: Iterable[Any]) -> tuple[tuple[str, ...], tuple[tuple[GraderName, str], ...]]:
+def _assertions(parts: Iterable[Any]) -> tuple[tuple[str, ...], tuple[tuple[str, ...], ...]]:
     """Sentences go to the judge. `{type: contains, value: ...}` and its kin need none."""
     statements, checks = [], []
     for part in parts:
         if not isinstance(part, dict):
             statements.append("" if part is None else _text(part))
-        elif part.get("type") in get_args(GraderName) and "value" in part:
-            checks.append((part["type"], _text(part["value"])))
+        elif part.get("type") in (*CHECKS, *ACTION_CHECKS) and "value" in part:
+            path = [_text(part["path"])] if part["type"] == "file_contains" and part.get("path") else []
+            checks.append((_text(part["type"]), _text(part["value"]), *path))
         else:
             statements.append(_text(part.get("text") or part.get("description") or part))
     return tuple(statements), tuple(checks)

@@ -3,23 +3,48 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from sage_action.cases.actions import ACTION_CHECKS, ActionTest
+from sage_action.cases.answer import Answer
 from sage_action.cases.case import Case
-from sage_action.cases.checks import CHECKS, Options, Test
+from sage_action.cases.checks import CHECKS, Options
+from sage_action.cases.triggers import TRIGGER, triggered
 from sage_action.config.cases import GraderKeys, GraderName
 from sage_action.config.settings import Settings
 from sage_action.errors import ConfigError
+from sage_action.runners.calls import CallFailed
+
+
+class Check(NamedTuple):
+    """A check that takes no paid call."""
+
+    name: str
+    test: ActionTest
+    acts: bool = False
+    """It looks at what the agent did, which the store may hold only in part."""
+    runs: bool = False
+    """It runs a user's command."""
 
 
 class Rubric(NamedTuple):
-    tests: tuple[Test, ...]
+    checks: tuple[Check, ...]
     command: bool
     judge: bool
+    only_trigger: bool
+
+    @property
+    def acts(self) -> bool:
+        return any(check.acts for check in self.checks)
 
 
-def rubrics(cases: list[Case], settings: Settings, beside: Iterable[Case] = ()) -> dict[str, Rubric]:
-    """Gives each case's rubric by its id. The labels of the cases `beside` these count too."""
+def rubrics(
+    cases: list[Case], settings: Settings, beside: Iterable[Case] = (), *, reviewed: bool = True
+) -> dict[str, Rubric]:
+    """Gives each case's rubric by its id. The labels of the cases `beside` these count too.
+
+    Cases that a pull request adds are not `reviewed`, so their commands do not run.
+    """
     labels = labels_of([*beside, *cases], settings)
-    return {case.id: rubric(case, settings, labels) for case in cases}
+    return {case.id: rubric(case, settings, labels, reviewed=reviewed) for case in cases}
 
 
 def labels_of(cases: Iterable[Case], settings: Settings) -> tuple[str, ...]:
@@ -30,31 +55,52 @@ def labels_of(cases: Iterable[Case], settings: Settings) -> tuple[str, ...]:
     return tuple(dict.fromkeys(filter(None, (case.expected or case.reference for case in labelled))))
 
 
-def rubric(case: Case, settings: Settings, labels: tuple[str, ...]) -> Rubric:
+def rubric(case: Case, settings: Settings, labels: tuple[str, ...], *, reviewed: bool = True) -> Rubric:
     """Raises ConfigError if the case cannot be graded."""
     name = _grader_name(case, settings)
-    command = bool(settings.grader_command) and case.grader is None
+    only_trigger = case.should_trigger is not None and case == case.trigger_alone()
+    command = bool(settings.grader_command) and case.grader is None and not only_trigger
     expected = case.reference if name and case.expected is None else case.expected
     checks = list(case.checks)
     if expected is not None and not command:
         checks.append((name or "equals", expected))
     judged = bool(case.statements or (case.reference and not checks and not command))
-    where = f"In {settings.cases}, the case '{case.id}'"
-    if not (checks or command or judged):
+    where = f"In {' or '.join(settings.case_patterns)}, the case '{case.id}'"
+    if not (checks or command or judged or only_trigger):
         raise ConfigError(f"{where} has nothing to check.", "Give it 'expected' or 'expectations'.")
     if judged and not all(text.strip() for text in case.statements or [case.reference or ""]):
         raise ConfigError(f"{where} gives the judge a blank text to check.", "Fill it in, or remove it.")
-    if judged and not (settings.judge or settings.model):
+    if judged and not settings.chosen_judge:
         instead = (
             "" if case.statements else ", or name a 'grader' to compare the reply with the expected text"
         )
-        raise ConfigError(f"{where} needs a judge.", f"Set 'judge' to a model or a command{instead}.")
+        raise ConfigError(
+            f"{where} needs a judge.", f"Set 'judge' to a model, a runner or a command{instead}."
+        )
     tolerance = settings.grader.number if isinstance(settings.grader, GraderKeys) else None
     try:
-        tests = tuple(CHECKS[grader](value, Options(labels, tolerance or 0)) for grader, value in checks)
+        tests = [_check(parts, Options(labels, tolerance or 0), reviewed) for parts in checks]
     except ValueError as error:
         raise ConfigError(f"{where} cannot be graded: {error}.", "Correct the case or the grader.") from None
-    return Rubric(tests, command, judged)
+    if case.should_trigger is not None:
+        tests.insert(0, Check(TRIGGER, triggered(case.should_trigger)))
+    return Rubric(tuple(tests), command, judged, only_trigger)
+
+
+def _check(parts: tuple[str, ...], options: Options, reviewed: bool) -> Check:
+    kind, value, *path = parts
+    name = f"{' '.join([kind, *path])}: {value}"
+    if kind in CHECKS:
+        test = CHECKS[kind](value, options)
+        return Check(name, lambda answer: test(answer.transcript.text))
+    action_test = ACTION_CHECKS[kind](value, "".join(path))
+    if kind == "command" and not reviewed:
+        return Check(name, _not_run)
+    return Check(name, action_test, acts=True, runs=kind == "command")
+
+
+def _not_run(_: Answer) -> str | None:
+    raise CallFailed("The pull request adds this case, so its 'command' check runs only once it is merged.")
 
 
 def _grader_name(case: Case, settings: Settings) -> GraderName | None:

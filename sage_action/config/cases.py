@@ -55,6 +55,12 @@ class RunnerKeys(Struct, frozen=True, forbid_unknown_fields=True):
     args: Annotated[tuple[str, ...], Meta(description="Further arguments for the program.")] = ()
     env: Annotated[tuple[Text, ...], Meta(description="Further variables to pass on.")] = ()
 
+    def __post_init__(self) -> None:
+        if not all(name.isidentifier() for name in filter(None, [self.key_env, *self.env])):
+            raise ValueError("key_env and env hold the names of variables, not their values")
+        if any("\0" in text for text in (*self.args, self.model or "", self.url or "")):
+            raise ValueError("a value holds a NUL character")
+
 
 class GraderKeys(Struct, frozen=True, forbid_unknown_fields=True):
     """A grader that takes a value. Set one key."""
@@ -66,3 +72,30 @@ class GraderKeys(Struct, frozen=True, forbid_unknown_fields=True):
     def __post_init__(self) -> None:
         if bool(self.command) + bool(self.label) + (self.number is not None) != 1:
             raise ValueError("a grader takes exactly one of command, label and number")
+
+
+class JudgeKeys(Struct, frozen=True, forbid_unknown_fields=True):
+    """A chat endpoint, by its `name`, or an agent's program, by `runner` and `model`."""
+
+    name: Annotated[Text | None, about("The chat model.")] = None
+    runner: Annotated[RunnerName | None, about("The agent's program, which judges with no tools.")] = None
+    model: Annotated[Text | None, about("The program's model.")] = None
+    url: Annotated[Text | None, about("The API's address.")] = None
+    key_env: Annotated[Text | None, about("The variable that holds the API key.")] = None
+    params: Annotated[dict[str, Any], about("Added to each request to a chat model.")] = {}
+    price: Annotated[Price | None, about("A chat model's, for a million tokens.")] = None
+
+    def __post_init__(self) -> None:
+        if bool(self.name) == bool(self.runner) or (self.name and self.model):
+            raise ValueError("a judge takes a chat model's 'name', or else a 'runner' and its 'model'")
+        if self.runner and (self.params or self.price):
+            raise ValueError("'params' and 'price' are for a chat model, not for a 'runner'")
+        self.chosen(None)
+
+    def chosen(self, answering: RunnerKeys | None) -> Model | RunnerKeys:
+        """Where the same program answers, its keys fill in those that are not set."""
+        if self.runner is None:
+            return Model(self.name or "", self.url, self.key_env, self.params, self.price)
+        like = answering if answering and answering.name == self.runner else RunnerKeys(self.runner)
+        url, key_env = self.url or like.url, self.key_env or like.key_env
+        return RunnerKeys(self.runner, self.model or like.model, url, key_env, env=like.env)

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, TypeVar
 import msgspec
 from msgspec.structs import fields
 
-from sage_action.config.cases import GraderKeys, Model, Price
+from sage_action.config.cases import GraderKeys, JudgeKeys, Model, Price, RunnerKeys
 from sage_action.config.policy import Policy
 from sage_action.config.settings import RIVAL_KEYS, WAIVER_LABEL, ConfigFile, Settings, SkillEntry, inside
 from sage_action.errors import ConfigError
@@ -166,7 +166,8 @@ def _suggest(key: str, place: str) -> str:
     inner: dict[str, type[msgspec.Struct]] = {
         "policy": Policy,
         "model": Model,
-        "judge": Model,
+        "judge": JudgeKeys,
+        "runner": RunnerKeys,
         "grader": GraderKeys,
         "price": Price,
     }

@@ -5,7 +5,16 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
-from sage_action.config.cases import GraderKeys, GraderName, Model, RunnerKeys, RunnerName, Text, about
+from sage_action.config.cases import (
+    GraderKeys,
+    GraderName,
+    JudgeKeys,
+    Model,
+    RunnerKeys,
+    RunnerName,
+    Text,
+    about,
+)
 from sage_action.config.policy import Policy
 
 WAIVER_LABEL = "sage-waive"
@@ -41,7 +50,9 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     suite_files: Annotated[Paths, about("Files, folders or globs that make up the suite.")] = ()
     suite_from: Annotated[Literal["base", "head"], about("Whose suite runs on both sides.")] = "base"
 
-    cases: Annotated[Text | None, about("A file of cases for sage-action to ask one by one.")] = None
+    cases: Annotated[Text | Paths | None, about("The files of cases for sage-action to ask one by one.")] = (
+        None
+    )
     agent: Annotated[Text | None, about("A command that answers the case on its standard input.")] = None
     model: Annotated[Model | None, about("A chat model that answers, with the skill as its prompt.")] = None
     runner: Annotated[
@@ -49,7 +60,9 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
         Meta(description="The agent's own program, which loads the skill and answers."),
     ] = None
     grader: Annotated[GraderName | GraderKeys | None, about("How a reply is set against 'expected'.")] = None
-    judge: Annotated[Model | Text | None, about("The model or command that checks expectations.")] = None
+    judge: Annotated[
+        JudgeKeys | Text | None, about("The model, program or command that checks expectations.")
+    ] = None
     count_new_cases: Annotated[bool, about("Whether cases that head adds count in the verdict.")] = False
     concurrency: Annotated[int, about("The most calls in flight.", ge=1, le=256)] = 4
     parallel: Annotated[
@@ -81,7 +94,7 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
         for rivals in RIVAL_KEYS:
             if len(chosen := [key for key in rivals if getattr(self, key)]) > 1:
                 raise ValueError(f"set '{chosen[0]}' or '{chosen[1]}', not both")
-        for path in (self.results, self.cases, *self.link):
+        for path in (self.results, *self.case_patterns, *self.link):
             if path is not None and inside(path) == ".":
                 raise ValueError(f"'{path}' must name a file or folder below the repository's root")
         for path in (*self.suite_files, *self.depends_on):
@@ -90,6 +103,18 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     @property
     def runner_keys(self) -> RunnerKeys | None:
         return RunnerKeys(self.runner) if isinstance(self.runner, str) else self.runner
+
+    @property
+    def case_patterns(self) -> Paths:
+        return (self.cases,) if isinstance(self.cases, str) else self.cases or ()
+
+    @property
+    def chosen_judge(self) -> Model | RunnerKeys | str | None:
+        """By default, the model or the program that answers also judges."""
+        judge, runner = self.judge, self.runner_keys
+        if judge is None and runner:
+            judge = JudgeKeys(runner=runner.name)
+        return judge.chosen(runner) if isinstance(judge, JudgeKeys) else judge or self.model
 
     @property
     def case_seconds(self) -> float:

@@ -1,6 +1,7 @@
 """The budget in `max_calls`, and what each piece of work spends of it."""
 
 import threading
+import time
 from collections.abc import Callable
 
 from sage_action.report import Usage
@@ -58,11 +59,16 @@ class Allowance:
                 self.spend(1)
             self.usage.add(Usage(judge_calls=1) if judge else Usage(calls=1))
 
+        started = time.monotonic()
         try:
-            transcript = make(charge)
+            return self._record(make(charge), started)
         except CallFailed as failure:
-            if failure.spent:
-                self.usage.spend(failure.spent.tokens, failure.spent.cost)
+            failure.spent = self._record(failure.spent or Transcript(""), started)
             raise
-        self.usage.spend(transcript.tokens, transcript.cost)
+
+    def _record(self, transcript: Transcript, started: float) -> Transcript:
+        """Times the call, unless the runner has."""
+        if transcript.seconds is None:
+            transcript.seconds = round(time.monotonic() - started, 3)
+        self.usage.spend(transcript.tokens, transcript.cost, transcript.seconds)
         return transcript

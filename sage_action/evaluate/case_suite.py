@@ -1,15 +1,16 @@
 """Takes one case from the store or through its runner and graders to a trial."""
 
 import time
+from collections.abc import Callable
 from contextlib import suppress
-from functools import partial
-from statistics import fmean
+from functools import cached_property, partial
 
 from msgspec.structs import replace
 
-from sage_action.cases.command import CommandGrader
-from sage_action.cases.grader import Grade, Grader
-from sage_action.cases.judge import Judge, statements_of
+from sage_action.cases.answer import Answer, NeedsWhole
+from sage_action.cases.grader import Grade
+from sage_action.cases.grading import Grading, NotStored
+from sage_action.cases.outcome import answered, trial_of, with_transcript
 from sage_action.evaluate import keys
 from sage_action.evaluate.budget import Allowance, Budget
 from sage_action.evaluate.context import Context
@@ -20,16 +21,12 @@ from sage_action.outputs import Estimate
 from sage_action.plan.cases import cases_of
 from sage_action.plan.plan import Job
 from sage_action.report import Evidence
-from sage_action.results import SIDES, Run, Status, Trial
-from sage_action.runners.calls import CallFailed, OverBudget, Prompt, Transcript
-from sage_action.runners.reasoning import answer_in
+from sage_action.results import SIDES, Role, Run, Trial
+from sage_action.runners.bounds import STORED, bounded
+from sage_action.runners.calls import CallFailed, OverBudget, Prompt, Recipe, Transcript
 from sage_action.runners.table import open_runner
 
 _REMEMBERED_RUNS = 10
-
-
-class _NotStored(Exception):
-    """A grade is missing where only the store may be used."""
 
 
 class CaseSuite(Suite):
@@ -38,16 +35,12 @@ class CaseSuite(Suite):
     def __init__(self, job: Job, context: Context, budget: Budget) -> None:
         super().__init__(job, context, budget)
         settings, self._masker = job.settings, context.machine.masker
-        self._mask = self._masker.text
         self._loaded = loaded = cases_of(job, context.machine.repository)
         self._cases = {case.id: case for case in loaded.counted + loaded.added}
         judged = {id for id, rubric in loaded.rubrics.items() if rubric.judge}
-        self._command = self._judge = None
-        if settings.grader_command and any(rubric.command for rubric in loaded.rubrics.values()):
-            self._command = CommandGrader(self.site, settings.grader_command)
-        if judged and (judge := settings.judge or settings.model):
-            self._judge = Judge(self.site, judge)
-        variants = {role: job.variant(role).without(loaded.answer_files) for role in SIDES}
+        self._has_triggers = any(case.should_trigger is not None for case in self._cases.values())
+        self.grading = Grading(self.site, loaded.rubrics)
+        self._variants = variants = {role: job.variant(role).without(loaded.answer_files) for role in SIDES}
         self._runners = {role: open_runner(self.site, variant) for role, variant in variants.items()}
         self._keys = {}
         for role, variant in variants.items():
@@ -56,8 +49,8 @@ class CaseSuite(Suite):
                 self._keys[role] = keys.surrounded(self._keys[role], variant, variants["base"])
         self._flips = self.store.get(keys.flips(job.name), list[list[str]]) or []
         self.concurrency = settings.concurrency
-        self.most_calls = 2 * settings.repeats * (len(self._cases) + len(judged))
-        self.runs_commands = bool(settings.agent or settings.grading_commands)
+        self.most_calls = 2 * settings.repeats * (sum(map(self._answer_calls, self._cases)) + len(judged))
+        self.runs_commands = bool(settings.agent or settings.grading_commands or self.grading.runs_checks)
         self.asking = ByCase(
             name=job.name,
             criteria=job.criteria,
@@ -84,19 +77,20 @@ class CaseSuite(Suite):
                 item.id for item in found.items if outcome(item.base, item.head) in ("win", "regression")
             ]
             self.store.put(keys.flips(self.job.name), [*self._flips, changed][-_REMEMBERED_RUNS:])
-        return [found]
+        warnings = dict.fromkeys(text for runner in self._runners.values() for text in runner.warnings)
+        return [replace(found, warnings=[*found.warnings, *warnings])]
 
     def estimate(self) -> Script[Estimate]:
         asking, cases = self.asking, list(self._cases.values())
         yield from asking.recall(asking.both, cases)
         missing = [ask for turn in asking.both for ask in asking.trials.missing(turn, cases)]
-        calls = sum(self.transcript(ask) is None for ask in missing)
+        unanswered = [ask for ask in missing if self._needs_call(ask)]
         items = asking.items(asking.cases)
         self.job.criteria.require_must_pass(items)
         return Estimate(
             skill=self.job.name,
-            calls=calls,
-            cached=2 * len(cases) * self.settings.repeats - calls,
+            calls=sum(self._answer_calls(ask.case) for ask in unanswered),
+            cached=2 * len(cases) * self.settings.repeats - len(unanswered),
             judge_calls=sum(ask.case in asking.judged for ask in missing),
             reachable=self.job.criteria.reachable(items),
             mode=self.settings.policy.mode,
@@ -104,101 +98,120 @@ class CaseSuite(Suite):
         )
 
     def cost(self, ask: Ask) -> int:
-        return 1 + (ask.case in self.asking.judged)
+        return self._answer_calls(ask.case) + (ask.case in self.asking.judged)
 
     def key(self, ask: Ask) -> str:
-        variant = keys.in_series(self._keys[ask.role], ask.series, self._keys["head"])
-        return keys.transcript(variant, self._cases[ask.case], self._loaded.files[ask.case], ask.repeat)
+        case, variant = self._cases[ask.case], self._keys[ask.role]
+        if case.should_trigger is not None:
+            variant = self._trigger_keys[ask.role]
+        if self._loaded.rubrics[case.id].only_trigger:
+            variant = keys.stopped_at_trigger(variant)
+        variant = keys.in_series(variant, ask.series, self._keys["head"])
+        return keys.transcript(variant, case, self._loaded.files[case.id], ask.repeat)
 
     def transcript(self, ask: Ask) -> Transcript | None:
         """Gives the stored transcript, unless it holds no answer or a secret that has changed."""
+        rubric = self._loaded.rubrics[ask.case]
+        if rubric.only_trigger and self._has_no_skill(ask.role):
+            return Transcript("", loaded=False)
         stored = self.store.get(self.key(ask), Transcript)
         transcript = stored and self._masker.unsealed(stored)
+        if transcript and self.settings.agent and transcript.files is None and rubric.acts:
+            return None  # It was stored before workspaces were.
         with suppress(CallFailed):
-            return transcript and _answered(transcript)
+            return transcript and answered(transcript, rubric)
         return None
 
     def recall(self, ask: Ask) -> Run | None:
         if transcript := self.transcript(ask):
-            with suppress(_NotStored, CallFailed):
-                return Run([self._graded(ask, transcript, None)], made=transcript.made)
+            with suppress(NotStored, NeedsWhole, CallFailed):
+                return self._graded(ask, transcript, None)
             return None
         trial = self.store.get(self._masked_key(ask), Trial)
         return Run([trial]) if trial else None
 
     def perform(self, ask: Ask, allowance: Allowance) -> Run:
         case, transcript = self._cases[ask.case], self.transcript(ask)
-        allowance.usage.from_store += transcript is not None
         try:
-            if transcript is None:
-                transcript = self._answer(ask, allowance)
-                self.store.put(self.key(ask), self._masker.sealed(transcript))
-            self._prepare_graders()
-            return Run([self._graded(ask, transcript, allowance)], made=transcript.made)
+            if transcript:
+                allowance.usage.from_store += 1
+                self.grading.prepare()
+                with suppress(NeedsWhole):
+                    return self._graded(ask, transcript, allowance)
+                allowance.usage.from_store -= 1
+            transcript = None
+            transcript = self._answer(ask, allowance)
+            self.store.put(self.key(ask), bounded(self._masker.sealed(transcript), STORED))
+            self.grading.prepare()
+            return self._graded(ask, transcript, allowance)
         except OverBudget:
             return Run([case.unasked(ask.repeat, "over_budget")])
         except CallFailed as failure:
-            output = self._mask(transcript.text) if transcript else None
-            return Run([case.trial(ask.repeat, "error", output=output, reason=self._mask(str(failure)))])
+            trial = case.trial(ask.repeat, "error", reason=self._masker.text(str(failure)))
+            return Run([with_transcript(trial, transcript or failure.spent, self._masker)])
 
     def _answer(self, ask: Ask, allowance: Allowance) -> Transcript:
         if allowance.left < 1:
             raise OverBudget
-        case, runner = self._cases[ask.case], self._runners[ask.role]
-        self._prepare_graders()  # First, so that their `setup` never runs in the middle of a side.
+        case, rubric, runner = self._cases[ask.case], self._loaded.rubrics[ask.case], self._runners[ask.role]
+        self.grading.prepare()  # First, so that their `setup` never runs in the middle of a side.
         runner.prepare()
-        prompt = Prompt(case.id, case.input, self._loaded.files[case.id], ask.repeat)
-        return replace(_answered(allowance.call(partial(runner.run, prompt))), made=time.time())
+        files = (self._loaded.files if self.settings.model else self._loaded.places)[case.id]
+        trigger = case.should_trigger is not None
+        prompt = Prompt(
+            case.id, case.input, files, ask.repeat, case.later_turns, trigger, rubric.only_trigger
+        )
+        return replace(answered(allowance.call(partial(runner.run, prompt)), rubric), made=time.time())
 
-    def _prepare_graders(self) -> None:
-        for grader in (self._judge, self._command):
-            if grader:
-                grader.prepare()
-
-    def _graded(self, ask: Ask, transcript: Transcript, allowance: Allowance | None) -> Trial:
-        """Applies the case's rubric. Without an allowance, every paid grade must be in the store."""
-        case, rubric = self._cases[ask.case], self._loaded.rubrics[ask.case]
-        faults = [test(transcript.text) for test in rubric.tests]
-        grades = [Grade(float(fault is None), fault) for fault in faults]
-        if rubric.command and self._command:
-            grades += self._paid_grades(self._command, ask, transcript, allowance)
-        if rubric.judge and self._judge:
-            statements = len(statements_of(case))
-            if self._passes(grades + [Grade(1)] * statements):
-                grades += self._paid_grades(self._judge, ask, transcript, allowance)
-            else:  # The judge could not save this reply.
-                grades += [Grade(0)] * statements
-        status: Status = "pass" if self._passes(grades) else "fail"
-        reasons = [grade.reason for grade in grades if grade.reason and grade.score < 1 and status == "fail"]
-        score = fmean(grade.score for grade in grades)
-        return case.trial(
-            ask.repeat, status, score, self._mask(transcript.text), self._mask("\n".join(reasons)) or None
+    def grades(
+        self, ask: Ask, transcript: Transcript, allowance: Allowance | None, *, every: bool = False
+    ) -> list[Grade]:
+        """Gives `Grading.grades` for an ask's transcript, through the store."""
+        case, sealed = self._cases[ask.case], replace(transcript, text=self._masker.sealed(transcript.text))
+        answer = Answer(
+            case, transcript, self._loaded.places[case.id], self.site, self._has_no_skill(ask.role)
         )
 
-    def _passes(self, grades: list[Grade]) -> bool:
-        return round(fmean(grade.score for grade in grades), 12) >= (self.settings.threshold or 1)
+        def stored(recipe: Recipe, subject: object, make: Callable[[], list[Grade]]) -> list[Grade]:
+            key = keys.grades(self.key(ask), sealed, recipe, subject)
+            if (grades := self.store.get(key, list[Grade])) is None:
+                self.store.put(key, grades := self._masker.masked(make()))
+            return grades
 
-    def _paid_grades(
-        self, grader: Grader, ask: Ask, transcript: Transcript, allowance: Allowance | None
-    ) -> list[Grade]:
-        case, text = self._cases[ask.case], self._masker.sealed(transcript).text
-        key = keys.grades(self.key(ask), text, grader.recipe, grader.subject(case))
-        if (grades := self.store.get(key, list[Grade])) is None:
-            if allowance is None:
-                raise _NotStored
-            grades = self._masker.masked(grader.grade(case, transcript, allowance))
-            self.store.put(key, grades)
-        return grades
+        return self.grading.grades(answer, stored, allowance, every=every)
+
+    def _graded(self, ask: Ask, transcript: Transcript, allowance: Allowance | None) -> Run:
+        grades = self.grades(ask, transcript, allowance)
+        trial = trial_of(self._cases[ask.case], ask.repeat, transcript, grades, self.site)
+        return Run([trial], made=transcript.made)
+
+    def _needs_call(self, ask: Ask) -> bool:
+        """Says whether an ask has no stored transcript, or one that a new check may find too short."""
+        if (transcript := self.transcript(ask)) is None:
+            return True
+        rubric = self._loaded.rubrics[ask.case]
+        return transcript.abridged and (rubric.acts or rubric.command)
+
+    def _answer_calls(self, id: str) -> int:
+        """Counts a call for each turn, and one for a plain model's choice of skill. A program's is one call."""
+        case = self._cases[id]
+        if self.settings.runner:
+            return 1
+        if self.settings.model and case.should_trigger is not None:
+            return 1 if self._loaded.rubrics[id].only_trigger else 2 + len(case.later_turns)
+        return 1 + len(case.later_turns)
+
+    def _has_no_skill(self, role: Role) -> bool:
+        """Says whether this is a new skill's empty base. Only trigger cases ask."""
+        return role == "base" and self._has_triggers and not self.site.skills(self._variants[role]).own.files
+
+    @cached_property
+    def _trigger_keys(self) -> dict[Role, str]:
+        return {
+            role: keys.competing(self._keys[role], self.site.skills(variant).others)
+            for role, variant in self._variants.items()
+        }
 
     def _masked_key(self, ask: Ask) -> str:
-        rubric = self._loaded.rubrics[ask.case]
-        command = self._command.recipe if rubric.command and self._command else None
-        judge = self._judge.recipe if rubric.judge and self._judge else None
+        command, judge = (grader.recipe if grader else None for grader in self.grading.paid(ask.case))
         return keys.masked_trial(self.key(ask), self._cases[ask.case], self.settings, command, judge)
-
-
-def _answered(transcript: Transcript) -> Transcript:
-    """Drops any reasoning. It raises CallFailed for an empty reply that also did nothing, as in an outage."""
-    if transcript.acted and not transcript.text.strip():
-        return transcript
-    return replace(transcript, text=answer_in(transcript.text))

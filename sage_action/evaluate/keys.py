@@ -3,6 +3,7 @@
 So each names its fields, and no type is hashed whole.
 """
 
+from collections.abc import Iterable
 from hashlib import sha256
 
 import msgspec
@@ -13,7 +14,8 @@ from sage_action.config.settings import Settings
 from sage_action.readers import ReadOptions
 from sage_action.repo.snapshot import Entry, Files, digest
 from sage_action.repo.trees import Variant
-from sage_action.runners.calls import Recipe
+from sage_action.runners.calls import Recipe, Transcript
+from sage_action.runners.installing import Installed
 
 
 def key_of(*parts: object) -> str:
@@ -39,11 +41,24 @@ def in_series(variant_key: str, series: str, head_key: str) -> str:
 
 
 def transcript(variant_key: str, case: Case, files: Files, repeat: int) -> str:
-    return key_of(key_of(variant_key, case.id, case.input, digest(files)), repeat)
+    turns = [case.later_turns] if case.later_turns else []
+    return key_of(key_of(variant_key, case.id, case.input, digest(files), *turns), repeat)
 
 
-def grades(transcript_key: str, text: str, grader: Recipe, subject: object) -> str:
-    return key_of(transcript_key, text, grader, subject)
+def competing(variant_key: str, others: Iterable[Installed]) -> str:
+    """Adds what the other skills offer, for a trigger case."""
+    return key_of(variant_key, "trigger", [(other.name, other.title, other.description) for other in others])
+
+
+def stopped_at_trigger(variant_key: str) -> str:
+    """A call that stops once the skill's loading is known cannot serve a case that checks more."""
+    return key_of(variant_key, "only trigger")
+
+
+def grades(transcript_key: str, sealed: Transcript, grader: Recipe, subject: object) -> str:
+    """The time of the call stands for what the agent did, which the store may hold only in part."""
+    observed = [sealed.made] if sealed.has_actions or sealed.loaded is not None else []
+    return key_of(transcript_key, sealed.text, grader, subject, *observed)
 
 
 def masked_trial(

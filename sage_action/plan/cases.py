@@ -9,11 +9,14 @@ from sage_action.cases.case import Case
 from sage_action.cases.loading import CaseSet, added_cases, load_cases
 from sage_action.cases.rubric import Rubric, rubrics
 from sage_action.errors import ConfigError, ResultsError
+from sage_action.plan.descriptions import edits_only_description
 from sage_action.plan.plan import Job
 from sage_action.plan.skill import Skill
 from sage_action.repo.repository import Repository
 from sage_action.repo.snapshot import Files, Snapshot, differing
 from sage_action.runners.model import documents
+
+_NO_CASES = CaseSet([], {}, [], {}, [])
 
 
 class JobCases(NamedTuple):
@@ -23,6 +26,8 @@ class JobCases(NamedTuple):
     files: dict[str, Files]
     rubrics: dict[str, Rubric]
     answer_files: list[str]
+    places: dict[str, Files]
+    """Each case's files, by their path in a workspace."""
 
 
 def cases_of(job: Job, repository: Repository) -> JobCases:
@@ -32,27 +37,29 @@ def cases_of(job: Job, repository: Repository) -> JobCases:
     if settings.model:
         _note_plain_model(job)
     tree = Snapshot("", job.base.common | job.base.skill, repository.read)
-    known = load_cases(repository, tree, settings.cases, job.base.path)
+    known = load_cases(repository, tree, settings.case_patterns, job.base.path)
+    if job.only_triggers:
+        triggers = [case.trigger_alone() for case in known.cases if case.should_trigger is not None]
+        known = known._replace(cases=triggers)
     checks = rubrics(known.cases, settings)
     try:
         new = _new_cases(job, repository, known)
-        checks |= rubrics(new.cases, settings, beside=known.cases)
+        checks |= rubrics(new.cases, settings, beside=known.cases, reviewed=False)
     except ConfigError as error:
         job.warnings.append(
             f"The cases on head are broken, and would stop the gate once merged. {error.cause}"
         )
-        new = CaseSet([], {}, [])
-    if settings.count_new_cases:
-        return JobCases(known.cases + new.cases, [], known.files | new.files, checks, known.paths)
-    return JobCases(known.cases, new.cases, known.files | new.files, checks, known.paths)
+        new = _NO_CASES
+    counted, added = (known.cases + new.cases, []) if settings.count_new_cases else (known.cases, new.cases)
+    job.warnings += known.warnings
+    _note_triggers(job, counted)
+    return JobCases(counted, added, known.files | new.files, checks, known.paths, known.places | new.places)
 
 
 def check_cases(repository: Repository, snapshot: Snapshot, skill: Skill) -> CaseSet:
     """Raises ConfigError unless every case can be read and graded."""
-    assert skill.entry.cases
-    (pattern,) = skill.expanded([skill.entry.cases])
-    found = load_cases(repository, snapshot, pattern, skill.path)
-    rubrics(found.cases, replace(skill.entry, cases=pattern))
+    found = load_cases(repository, snapshot, skill.cases, skill.path)
+    rubrics(found.cases, replace(skill.entry, cases=tuple(skill.cases)))
     return found
 
 
@@ -72,9 +79,22 @@ def repaired_cases(repository: Repository, skill: Skill) -> Files:
 
 def _new_cases(job: Job, repository: Repository, known: CaseSet) -> CaseSet:
     head = job.skill.snapshots[1]
-    if not job.proposed_cases or head.select([job.proposed_cases]).items() <= job.base.common.items():
-        return CaseSet([], {}, [])
+    if job.only_triggers or head.select(job.proposed_cases).items() <= job.base.common.items():
+        return _NO_CASES
     return added_cases(known, load_cases(repository, head, job.proposed_cases, job.name))
+
+
+def _note_triggers(job: Job, cases: list[Case]) -> None:
+    if all(case.should_trigger is None for case in cases):
+        if edits_only_description(job, *job.skill.snapshots):
+            job.warnings.append(
+                "Only the description changed, and no case tests when the skill loads. "
+                "Add cases with 'should_trigger'."
+            )
+    elif job.settings.model:
+        job.notes.append(
+            "Whether the skill loads is an approximation: a plain model chose among the skills' descriptions."
+        )
 
 
 def _note_plain_model(job: Job) -> None:
@@ -85,7 +105,7 @@ def _note_plain_model(job: Job) -> None:
     if unseen and len(unseen) == len(edited):
         raise ResultsError(
             f"The edit to '{unseen[0]}' cannot be judged: a plain model cannot run or see that file.",
-            "Evaluate this skill with an 'agent' command.",
+            "Evaluate this skill with a 'runner' or an 'agent' command.",
         )
     for path in unseen[:3]:
         job.warnings.append(f"The edit to '{path}' is not judged: a plain model cannot run or see that file.")

@@ -13,7 +13,7 @@ _MENTIONS_GATE = re.compile(r"\bsage\b", re.IGNORECASE)
 _MOST_NOTES = 3
 _KEYS_ONLY_FOR = {
     "command": ("results", "format", "metric", "base_select", "head_select", "id_field", "outcome_field"),
-    "cases": ("agent", "model", "grader", "judge", "count_new_cases"),
+    "cases": ("runner", "agent", "model", "grader", "judge", "count_new_cases"),
 }
 
 

@@ -29,12 +29,14 @@ class Job:
     skill_file: str
     skill: Skill
     """The skill at its path on the base side."""
-    proposed_cases: str | None
-    """The cases file on head."""
+    proposed_cases: list[str]
+    """The patterns of the cases on head."""
     notes: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     attempt: int | None = None
     attempts: int | None = None
+    only_triggers: bool = False
+    """The skill is unchanged, and only its trigger cases run, because another skill's description changed."""
 
     @cached_property
     def criteria(self) -> Criteria:

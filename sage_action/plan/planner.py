@@ -110,9 +110,33 @@ class _Planner:
                 if isinstance(error, Unsettled):  # A waiver must not cover later edits to such a file.
                     del self.result.changed[change.skill.path]
                 self.result.problems.append(Problem.of(error, change.skill.path, change.skill.entry.policy))
+        self._add_neighbours()
         self._check_edited_cases()
         self._list_unjudged()
         return self.result
+
+    def _add_neighbours(self) -> None:
+        """A changed description may draw other skills' requests, so their trigger cases run too."""
+        gate = self.gate
+        changed = {skill.path for change in gate.changes for skill in change.forms}
+        neighbours = [skill for path, skill in gate.asked.items() if skill.cases and path not in changed]
+        if not (changed and neighbours):
+            return
+        from sage_action.plan.cases import check_cases
+        from sage_action.plan.descriptions import as_neighbour, competes_anew
+
+        rivals = [change.skill.path for change in gate.changes if competes_anew(change)]
+        for skill in neighbours if rivals else ():
+            if not (skill.has_suite(self.base) and gate.moves.present(skill, self.base)):
+                continue
+            try:
+                found = check_cases(self.repository, self.base, skill)
+            except ConfigError as error:
+                self.result.notes.append(f"Any trigger cases of '{skill.path}' did not run. {error.cause}")
+                continue
+            if cases := [case for case in found.cases if case.should_trigger is not None]:
+                job = self.builder.job(Change(skill, skill, []), Source.BASE, {})
+                self.result.jobs.append(as_neighbour(job, cases, rivals))
 
     def _list_unjudged(self) -> None:
         gate, skills = self.gate, list(self.gate.skills.values())
@@ -137,10 +161,9 @@ class _Planner:
     def _check_edited_cases(self) -> None:
         """Merging broken cases would stop the gate for everyone. A skill that is evaluated warns of that itself."""
         for skill in self.gate.after.values():
-            patterns = skill.expanded([skill.entry.cases]) if skill.entry.cases else []
-            proposed = self.head.select(patterns)
+            proposed = self.head.select(skill.cases)
             unevaluated = skill.path in self.gate.asked and skill.path not in self.result.changed
-            if proposed and proposed != self.base.select(patterns) and unevaluated:
+            if proposed and proposed != self.base.select(skill.cases) and unevaluated:
                 from sage_action.plan.cases import check_cases
 
                 try:
@@ -164,6 +187,9 @@ class _Planner:
                 f"'{old.path}' is deleted. It had no suite, so nothing is lost to the gate.",
             )
             return
+        from sage_action.plan.descriptions import require_loadable
+
+        require_loadable(change)
         if not had_suite and not new.has_suite(self.head):
             self._pass(
                 new,

@@ -84,8 +84,13 @@ class Skill:
         return [path for path in named_paths(commands, self.path) if path != self.entry.results]
 
     @cached_property
+    def cases(self) -> list[str]:
+        """Lists the patterns of the files that hold its cases."""
+        return self.expanded(self.entry.case_patterns)
+
+    @cached_property
     def _declared(self) -> list[str]:
-        return self.expanded([*filter(None, [self.entry.cases]), *self.entry.suite_files])
+        return [*self.cases, *self.expanded(self.entry.suite_files)]
 
     @cached_property
     def _presumed(self) -> list[str]:
@@ -196,7 +201,7 @@ class Skill:
     def spells(self, path: str, snapshot: Snapshot) -> bool:
         """Says whether the skill's commands, or the scripts of its suite, spell out a path."""
         named = [word for word in self.named if not within(self.path, word)]
-        cases = snapshot.select(self.expanded([self.entry.cases] if self.entry.cases else []))
+        cases = snapshot.select(self.cases)
         files = snapshot.select([*self.suite, *named])
         scripts = (file for file in files if file not in cases and not is_document(file))
         texts: Iterator[str] = chain(self.entry.running_commands, map(snapshot.text, scripts))
@@ -225,9 +230,12 @@ class Skill:
     def check(self) -> None:
         """Catches settings under which an edit would go unseen."""
         entry = self.entry
-        if entry.cases and not (entry.agent or entry.model):
-            raise ConfigError(f"Nothing answers the cases of '{self.path}'.", "Set 'agent' or 'model'.")
-        for pattern in (*entry.suite_files, *entry.depends_on):
+        if entry.cases and not (entry.runner or entry.agent or entry.model):
+            raise ConfigError(
+                f"Nothing answers the cases of '{self.path}'.", "Set 'runner', 'agent' or 'model'."
+            )
+        listed = entry.case_patterns if len(entry.case_patterns) > 1 else ()
+        for pattern in (*entry.suite_files, *entry.depends_on, *listed):
             if "{skill}" not in pattern and not any(
                 s.select(self.expanded([pattern])) for s in self.snapshots
             ):

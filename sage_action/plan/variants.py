@@ -54,7 +54,7 @@ class JobBuilder:
         foundation = self._foundation(home, new, source)
         notes = self._notes(source, foundation, new)
         if repaired:
-            cases = self.base.select(home.expanded([home.entry.cases or ""]))
+            cases = self.base.select(home.cases)
             foundation = {p: e for p, e in foundation.items() if p not in cases or e.mode == LINK} | repaired
         merged = self._merged(foundation, home, new)
         merged |= self._forwarding(home, change.proposed or new, merged)
@@ -66,7 +66,7 @@ class JobBuilder:
             head=Variant("head", new.path, head_files, _beside(merged, head_files), aliases),
             skill_file=join(new.path, MAIN_FILE if MAIN_FILE in after else next(iter(after))),
             skill=home,
-            proposed_cases=new.expanded([new.entry.cases])[0] if new.entry.cases else None,
+            proposed_cases=new.cases,
             notes=notes,
         )
         job.warnings = self._warnings(new, differing(job.base_skill_as_moved, head_files))
@@ -121,8 +121,7 @@ class JobBuilder:
             own = old.files(self.base).keys() | old.placed(old.content(self.base), self.base).keys()
             suite = [path for path in kept if within(path, was) and path not in own]
             # The engine hides the cases by their path on base, so they must not turn up at another.
-            answers = old.expanded([old.entry.cases]) if old.entry.cases else []
-            hidden = Snapshot("", foundation, self.base.read).select(answers)
+            hidden = Snapshot("", foundation, self.base.read).select(old.cases)
             moved = {path: kept.pop(path) for path in suite}
             kept |= {relocated(path, was, now): entry for path, entry in moved.items() if path not in hidden}
         edits = {path: self.head.files[path] for path in judged if path in self.head.files}
@@ -142,7 +141,7 @@ class JobBuilder:
     def _settings(self, home: Skill) -> SkillEntry:
         entry = home.entry
         results = home.expanded([entry.results])[0] if entry.results else None
-        cases = home.expanded([entry.cases])[0] if entry.cases else None
+        cases = tuple(home.cases) or None
         return replace(entry, results=results, cases=cases, link=tuple(home.expanded(entry.link)))
 
     def _require_readable(self, old: Skill | None, new: Skill) -> None:

@@ -2,6 +2,7 @@
 
 import re
 from contextlib import suppress
+from functools import lru_cache
 from typing import Any
 
 from sage_action.config.document import parse_yaml
@@ -25,6 +26,7 @@ def front_matter(text: str) -> dict[str, Any]:
     return keys
 
 
+@lru_cache(maxsize=4096)  # Each skill's job reads every other skill's.
 def field(text: str, key: str) -> str:
     """Gives one key's value, or "". Some agents accept front matter that is not quite YAML, and so does this."""
     with suppress(ValueError):

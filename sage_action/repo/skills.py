@@ -78,7 +78,7 @@ def needed_suite(settings: Settings) -> list[str]:
     A command needs a skill's own suite files only if it is handed them through `$SAGE_SKILL`.
     """
     if settings.cases:
-        return [settings.cases]
+        return list(settings.case_patterns)
     used = _SKILL_VARIABLE.sub("{skill}", settings.command or "")
     handed = {posixpath.normpath(word) for word in _WORD.findall(used) if "{skill}" in word}
     declared = [inside(pattern) for pattern in settings.suite_files]

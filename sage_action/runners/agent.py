@@ -3,29 +3,66 @@
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from msgspec.structs import replace
+
+from sage_action.readers import values
 from sage_action.repo.trees import Variant
-from sage_action.runners.calls import CallFailed, Charge, Prompt, Transcript
+from sage_action.runners.calls import CallFailed, Charge, Prompt, Transcript, joined
+from sage_action.runners.reported import read_reported
 from sage_action.runners.site import Site
+from sage_action.runners.workspace import Workspace
 
 
 class AgentRunner:
     def __init__(self, site: Site, variant: Variant) -> None:
         self._site, self._variant = site, variant
         self.recipe = site.recipe(site.settings.running_commands)
+        self._unread: set[str] = set()
+
+    @property
+    def warnings(self) -> list[str]:
+        names = ", ".join(map(values.show, sorted(self._unread)[:5]))
+        return [f"In SAGE_TRANSCRIPT, these fields were not understood: {names}."] if names else []
 
     def prepare(self) -> None:
         self._site.shell(self._variant)
 
     def run(self, prompt: Prompt, charge: Charge) -> Transcript:
-        settings, shell = self._site.settings, self._site.shell(self._variant)
-        assert settings.agent
-        with TemporaryDirectory(dir=shell.tree.parent, ignore_cleanup_errors=True) as folder:
-            if prompt.files:
-                self._site.machine.repository.check_out(prompt.files, Path(folder))
-            listed = "\n".join(f"{folder}/{path}" for path in prompt.files)
-            env = {"SAGE_CASE_ID": prompt.id, "SAGE_REPEAT": str(prompt.repeat), "SAGE_CASE_FILES": listed}
-            charge()
-            done, acted = self._site.answer(self._variant, settings.agent, prompt.text, env)
-        if done.code != 0:
-            raise CallFailed(f"The agent {done.fate}")
-        return Transcript(done.output.replace(f"{folder}/", "").rstrip("\r\n"), acted=acted)
+        """Runs the command once for each turn, in one workspace. A later turn is given the conversation so far."""
+        beside = self._site.shell(self._variant).tree.parent
+        with TemporaryDirectory(dir=beside, ignore_cleanup_errors=True) as parent:
+            (folder := Path(parent, "workspace")).mkdir()
+            workspace = Workspace(self._site.machine.repository, prompt.files, folder)
+            turns: list[Transcript] = []
+            earlier = ""
+            for message in (prompt.text, *prompt.later_turns):
+                charge()
+                try:
+                    turns.append(
+                        self._turn(prompt, f"{earlier}User: {message}" if turns else message, folder)
+                    )
+                except CallFailed as failure:
+                    raise CallFailed(str(failure), joined(turns) if turns else None) from None
+                earlier += f"User: {message}\n\nAssistant: {turns[-1].text}\n\n"
+            return workspace.observed(joined(turns))
+
+    def _turn(self, prompt: Prompt, question: str, folder: Path) -> Transcript:
+        assert self._site.settings.agent
+        with TemporaryDirectory(dir=folder.parent, ignore_cleanup_errors=True) as reports:
+            report = Path(reports, "transcript.json")
+            env = {
+                "SAGE_CASE_ID": prompt.id,
+                "SAGE_REPEAT": str(prompt.repeat),
+                "SAGE_CASE_FILES": "\n".join(f"{folder}/{path}" for path in prompt.files),
+                "SAGE_WORKSPACE": str(folder),
+                "SAGE_TRANSCRIPT": str(report),
+            }
+            done, acted = self._site.answer(self._variant, self._site.settings.agent, question, env)
+            if done.code != 0:
+                raise CallFailed(f"The agent {done.fate}")
+            reported, unread = read_reported(report)
+        self._unread.update(unread)
+        if reported.tools:
+            calls = (replace(call, input=call.input.replace(f"{folder}/", "")) for call in reported.tools)
+            reported.tools = tuple(calls)
+        return replace(reported, text=done.output.replace(f"{folder}/", "").rstrip("\r\n"), acted=acted)

@@ -1,6 +1,6 @@
 """What goes into a paid call, and what comes out."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple, Protocol
 
 from msgspec import Struct
@@ -37,7 +37,6 @@ class File(Struct, frozen=True, omit_defaults=True):
 
     path: str
     size: int
-    digest: str = ""
     text: str | None = None
     """None unless it is a text file."""
     data: bytes = b""
@@ -65,14 +64,34 @@ class Transcript(Struct, omit_defaults=True):
     """The call made more files than are listed."""
     more_tools: bool = False
     """Some tool calls, or parts of their input, are left out."""
-    abridged: str = ""
-    """Where the store keeps less than the call gave, a digest of the whole."""
+    abridged: bool = False
+    """This copy holds less than the call gave, so that asking afresh would show more."""
     denied: tuple[str, ...] = ()
     """The tools that the agent was not allowed to use."""
     acted: bool = False
     """Whether the call changed any file."""
     made: float = 0
     """When it ended, in seconds since the epoch."""
+
+    @property
+    def has_actions(self) -> bool:
+        return bool(self.tools or self.files or self.deleted)
+
+
+def joined(turns: Sequence[Transcript]) -> Transcript:
+    """Makes one transcript of a conversation's calls. The answer is the last one."""
+    tokens = [turn.tokens for turn in turns if turn.tokens is not None]
+    costs = [turn.cost for turn in turns if turn.cost is not None]
+    loads = [turn.loaded for turn in turns if turn.loaded is not None]
+    tools = [turn.tools for turn in turns if turn.tools is not None]
+    return Transcript(
+        turns[-1].text,
+        tokens=sum(tokens) if tokens else None,
+        cost=sum(costs) if costs else None,
+        loaded=any(loads) if loads else None,
+        tools=tuple(call for calls in tools for call in calls) if tools else None,
+        acted=any(turn.acted for turn in turns),
+    )
 
 
 class Recipe(tuple[object, ...]):
@@ -93,6 +112,10 @@ class Runner(Protocol):
 
     recipe: Recipe
     """What its answers depend on, apart from the skill and the case."""
+
+    @property
+    def warnings(self) -> list[str]:
+        """What a reader of its results should know. It may grow as calls are made."""
 
     def prepare(self) -> None:
         """Gets ready for calls, or raises a SageError if none could work."""

@@ -2,7 +2,7 @@
 
 import random
 import time
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from functools import partial
 from typing import cast
@@ -51,9 +51,16 @@ class Chat:
         for scheme in ("http://", "https://"):
             self._session.mount(scheme, transport.Adapter(pool_maxsize=connections))
 
-    def ask(self, system: str, user: str, charge: Charge) -> Transcript:
-        """Gives the model's answer within the timeout, which covers every try and the pauses between."""
+    def ask(
+        self, system: str, user: str, charge: Charge, earlier: Iterable[tuple[str, str]] = ()
+    ) -> Transcript:
+        """Gives the model's answer within the timeout, which covers every try and the pauses between.
+
+        `earlier` holds the conversation so far, as pairs of a message and its reply.
+        """
         messages = [{"role": "system", "content": system}] if system.strip() else []
+        for message, reply in earlier:
+            messages += [{"role": "user", "content": message}, {"role": "assistant", "content": reply}]
         messages.append({"role": "user", "content": user})
         try:
             body = _encode({**self._model.params, "model": self._model.name, "messages": messages})

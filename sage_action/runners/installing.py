@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from sage_action.repo.front_matter import field
 from sage_action.repo.repository import Repository
-from sage_action.repo.skills import MAIN_FILE, SUITE_FOLDERS, all_skills
-from sage_action.repo.snapshot import LINK, Files, Snapshot, join, within
+from sage_action.repo.skills import MAIN_FILE, SUITE_FOLDERS
+from sage_action.repo.snapshot import LINK, Files, Snapshot, join, parents, within
 from sage_action.repo.trees import Variant
 
 
@@ -56,9 +56,9 @@ def skills_of(variant: Variant, repository: Repository) -> Skills:
     text = tree.text(root if is_file else join(root, MAIN_FILE))
     own = _installed(variant.path, text, files if text else {})
     mains = {
-        path: tree.real(path if path == MAIN_FILE else join(path, MAIN_FILE)) or ""
-        for path in all_skills(tree)
-        if path not in (variant.path, folder) and set(path.split("/")[:-1]).isdisjoint(SUITE_FOLDERS)
+        path: tree.real(f"{path}/{MAIN_FILE}") or ""
+        for path in skill_folders(tree.files)
+        if path not in (variant.path, folder)
     }
     found = {main: tree.files[main] for main in mains.values() if main in tree.files and main not in inside}
     repository.preload(found.values())
@@ -70,6 +70,22 @@ def skills_of(variant: Variant, repository: Repository) -> Skills:
                 others.setdefault(other.name, other)
     dependencies = {path: entry for path, entry in variant.skill.items() if path not in inside}
     return Skills(own, dependencies, tuple(others.values()), folder)
+
+
+def skill_folders(files: Files) -> list[str]:
+    """Finds the outermost folders with a SKILL.md, apart from those that tests use as their input."""
+    folders = {posixpath.dirname(path) for path in files if path.endswith(f"/{MAIN_FILE}")}
+    return sorted(
+        folder
+        for folder in folders
+        if folders.isdisjoint(parents(folder)) and set(folder.split("/")[:-1]).isdisjoint(SUITE_FOLDERS)
+    )
+
+
+def names_of(path: str, tree: Snapshot) -> set[str]:
+    """Gives the names that a skill goes by: its folder's, and the one in its front matter."""
+    skill = _installed(path, tree.text(join(path, MAIN_FILE)) or tree.text(path), {})
+    return {skill.name, skill.title} - {""}
 
 
 def _installed(path: str, text: str, files: Files) -> Installed:

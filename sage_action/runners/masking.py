@@ -93,6 +93,10 @@ class Masker:
         # Git allows file names that are not UTF-8, and JSON does not.
         return text if text.isascii() else text.encode(errors="replace").decode()
 
+    def copy(self, value: T) -> T:
+        """Gives a masked copy, and leaves the value as it is."""
+        return cast(T, _with_texts(value, self.text))
+
     def sealed(self, value: T) -> T:
         """Gives a copy for the store, in which a short tag stands for each secret."""
 

@@ -3,12 +3,16 @@
 import posixpath
 from functools import cached_property
 
+from msgspec.structs import replace
+
 from sage_action.config.cases import Model
 from sage_action.repo.skills import MAIN_FILE
 from sage_action.repo.snapshot import LINK, Files, within
 from sage_action.repo.trees import Variant
-from sage_action.runners.calls import CallFailed, Charge, Prompt, Recipe, Transcript
+from sage_action.runners.calls import CallFailed, Charge, Prompt, Recipe, Transcript, joined
 from sage_action.runners.chat import Chat
+from sage_action.runners.choosing import chose_own, menu
+from sage_action.runners.reasoning import answer_in
 from sage_action.runners.site import Site
 
 _DOCUMENTS = (".md", ".mdx", ".mdc", ".txt", ".rst", ".json", ".yaml", ".yml", ".csv")
@@ -28,12 +32,19 @@ class Endpoint:
         machine.masker.add(machine.env.get(model.key_env or "", "").strip())
         return Chat(model, machine.env, settings.case_seconds, settings.concurrency)
 
+    def prepare(self) -> None:
+        _ = self.chat
+
+    def ask(self, system: str, question: str, charge: Charge) -> Transcript:
+        return self.chat.ask(system, question, charge)
+
 
 class ModelRunner:
     def __init__(self, site: Site, variant: Variant) -> None:
         assert site.settings.model
         self._endpoint = Endpoint(site, site.settings.model)
-        self._variant, self._repository = variant, site.machine.repository
+        self._site, self._variant, self._repository = site, variant, site.machine.repository
+        self.warnings: list[str] = []
         # A store may hold replies that were given without these documents.
         named = [
             path for path in documents(variant) if posixpath.basename(path).upper().startswith("LICENSE")
@@ -41,10 +52,26 @@ class ModelRunner:
         self.recipe = Recipe(*self._endpoint.recipe, *named)
 
     def prepare(self) -> None:
-        _ = self._endpoint.chat
+        self._endpoint.prepare()
 
     def run(self, prompt: Prompt, charge: Charge) -> Transcript:
-        return self._endpoint.chat.ask(self._system, self._with_files(prompt.text, prompt.files), charge)
+        """Asks a trigger case twice: for a choice of skill, and then with the skill only if that was chosen."""
+        chat, calls, system, loaded = self._endpoint.chat, [], self._system, None
+        try:
+            if prompt.trigger:
+                skills = self._site.skills(self._variant)
+                calls.append(chat.ask(menu(skills), "\n\n".join([prompt.text, *prompt.later_turns]), charge))
+                loaded = chose_own(calls[-1].text, skills)
+                system = system if loaded else ""
+            earlier: list[tuple[str, str]] = []
+            if not prompt.only_trigger:
+                for message in (self._with_files(prompt.text, prompt.files), *prompt.later_turns):
+                    calls.append(chat.ask(system, message, charge, earlier))
+                    earlier.append((message, answer_in(calls[-1].text)))
+        except CallFailed as failure:
+            paid = [*calls, *filter(None, [failure.spent])]
+            raise CallFailed(str(failure), joined(paid) if paid else None) from None
+        return replace(joined(calls), loaded=loaded)
 
     @cached_property
     def _system(self) -> str:

@@ -2,8 +2,8 @@
 
 import re
 import threading
-from collections.abc import Mapping
-from contextlib import ExitStack
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 from shlex import quote
@@ -57,6 +57,7 @@ class Site:
         self.machine, self.settings, self.base = machine, settings, base
         self._suite, self._config_name = suite, config_name
         self._trees: dict[str, _Tree] = {}
+        self._bare: set[Shell] = set()
         self._skills: dict[str, Skills] = {}
         self._lock = threading.Lock()
         self._closed = False
@@ -112,6 +113,19 @@ class Site:
         spare.append(copy)
         return done, changed
 
+    @contextmanager
+    def bare_shell(self, folder: Path, env: Mapping[str, str]) -> Iterator[Shell]:
+        """Gives a shell in any folder, with no variables but `env`. Closing the site ends its commands."""
+        with Shell(folder, env, self.settings.case_seconds, self.machine.log) as shell:
+            with self._lock:
+                self._require_open()
+                self._bare.add(shell)
+            try:
+                yield shell
+            finally:
+                with self._lock:
+                    self._bare.remove(shell)
+
     def end_turn(self) -> None:
         if not self.settings.parallel:
             for role in self._trees.keys() - {GRADING}:
@@ -123,6 +137,12 @@ class Site:
             self._closed = True
             for tree in self._trees.values():
                 tree.closing.close()
+            for shell in self._bare:
+                shell.__exit__()
+
+    def _require_open(self) -> None:
+        if self._closed:
+            raise ResultsError("The run was stopped.", "Run it again.")
 
     def recipe(self, commands: list[str]) -> Recipe:
         """Covers the whole tree unless `suite_files` narrows it, since users' code can read any file."""
@@ -132,7 +152,7 @@ class Site:
         files = tree.select(self._suite) | own if settings.suite_files else tree.files
         # Settings and cases are keyed by their own content, and an answer does not depend on how it is graded.
         grading = {path for path in named_paths(settings.grading_commands, skill) if path not in own}
-        ignored = {self._config_name, *tree.select(filter(None, [settings.cases])), *grading}
+        ignored = {self._config_name, *tree.select(settings.case_patterns), *grading}
         # Without its key, a suite may record failures instead of errors. A secret's value stays out.
         secrets = (name for name, value in env.items() if value and looks_secret(name))
         variables: dict[str, str | None] = {name: "set" for name in secrets if not name.startswith(_PLATFORM)}
@@ -147,8 +167,7 @@ class Site:
         machine.require_env(settings.required_env)
         timeout = settings.timeout or COMMAND_SECONDS
         with self._lock:
-            if self._closed:
-                raise ResultsError("The run was stopped.", "Run it again.")
+            self._require_open()
             if not settings.parallel and (grading := self._trees.get(GRADING)) and grading.shell:
                 grading.shell.end_servers()
             links = [relocated(path, self.base.path, variant.path) for path in settings.link]

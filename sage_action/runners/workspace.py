@@ -5,7 +5,6 @@ import stat
 from collections import deque
 from collections.abc import Collection, Iterator
 from contextlib import suppress
-from hashlib import sha256
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -73,13 +72,15 @@ def _read(folder: Path, path: str, stamp: _Stamp, room: int) -> File:
         if stat.S_ISLNK(mode):
             return File(file.path, 0, link=_spelled(str((folder / path).readlink())))
         if size <= room:
-            with open(os.open(folder / path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb") as source:
-                return with_content(file, source.read(size))
+            with os.fdopen(
+                os.open(folder / path, os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK), "rb"
+            ) as source:
+                return _with_content(file, source.read(size))
     return replace(file, cut=True)
 
 
-def with_content(file: File, content: bytes) -> File:
-    file = replace(file, size=len(content), digest=sha256(content).hexdigest()[:32])
+def _with_content(file: File, content: bytes) -> File:
+    file = replace(file, size=len(content))
     with suppress(UnicodeDecodeError):
         if b"\0" not in content:
             return replace(file, text=content.decode())

@@ -1,0 +1,152 @@
+"""The checks on what an agent did. Each validates its value and path once, and returns the test for an answer."""
+
+import posixpath
+from collections.abc import Callable
+
+from sage_action.cases.answer import Answer
+from sage_action.cases.checks import folded, require_pattern
+from sage_action.cases.patterns import matches
+from sage_action.readers import values
+from sage_action.repo.snapshot import FILE, LINK, Entry, Snapshot
+from sage_action.runners.calls import CallFailed, File, ToolCall
+from sage_action.runners.shell import Finished
+
+ActionTest = Callable[[Answer], str | None]
+"""Gives what is wrong with an answer, or None. It raises CallFailed if it cannot tell."""
+
+_PASSED_ON = ("PATH", "LD_LIBRARY_PATH", "LANG", "LC_ALL", "TZ", "TMPDIR")
+
+
+def _file_exists(glob: str, _: str) -> ActionTest:
+    glob = _within_workspace(glob)
+
+    def test(answer: Answer) -> str | None:
+        if _matching(answer, glob):
+            return None
+        if answer.transcript.more_files:
+            raise answer.lacks("the list of all files")
+        return f"No file in the workspace matches '{glob}'."
+
+    return test
+
+
+def _file_contains(wanted: str, glob: str) -> ActionTest:
+    if not glob or not folded(wanted):
+        raise ValueError("'file_contains' takes a 'path', and a 'value' that is not blank")
+    glob = _within_workspace(glob)
+
+    def test(answer: Answer) -> str | None:
+        files = _matching(answer, glob)
+        if any(folded(wanted) in folded(_text(answer, file)) for file in files):
+            return None
+        if answer.transcript.more_files or any(isinstance(file, File) and file.cut for file in files):
+            raise answer.lacks(f"all of '{glob}'")
+        return f"'{glob}' lacks '{wanted}'." if files else f"No file in the workspace matches '{glob}'."
+
+    return test
+
+
+def _tool_used(pattern: str, _: str) -> ActionTest:
+    _require_tool_pattern(pattern)
+    return lambda answer: None if _first_call(answer, pattern) else f"No tool call matches '{pattern}'."
+
+
+def _tool_not_used(pattern: str, _: str) -> ActionTest:
+    _require_tool_pattern(pattern)
+
+    def test(answer: Answer) -> str | None:
+        call = _first_call(answer, pattern)
+        return f"A call to {call.name} matches '{pattern}'." if call else None
+
+    return test
+
+
+def _command(command: str, _: str) -> ActionTest:
+    if not command.strip() or "\0" in command:
+        raise ValueError("a 'command' check needs a command")
+
+    def test(answer: Answer) -> str | None:
+        _require_workspace(answer)
+        site = answer.site
+        with answer.workspace() as folder:
+            (home := folder.with_name("home")).mkdir()
+            env = {name: value for name, value in site.machine.env.items() if name in _PASSED_ON}
+            env |= {"HOME": str(home), "SAGE_WORKSPACE": str(folder), "SAGE_CASE_ID": answer.case.id}
+            with site.bare_shell(folder, env) as shell:
+                done = shell.answer(command, "", {}, site.settings.case_seconds)
+        fault = f"The command '{command}' {done.fate}"
+        is_not_installed = done.code == 127 and "command not found" in done.errors
+        if done.code is None or is_not_installed or Finished(done.code, "").killed:
+            raise CallFailed(fault)
+        return fault if done.code else None
+
+    return test
+
+
+def _within_workspace(glob: str) -> str:
+    clean = posixpath.normpath(glob.strip().replace("\\", "/"))
+    if clean.startswith("/") or clean.partition("/")[0] in (".", ".."):
+        raise ValueError(f"{values.show(glob)} is not a path within the workspace")
+    return clean
+
+
+def _require_workspace(answer: Answer) -> None:
+    if answer.transcript.files is None:
+        raise CallFailed(
+            "A check looks at files, and a plain model makes none. Use a 'runner' or an 'agent'."
+        )
+
+
+def _matching(answer: Answer, glob: str) -> list[File | Entry]:
+    """Finds the files that were made, and those that were given and are unchanged. A link is no file."""
+    _require_workspace(answer)
+    transcript = answer.transcript
+    files: dict[str, File | Entry] = {
+        path: entry
+        for path, entry in answer.given.items()
+        if entry.mode != LINK and path not in transcript.deleted
+    }
+    for file in transcript.files or ():
+        files[file.path] = file
+        if file.link is not None:
+            del files[file.path]
+    names = Snapshot("", dict.fromkeys(files, Entry(FILE, "")), lambda _: b"")
+    return [files[path] for path in names.select([glob])]
+
+
+def _text(answer: Answer, file: File | Entry) -> str:
+    if isinstance(file, Entry):
+        return answer.site.machine.repository.read(file.oid).decode(errors="replace")
+    return file.text or file.data.decode(errors="replace")
+
+
+def _require_tool_pattern(pattern: str) -> None:
+    if not pattern.strip():
+        raise ValueError("a check on tools needs a regular expression")
+    require_pattern(pattern)
+
+
+def _first_call(answer: Answer, pattern: str) -> ToolCall | None:
+    """Searches each call's name, its input, and both with a space between, so that `^` and `$` suit each."""
+    transcript = answer.transcript
+    if transcript.tools is None:
+        raise CallFailed(
+            "A check looks at tool calls, and none were reported. "
+            "Use a 'runner', or have the 'agent' write 'tools' to SAGE_TRANSCRIPT."
+        )
+    if transcript.more_tools:  # A pattern may match the start of an input, and not the whole.
+        raise answer.lacks("all the tool calls")
+    for call in transcript.tools:
+        if any(matches(pattern, text) for text in (f"{call.name} {call.input}", call.name, call.input)):
+            return call
+    return None
+
+
+ACTION_CHECKS: dict[str, Callable[[str, str], ActionTest]] = {
+    "file_exists": _file_exists,
+    "file_contains": _file_contains,
+    "tool_used": _tool_used,
+    "tool_not_used": _tool_not_used,
+    "command": _command,
+}
+"""A check raises ValueError for a value or a path that it cannot use."""

@@ -1,0 +1,49 @@
+"""An answer to one case, as graders see it."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import NamedTuple
+
+from sage_action.cases.case import Case
+from sage_action.repo.snapshot import Files
+from sage_action.runners.calls import CallFailed, Transcript
+from sage_action.runners.site import Site
+from sage_action.runners.workspace import restore
+
+
+class NeedsWhole(Exception):
+    """A check needs what the store cut from a transcript, so the case must be asked afresh."""
+
+
+class Answer(NamedTuple):
+    case: Case
+    transcript: Transcript
+    given: Files
+    """The case's files, as they lay in the workspace before the call."""
+    site: Site
+    no_skill: bool = False
+    """It comes from a new skill's empty base."""
+
+    def lacks(self, what: str) -> Exception:
+        """Gives the error for a check that needs more than the transcript holds."""
+        if self.transcript.abridged:
+            return NeedsWhole()
+        return CallFailed(f"A check needs {what}, and that was too large to keep, or could not be read.")
+
+    @contextmanager
+    def workspace(self) -> Iterator[Path]:
+        """Gives a new copy of the workspace as the call left it, so that no check can affect another."""
+        transcript = self.transcript
+        if transcript.more_files or any(file.cut for file in transcript.files or ()):
+            raise self.lacks("the whole workspace")
+        with TemporaryDirectory(prefix="sage-", ignore_cleanup_errors=True) as parent:
+            (folder := Path(parent).resolve() / "workspace").mkdir()
+            try:
+                restore(self.site.machine.repository, self.given, transcript, folder)
+            except OSError as error:
+                raise CallFailed(
+                    f"The workspace could not be copied for grading: {error.strerror}."
+                ) from None
+            yield folder

@@ -1,0 +1,66 @@
+"""From a transcript and its grades to a trial."""
+
+from statistics import fmean
+
+from msgspec.structs import replace
+
+from sage_action.cases.case import Case
+from sage_action.cases.grader import Grade
+from sage_action.cases.grading import passes
+from sage_action.cases.rubric import Rubric
+from sage_action.results import Trial, trim
+from sage_action.runners.bounds import activity_of
+from sage_action.runners.calls import CallFailed, Transcript
+from sage_action.runners.masking import Masker
+from sage_action.runners.reasoning import answer_in
+from sage_action.runners.site import Site
+
+
+def answered(transcript: Transcript, rubric: Rubric) -> Transcript:
+    """Drops any reasoning. It raises CallFailed for an empty reply that also did nothing, as in an outage."""
+    is_decided = rubric.only_trigger and transcript.loaded is not None
+    if (transcript.acted or transcript.tools or is_decided) and not transcript.text.strip():
+        return transcript
+    try:
+        return replace(transcript, text=answer_in(transcript.text))
+    except CallFailed as failure:
+        raise CallFailed(str(failure), replace(transcript, text="")) from None
+
+
+def trial_of(case: Case, repeat: int, transcript: Transcript, grades: list[Grade], site: Site) -> Trial:
+    """A case fails only if it would however its unknown checks came out, and no denied tool may be the cause."""
+    settings, mask = site.settings, site.machine.masker.text
+    unknown = [grade for grade in grades if grade.state == "unknown"]
+    faults = [grade for grade in grades if grade.state == "graded" and grade.score < 1]
+    at_best = [grade if grade.state == "graded" else Grade(1) for grade in grades]
+    score = None if unknown else fmean(grade.score for grade in grades)
+    loaded_wrongly = case.should_trigger is False and transcript.loaded
+    if unknown and (settings.policy.scoring == "graded" or passes(at_best, settings)):
+        trial = case.trial(repeat, "error", reason=mask(_reasons(unknown)))
+    elif passes(grades, settings):
+        trial = case.trial(repeat, "pass", score)
+    elif transcript.denied and not loaded_wrongly:
+        tools = ", ".join(dict.fromkeys(transcript.denied))
+        reason = (
+            f"The agent was denied a tool ({tools}), so this failure may not be the skill's. "
+            f"Allow the tool in the runner's 'args'.\n{_reasons(faults)}"
+        )
+        trial = case.trial(repeat, "error", reason=mask(reason))
+    else:
+        trial = case.trial(repeat, "fail", score, reason=mask(_reasons(faults)) or None)
+    return with_transcript(trial, transcript, site.machine.masker)
+
+
+def with_transcript(trial: Trial, transcript: Transcript | None, masker: Masker) -> Trial:
+    """Adds the reply, what the agent did and what that cost, masked and cut short."""
+    if transcript:
+        names = transcript.files and tuple(replace(file, text=None) for file in transcript.files)
+        masked = masker.copy(replace(transcript, files=names))
+        trial.output = trim(masked.text) if masked.text or trial.graded else None
+        trial.activity = activity_of(masked)
+        trial.tokens, trial.cost, trial.seconds = transcript.tokens, transcript.cost, transcript.seconds
+    return trial
+
+
+def _reasons(grades: list[Grade]) -> str:
+    return "\n".join(dict.fromkeys(grade.reason for grade in grades if grade.reason))

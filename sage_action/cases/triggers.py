@@ -1,0 +1,65 @@
+"""Cases that say whether the skill should load."""
+
+import posixpath
+
+from msgspec.structs import replace
+
+from sage_action.cases.actions import ActionTest
+from sage_action.cases.answer import Answer
+from sage_action.cases.case import Case
+from sage_action.repo.snapshot import Snapshot
+from sage_action.runners.calls import CallFailed
+from sage_action.runners.installing import names_of, skill_folders
+
+TRIGGER = "trigger"
+"""The tag of such a case, and the name of its check."""
+
+
+def settle_triggers(cases: list[Case], skill: str, tree: Snapshot) -> tuple[list[Case], list[str]]:
+    """Turns `expected_skill` into `should_trigger`, and tags the trigger cases. Also gives warnings."""
+    named = {case.expected_skill for case in cases if case.expected_skill and case.should_trigger is None}
+    meanings = {name: _is_own(name, skill, tree) for name in sorted(named)}
+    settled = []
+    for case in cases:
+        wanted = (
+            meanings.get(case.expected_skill or "") if case.should_trigger is None else case.should_trigger
+        )
+        tags = tuple(dict.fromkeys([*case.tags, TRIGGER]))
+        settled.append(case if wanted is None else replace(case, should_trigger=wanted, tags=tags))
+    warnings = [
+        f"'expected_skill' names '{name}', which is no skill here but resembles this one. "
+        "Those cases do not check whether the skill loads. Correct the name."
+        for name, meaning in meanings.items()
+        if meaning is None
+    ]
+    return settled, warnings
+
+
+def _is_own(name: str, skill: str, tree: Snapshot) -> bool | None:
+    """Gives None for what may be the skill's former name. A plugin's name before a colon does not count."""
+    name = name.rpartition(":")[2].casefold()
+    own = {each.casefold() for each in names_of(skill, tree)}
+    if name in own:
+        return True
+    if name in (posixpath.basename(folder).casefold() for folder in skill_folders(tree.files)):
+        return False
+    return None if any(f"-{name}-" in f"-{each}-" for each in own) else False
+
+
+def triggered(wanted: bool) -> ActionTest:
+    """A new skill's empty base passes unchecked, or merely existing would be a win."""
+
+    def test(answer: Answer) -> str | None:
+        loaded = answer.transcript.loaded
+        if answer.no_skill or loaded == wanted:
+            return None
+        if loaded is None:
+            raise CallFailed(
+                "The case checks whether the skill loads, and that was not reported. "
+                "Use a 'runner', or have the 'agent' write 'skill_loaded' to SAGE_TRANSCRIPT."
+            )
+        return (
+            "The skill did not load, and should have." if wanted else "The skill loaded, and should not have."
+        )
+
+    return test
