@@ -13,9 +13,14 @@ RIG = "$(BIN)/pytest" --verbose --capture=no
 demo: $(VENV)/.runtime
 	@"$(BIN)/sage-action" demo
 
+# The tests make and remove thousands of small trees, which is much quicker in memory than on a disk.
+# Some run programs from there, so a noexec mount, such as Docker's, will not do.
+MEMORY = $(shell grep -s '^[^ ]* /dev/shm ' /proc/mounts | tail -n 1 | grep -v noexec | cut -d ' ' -f 2)
+
 # One worker more than there are cores, since the tests often wait for a child process.
 test: $(VENV)/.dev
-	"$(BIN)/pytest" -n $$(($$(nproc 2>/dev/null || sysctl -n hw.ncpu) + 1)) --maxprocesses 8
+	TMPDIR="$(or $(TMPDIR),$(MEMORY),/tmp)" "$(BIN)/pytest" -o tmp_path_retention_policy=failed \
+		-n $$(($$(nproc 2>/dev/null || sysctl -n hw.ncpu) + 1)) --maxprocesses 8
 
 lint: $(VENV)/.dev
 	"$(BIN)/ruff" check .

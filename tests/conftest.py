@@ -1,3 +1,4 @@
+import gc
 import shlex
 from functools import partialmethod
 from pathlib import Path
@@ -16,6 +17,11 @@ SHARED = Path(__file__).resolve().parents[2] / "shared" / "data"
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "end_to_end: every command of the test runs as a process of its own")
+
+
+def pytest_collection_finish():
+    """The modules and the collected tests live to the end, so no garbage collection needs to scan them."""
+    gc.freeze()
 
 
 @pytest.hookimpl(tryfirst=True)

@@ -20,7 +20,7 @@ from tests.support import in_process
 SKILL = "skills/a/SKILL.md"
 COMMAND = "sh evals/run.sh"
 RUNNER = r"""
-words=" $(find "$SAGE_SKILL" -type f ! -path '*/evals/*' -exec cat {} + | tr '\n' ' ') "
+words=" $(find "$SAGE_SKILL" -type f ! -path '*/evals/*' -exec paste -s -d ' ' {} + | tr '\n' ' ') "
 [ -z "$CALLS" ] || echo "$SAGE_SKILL $SAGE_REPEAT" >> "$CALLS"
 for n in $(seq 20); do
   case "$words" in *" $n "*) ok=true ;; *) ok=false ;; esac
