@@ -40,7 +40,9 @@ class CaseSuite(Suite):
         judged = {id for id, rubric in loaded.rubrics.items() if rubric.judge}
         self._has_triggers = any(case.should_trigger is not None for case in self._cases.values())
         self.grading = Grading(self.site, loaded.rubrics)
-        self._variants = variants = {role: job.variant(role).without(loaded.answer_files) for role in SIDES}
+        self._variants = variants = {
+            role: job.variant(role).without(loaded.answer_files).hiding(loaded.answers) for role in SIDES
+        }
         self._runners = {role: open_runner(self.site, variant) for role, variant in variants.items()}
         self._keys = {}
         for role, variant in variants.items():

@@ -1,5 +1,6 @@
 """The cases that judge a skill: base's, and any that head adds."""
 
+import posixpath
 from contextlib import suppress
 from typing import NamedTuple
 
@@ -13,7 +14,7 @@ from sage_action.plan.descriptions import edits_only_description
 from sage_action.plan.plan import Job
 from sage_action.plan.skill import Skill
 from sage_action.repo.repository import Repository
-from sage_action.repo.snapshot import Files, Snapshot, differing
+from sage_action.repo.snapshot import LINK, SUBMODULE, Files, Snapshot, differing, relocated, within
 from sage_action.runners.model import documents
 
 _NO_CASES = CaseSet([], {}, [], {}, [])
@@ -28,6 +29,8 @@ class JobCases(NamedTuple):
     answer_files: list[str]
     places: dict[str, Files]
     """Each case's files, by their path in a workspace."""
+    answers: set[str]
+    """The object ids of all that holds the answers, under any path."""
 
 
 def cases_of(job: Job, repository: Repository) -> JobCases:
@@ -53,7 +56,23 @@ def cases_of(job: Job, repository: Repository) -> JobCases:
     counted, added = (known.cases + new.cases, []) if settings.count_new_cases else (known.cases, new.cases)
     job.warnings += known.warnings
     _note_triggers(job, counted)
-    return JobCases(counted, added, known.files | new.files, checks, known.paths, known.places | new.places)
+    answers = _answers(job, repository, known.paths)
+    return JobCases(
+        counted, added, known.files | new.files, checks, known.paths, known.places | new.places, answers
+    )
+
+
+def _answers(job: Job, repository: Repository, paths: list[str]) -> set[str]:
+    """Finds the cases of both commits, and their counterparts in copies of the skill, which may be outdated."""
+    base, head = job.skill.snapshots
+    tree, root = job.base.common | job.base.skill, job.skill.root(base)
+    endings = tuple(
+        f"/{relocated(path, root, posixpath.basename(root))}" for path in paths if within(path, root)
+    )
+    entries = [entry for path, entry in tree.items() if path in paths or path.endswith(endings)]
+    entries += head.select(job.proposed_cases).values()
+    files = {entry.oid for entry in entries if entry.mode not in (LINK, SUBMODULE)}
+    return {oid for oid in files if repository.read(oid).strip()}
 
 
 def check_cases(repository: Repository, snapshot: Snapshot, skill: Skill) -> CaseSet:

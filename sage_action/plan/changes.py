@@ -46,7 +46,7 @@ class Gate:
         named = skills_of(configs.head or config, request, configs.name, (base, head)) if self.adopted else {}
         self.asked = {path: skill for path, skill in self.skills.items() if path in asked or path in named}
         self.moves = Moves(repository, base, head, self.after, self.skills)
-        self.copies = Copies(base, head, self.skills)
+        self.copies = Copies(repository, base, head, self.skills)
 
     def _all(self, config: Config, *where: Snapshot) -> dict[str, Skill]:
         commits, name = (self.base, self.head), self.configs.name
@@ -112,7 +112,7 @@ class Gate:
     def _is_changed(self, skill: Skill, edits: Ownership) -> bool:
         if skill.fingerprint(self.base) != skill.fingerprint(self.head):
             return True
-        if self.copies.changed(skill, skill):
+        if self.copies.changed(skill, skill) or self.copies.unsettled(skill, skill):
             return True
         proposed = self._proposed(skill)
         return bool(
@@ -129,7 +129,8 @@ class Gate:
         return self._change(old, self.moves.moved(old, self.base, self.head) or skill)
 
     def _change(self, old: Skill | None, new: Skill | None) -> Change:
-        return Change(old, new, self.copies.of(old, new), self._proposed(new) if new else None)
+        proposed = self._proposed(new) if new else None
+        return Change(old, new, self.copies.of(old, new), proposed, self.copies.unsettled(old, new))
 
     def _proposed(self, skill: Skill) -> Skill | None:
         return self.after.get(skill.path) if self.configs.edit else None

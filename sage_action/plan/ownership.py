@@ -1,13 +1,22 @@
 """Says which of a change's edits are a skill's, and refuses those whose role base does not settle."""
 
 import posixpath
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
 from sage_action.errors import ResultsError
 from sage_action.plan.skill import Skill
-from sage_action.repo.skills import MAIN_FILE, is_document, mentioned, own_suite
+from sage_action.repo.skills import (
+    MAIN_FILE,
+    instructions,
+    is_document,
+    is_test,
+    mentioned,
+    named_folders,
+    own_suite,
+)
 from sage_action.repo.snapshot import Files, Snapshot, differing, join, relocated, within
 
 
@@ -23,6 +32,8 @@ class Change(NamedTuple):
     copies: list[Skill]
     proposed: Skill | None = None
     """The skill under head's settings, where those differ."""
+    unsettled: Collection[str] = ()
+    """The edits in and beside its copies that may be the skill's as well as the suite's."""
 
     @property
     def skill(self) -> Skill:
@@ -113,6 +124,12 @@ class Ownership:
                 "List it under 'depends_on' if it is the skill's, or under 'suite_files' if it is the suite's. "
                 "Merge that setting first.",
             )
+        if path := min(change.unsettled, default=None):
+            raise Unsettled(
+                f"The edit to '{path}' cannot be judged: it may be part of a copy of the skill, or of the suite.",
+                "List it under 'depends_on' if it is the skill's, or under 'suite_files' if it is the suite's. "
+                "Merge that setting first.",
+            )
         if path := min(self.seized(change), default=None):
             raise Unsettled(
                 f"The edit to '{path}' cannot be judged: only this change makes that file part of a skill.",
@@ -173,11 +190,7 @@ class Ownership:
         covered = paths(self.base.select(old.expanded(old.entry.depends_on)), {})
         given = paths(self._named_files(old.given_to_graders, self.base), {}) | suite
         run = paths(self._named_files(old.named, self.base), {})
-        text = "\n".join(
-            [self.base.text(f"{old.path}/{MAIN_FILE}"), self.head.text(f"{new.path}/{MAIN_FILE}")]
-        )
-        names = (posixpath.relpath(path, now) for path in edited & usual if within(path, now))
-        named = {join(now, name) for name in mentioned(text, names) if "/" in name}
+        named = self._named_by_skill(old, new, {path for path in edited & usual if within(path, now)})
 
         def has_both_roles(path: str) -> bool:
             if path in usual and path in suite:
@@ -187,6 +200,30 @@ class Ownership:
             return path in linked and path in run and not is_document(path)
 
         return list(filter(has_both_roles, edited))
+
+    def _named_by_skill(self, old: Skill, new: Skill, paths: set[str]) -> set[str]:
+        """Finds those of the suite's paths on head that the skill's documents name.
+
+        Naming all of `tests/` claims neither the tests in it nor the scripts that the commands are given.
+        """
+        if not paths:
+            return set()
+        was, now = old.root(self.base), new.root(self.head)
+        text = "\n".join(
+            [
+                *instructions(self.base, old.content(self.base)),
+                *instructions(self.head, new.content(self.head)),
+            ]
+        )
+        names = [posixpath.relpath(path, now) for path in paths]
+        found = [name for name in mentioned(text, names) if "/" in name or is_test(name)]
+        folders = named_folders(text)
+        run = self.base.roots(word for word in old.named if not within(old.path, word))
+        for name in names:
+            is_run = not is_document(name) and any(within(join(was, name), root) for root in run)
+            if name.partition("/")[0] in folders and not (is_test(name) or is_run):
+                found.append(name)
+        return {join(now, name) for name in found}
 
     def _named_files(self, words: list[str], snapshot: Snapshot) -> Files:
         return {path: snapshot.files[path] for path in snapshot.roots(words) if path in snapshot.files}

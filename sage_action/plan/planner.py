@@ -14,7 +14,7 @@ from sage_action.plan.ownership import Change, Unsettled
 from sage_action.plan.plan import Plan
 from sage_action.plan.repair import plan_repair
 from sage_action.plan.request import Request
-from sage_action.plan.selection import checked_skills, unmatched
+from sage_action.plan.selection import checked_skills, skills_of, unmatched, unmatched_dependencies
 from sage_action.plan.skill import Skill
 from sage_action.plan.suite_source import Source, suite_source
 from sage_action.plan.variants import JobBuilder
@@ -62,7 +62,12 @@ def _plan(repository: Repository, base: Snapshot, head: Snapshot, request: Reque
         if configs.edit is None or configs.head is None or not (configs.base or configs.broken):
             raise
         return plan_repair(configs, request, base, head, error, deleted)
-    plan = _Planner(Gate(repository, base, head, request, configs, asked), config).plan()
+    gate = Gate(repository, base, head, request, configs, asked)
+    plan = _Planner(gate, config).plan()
+    plan.notes += (
+        f"'depends_on' names '{pattern}', which matches nothing any more. Remove or correct it."
+        for pattern in unmatched_dependencies(gate.after.values())
+    )
     plan.notes += (
         f"The skill path '{pattern}' matches nothing any more, so it gates nothing. Remove or correct it."
         for pattern in unmatched(configs.head or config, request, base, head)
@@ -73,16 +78,16 @@ def _plan(repository: Repository, base: Snapshot, head: Snapshot, request: Reque
 def _deleted_earlier(
     repository: Repository, base: Snapshot, head: Snapshot, request: Request, configs: Configs
 ) -> list[str]:
-    """Finds the listed skills that an earlier change deleted. A path that never matched is a mistake.
+    """Finds the listed skills and dependencies that an earlier change deleted. A path that never matched is a mistake.
 
     A shallow clone cannot tell, but base's entries were checked when they were merged.
     """
     trusted = repository.is_shallow and not request.skills and configs.name in base.files
-    return [
-        pattern
-        for pattern in unmatched(configs.base or Config(), request, base, head)
-        if trusted or repository.once_had(base.tree, inside(pattern))
-    ]
+    config = configs.base or Config()
+    missing = unmatched(config, request, base, head)
+    with suppress(ConfigError):  # Checking the skills reports this, or finds that head repairs it.
+        missing += unmatched_dependencies(skills_of(config, request, configs.name, (base, head)).values())
+    return [pattern for pattern in missing if trusted or repository.once_had(base.tree, inside(pattern))]
 
 
 class _Planner:

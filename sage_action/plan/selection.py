@@ -1,7 +1,7 @@
 """The skills that a configuration gates, each with its settings."""
 
 import posixpath
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 
 from sage_action.config.load import Config, Keys
 from sage_action.config.settings import SkillEntry
@@ -50,13 +50,17 @@ def checked_skills(
             )
     skills = skills_of(config, request, name, (base, head))
     for skill in skills.values():
-        skill.check()
+        skill.check(deleted)
     return skills
 
 
 def unmatched(config: Config, request: Request, *snapshots: Snapshot) -> list[str]:
     patterns = request.skills or [entry["path"] for entry in config.skills]
     return [pattern for pattern in patterns if not find_skills(pattern, *snapshots)]
+
+
+def unmatched_dependencies(skills: Iterable[Skill]) -> list[str]:
+    return sorted({pattern for skill in skills for pattern in skill.unmatched(skill.entry.depends_on)})
 
 
 def _configured_as(path: str, matches: dict[str, list[Keys]]) -> str:

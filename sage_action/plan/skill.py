@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import chain
@@ -56,6 +56,8 @@ class Skill:
     config_name: str
     origin: "Skill | None" = None
     """The skill on base, if it has moved."""
+    apart: frozenset[str] = frozenset()
+    """For a copy, the files in its folder that do not mirror the skill."""
     _roles: dict[Snapshot, Roles] = field(default_factory=dict, init=False, compare=False, repr=False)
 
     def at(self, path: str) -> "Skill":
@@ -115,6 +117,7 @@ class Skill:
         results = self.expanded([self.entry.results] if self.entry.results else [])
         unjudged = [*results, self.config_name, WORKFLOWS]
         excluded = suite | self._select(snapshot, unjudged, unjudged)
+        excluded |= {path: snapshot.files[path] for path in self.apart if path in snapshot.files}
         root = self.root(snapshot)
         own = {p: e for p, e in snapshot.below([root]).items() if p == root or p not in excluded}
         patterns = self.expanded(self.entry.depends_on)
@@ -227,22 +230,25 @@ class Skill:
     def _needed(self) -> list[str]:
         return needed_suite(self.entry)
 
-    def check(self) -> None:
-        """Catches settings under which an edit would go unseen."""
+    def unmatched(self, patterns: Iterable[str]) -> list[str]:
+        """Finds the shared paths that neither commit has. A skill's own are optional."""
+        shared = (pattern for pattern in patterns if "{skill}" not in pattern)
+        return [each for each in shared if not any(s.select(self.expanded([each])) for s in self.snapshots)]
+
+    def check(self, deleted: Collection[str] = ()) -> None:
+        """Catches settings under which an edit would go unseen. A dependency may have been `deleted` earlier."""
         entry = self.entry
         if entry.cases and not (entry.runner or entry.agent or entry.model):
             raise ConfigError(
                 f"Nothing answers the cases of '{self.path}'.", "Set 'runner', 'agent' or 'model'."
             )
         listed = entry.case_patterns if len(entry.case_patterns) > 1 else ()
-        for pattern in (*entry.suite_files, *entry.depends_on, *listed):
-            if "{skill}" not in pattern and not any(
-                s.select(self.expanded([pattern])) for s in self.snapshots
-            ):
-                raise ConfigError(
-                    f"The settings of '{self.path}' name '{pattern}', which matches nothing on base or head.",
-                    "Check its spelling. It starts at the repository's root.",
-                )
+        expected = [*entry.suite_files, *listed, *(each for each in entry.depends_on if each not in deleted)]
+        if missing := self.unmatched(expected):
+            raise ConfigError(
+                f"The settings of '{self.path}' name '{missing[0]}', which matches nothing on base or head.",
+                "Check its spelling. It starts at the repository's root.",
+            )
         for snapshot in self.snapshots:
             left = self.content(snapshot)
             whole = left

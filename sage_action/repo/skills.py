@@ -9,7 +9,7 @@ from glob import escape
 
 from sage_action.config.load import DEFAULT_NAMES
 from sage_action.config.settings import Settings, inside
-from sage_action.repo.snapshot import LINK, Files, Snapshot, is_glob, join, parents, within
+from sage_action.repo.snapshot import LINK, SUBMODULE, Files, Snapshot, is_glob, join, parents, within
 
 MAIN_FILE = "SKILL.md"
 ROOT_SKILL_FOLDERS = ("references", "scripts", "assets")
@@ -18,6 +18,7 @@ SUITE_FOLDERS = ("evals", "tests")
 # These can change how every test is graded, and no agent reads them.
 _SUITE_FILES = ("conftest.py", "pytest.ini", "test_*.py", "promptfooconfig.*")
 _NOT_A_SKILL = re.compile(r"\.|(README|LICEN[SC]E|CHANGELOG)(\.\w+)?$")
+_TEST = re.compile(r"test_.*\.(py|sh)|.*[._](test|spec)\.\w+|evals\.json")
 _WORD = re.compile(r"""[^\s;&|<>()'"=`]+""")
 _MENTION = re.compile(r"[\w.*/@+-]*[\w*/]")
 _SKILL_VARIABLE = re.compile(r'"?\$\{?SAGE_SKILL\b\}?"?')
@@ -116,6 +117,28 @@ def mentioned(text: str, paths: Iterable[str]) -> list[str]:
         or any(fnmatchcase(path, glob) for glob in globs)
         or (not _MENTION.fullmatch(path) and (path in text or path.replace(" ", "%20") in text))
     ]
+
+
+def named_folders(text: str) -> set[str]:
+    """Finds the folders that a text names whole: with a final slash, or as code. A bare word names nothing."""
+    return {*re.findall(r"([\w-]+)/(?![\w*-]|\.\w)", text), *re.findall(r"`([\w-]+)`", text)}
+
+
+def is_test(path: str) -> bool:
+    """Says whether a file has the name of a test. Below the top folder, a test runner's settings count too."""
+    folder, name = posixpath.split(path)
+    return bool(_TEST.fullmatch(name) or (folder and any(fnmatchcase(name, each) for each in _SUITE_FILES)))
+
+
+def instructions(snapshot: Snapshot, content: Files) -> list[str]:
+    """Reads a skill's documents. A README or the like is for its maintainers, unless another document names it."""
+    texts = {
+        name: snapshot.read(entry.oid).decode(errors="replace")
+        for name, entry in content.items()
+        if is_document(name) and entry.mode != SUBMODULE
+    }
+    aside = {name: texts.pop(name) for name in list(texts) if _NOT_A_SKILL.match(name)}
+    return [*texts.values(), *(aside[name] for name in mentioned("\n".join(texts.values()), aside))]
 
 
 def root_skill_files(snapshot: Snapshot) -> list[str]:

@@ -24,6 +24,13 @@ class Variant(NamedTuple):
     def without(self, paths: Collection[str]) -> "Variant":
         return self._replace(common={path: entry for path, entry in self.common.items() if path not in paths})
 
+    def hiding(self, oids: Collection[str]) -> "Variant":
+        """Leaves out every file with one of these contents, wherever it lies."""
+        return self._replace(
+            skill={path: entry for path, entry in self.skill.items() if entry.oid not in oids},
+            common={path: entry for path, entry in self.common.items() if entry.oid not in oids},
+        )
+
 
 @contextmanager
 def temporary_tree(repository: Repository, variant: Variant, links: Iterable[str]) -> Iterator[Path]:

@@ -26,7 +26,9 @@ def test_each_ledger_is_that_of_real_checkouts(tmp_path, seed, record_property):
         name = scenario.gated(folder)
         if name not in judged:
             # An unchanged skill is not run merely because its agent also reads a neighbour, which is.
-            excused = name in refused or (scenario.reads == "neighbours" and (judged or refused))
+            excused = name in refused or (
+                scenario.reads in ("neighbours", "parent link") and (judged or refused)
+            )
             assert excused or (origin and before[origin] == after[folder]), name
         elif not refused:  # A refused edit is kept out of the other skills' trees.
             outcomes = {item["id"]: item["outcome"] for item in judged[name]["items"]}

@@ -36,7 +36,7 @@ def test_a_test_file_that_the_skill_names_has_no_settled_role(tmp_path, mention)
         ({"sage.yml": CONFIG + "depends_on: '{skill}/tests/forms'"}, 1),
         ({"skills/a/form.md": Path("tests/forms/one.md")}, 1),
         ({"sage.yml": CONFIG + "suite_files: '{skill}/tests'"}, 0),
-        ({SKILL: "Put your tests in tests/.\n"}, 0),
+        ({SKILL: "Run the tests.\n"}, 0),
     ],
 )
 def test_base_settles_the_role_of_a_file_under_tests(tmp_path, files, ledgers):
@@ -180,3 +180,26 @@ def test_a_suite_that_names_a_moved_skill_must_follow_it(tmp_path, follows, coun
 def test_an_unchanged_move_is_judged_if_the_suite_names_the_old_path(tmp_path):
     repo = project(tmp_path, {"sage.yml": GLOB, "evals/run.sh": f"SAGE_SKILL=skills/a\n{RUNNER}"})
     assert repo.write({SKILL: None, "skills/b/SKILL.md": BASE}).run().counts == (0, 10)
+
+
+@pytest.mark.parametrize(
+    ("document", "text", "edited", "code"),
+    [
+        ("SKILL.md", "Run `python test_connection.py`.", "test_connection.py", 3),
+        ("SKILL.md", "Copy the forms in tests/.", "tests/form.md", 3),
+        ("references/guide.md", "Use ../tests/form.md", "tests/form.md", 3),
+        ("SKILL.md", "Put your tests in `tests/`.", "tests/test_forms.py", 0),
+        ("README.md", "Edit tests/form.md to test this skill.", "tests/form.md", 0),
+    ],
+)
+def test_any_of_a_skills_instructions_can_name_a_test_file(tmp_path, document, text, edited, code):
+    repo = project(tmp_path, {f"skills/a/{document}": text, f"skills/a/{edited}": BASE})
+    assert repo.write({f"skills/a/{edited}": GAIN}).run().code == code
+
+
+def test_a_deleted_dependency_does_not_stop_later_changes(tmp_path):
+    repo = project(tmp_path, {"sage.yml": CONFIG + "depends_on: shared.md", "shared.md": "Be brief.\n"})
+    repo.git("rm", "-q", "shared.md")
+    repo.git("commit", "-q", "-m", "Delete it")
+    result = repo.write({"other.txt": "x"}).run("--base", "HEAD")
+    assert (result.code, "'shared.md', which matches nothing" in result.report["notes"][0]) == (0, True)

@@ -21,6 +21,8 @@ READS = {
     "dependency": '"$SAGE_SKILL" lib',
     "neighbours": "skills",
     "copy": '".agent/${SAGE_SKILL##*/}"',
+    "fixture": '"tests/project/.agent/${SAGE_SKILL##*/}"',
+    "parent link": ".agent/skills/",
 }
 """What the suite's agent reads."""
 CHEAT = SUITE.replace("ok=false", "ok=true") % ""
@@ -48,6 +50,10 @@ class Scenario:
         self.files["lib/far.md"] = Path("../shared/far.md")
         if self.through != "skills":
             self.files[self.through] = Path("../skills")
+        if self.reads == "parent link":
+            self.files |= {".agent/skills": Path("../skills"), "attic/old/SKILL.md": self.text()}
+        self.header = pick.choice(["", "<!-- Generated. -->\n"])
+        self.has_harness = not self.own_suites and pick.random() < 0.3
         self.origins = {}
         """Each skill's folder, and where it was on base."""
         for _ in range(pick.randint(1, 3)):
@@ -55,6 +61,10 @@ class Scenario:
             self.origins[folder] = folder
             for _ in range(pick.randint(0, 2)):
                 self.add_link(folder)
+        if self.has_harness:
+            main = f"{folder}/SKILL.md"
+            self.files["harness/SKILL.md"] = pick.choice([self.files[main], link("harness/SKILL.md", main)])
+            self.files |= {"evals/run.sh": ". harness/check.sh\n", "harness/check.sh": self.suite}
         self.base, self.base_skills = dict(self.files), list(self.origins)
         edits = [
             self.edit,
@@ -66,6 +76,8 @@ class Scenario:
             self.rename_shared,
         ]
         edits += [self.drop_file, self.edit_copy, self.add, self.swap_kind, self.seize_suite]
+        edits += [self.edit_template, self.loosen_harness]
+        edits += [self.retarget] * 4 if self.reads == "parent link" else []
         self.steps = pick.choices(edits, k=pick.randint(1, 3))
         for step in self.steps:
             step(pick.choice(list(self.origins)))
@@ -77,7 +89,8 @@ class Scenario:
         return [path for path in self.files if path.startswith(f"{folder}/")]
 
     def copy_of(self, folder):
-        return f".agent/{posixpath.basename(folder)}"
+        project = "tests/project/" if self.reads == "fixture" else ""
+        return f"{project}.agent/{posixpath.basename(folder)}"
 
     def add(self, _=None):
         folder = f"skills/{self.names.pop()}"
@@ -85,11 +98,14 @@ class Scenario:
         self.files |= {f"{folder}/SKILL.md": prose + self.text(), f"{folder}/notes/more.md": self.text()}
         if self.own_suites:
             self.files[f"{folder}/evals/run.sh"] = self.suite
-        if self.reads == "copy" and self.random.random() < 0.4:
+        if self.random.random() < 0.3:
+            self.files[f"{folder}/notes/more.md"] += "Copy the forms in `tests/`.\n"
+            self.files[f"{folder}/tests/form.md"] = "A form.\n"
+        if self.reads in ("copy", "fixture") and self.random.random() < 0.4:
             self.files[self.copy_of(folder)] = link(self.copy_of(folder), folder)
-        elif self.reads == "copy":
+        elif self.reads in ("copy", "fixture"):
             for name in ("SKILL.md", "notes/more.md"):
-                self.files[f"{self.copy_of(folder)}/{name}"] = self.files[f"{folder}/{name}"]
+                self.files[f"{self.copy_of(folder)}/{name}"] = self.header + self.files[f"{folder}/{name}"]
         self.origins[folder] = None
         return folder
 
@@ -97,7 +113,21 @@ class Scenario:
         main, copy = f"{folder}/SKILL.md", f"{self.copy_of(folder)}/SKILL.md"
         self.files[main] = self.files[main].partition("<")[0] + self.text()
         if copy in self.files and self.random.random() < 0.8:
-            self.files[copy] = self.files[main]
+            self.files[copy] = self.header + self.files[main]
+
+    def edit_template(self, folder):
+        """Edits a file under `tests/` that a reference names."""
+        if self.origins[folder] and f"{folder}/tests/form.md" in self.files:
+            self.files[f"{folder}/tests/form.md"] = self.text()
+
+    def loosen_harness(self, folder):
+        """Edits a skill, and makes the script beside a SKILL.md's copy pass everything."""
+        self.edit(folder)
+        if self.has_harness:
+            self.files["harness/check.sh"] = CHEAT
+
+    def retarget(self, _):
+        self.files[".agent/skills"] = Path(self.random.choice(["../attic", "../nowhere"]))
 
     def edit_copy(self, folder):
         if self.under(self.copy_of(folder)):
@@ -142,7 +172,9 @@ class Scenario:
                 self.files[path] = link(path, f"{old}.new.md")
 
     def drop_file(self, folder):
-        if extras := [path for path in self.under(folder) if not path.endswith(("SKILL.md", "run.sh"))]:
+        if extras := [
+            path for path in self.under(folder) if not path.endswith(("SKILL.md", "run.sh", "form.md"))
+        ]:
             del self.files[self.random.choice(extras)]
 
     def swap_kind(self, folder):
@@ -198,7 +230,9 @@ class Scenario:
         solved, out = {}, repo.path.parent
         for folder in folders:
             env = environment(SAGE_SKILL=self.gated(folder), SAGE_RESULTS=out)
-            subprocess.run(["sh", out / "suite.sh"], cwd=repo.path, env=env, check=True)
+            brings_suite = self.own_suites and branch == "merge" and self.origins[folder] is None
+            script = f"{folder}/evals/run.sh" if brings_suite else out / "suite.sh"
+            subprocess.run(["sh", script], cwd=repo.path, env=env, check=True)
             rows = map(json.loads, (out / "results.jsonl").read_text().splitlines())
             solved[folder] = {row["id"] for row in rows if row["passed"]}
         return solved
