@@ -60,12 +60,12 @@ def near_misses(
     near = unjudged & (base.select(nearby) | head.select(nearby)).keys()
     others = {skill_folder(path, base) or skill_folder(path, head) for path in unjudged - near}
     return [
-        *_at_most(
+        *at_most(
             "The edit to '{}' is not judged, because it is not part of a gated skill. "
             "Name its folder as the skill's 'path', or list it under 'depends_on'.",
             sorted(path for path in near if posixpath.basename(path) != "README.md"),
         ),
-        *_at_most(
+        *at_most(
             "The skill '{}' changed and was not evaluated, because no entry matches it. "
             "To gate it, list it under 'skills'.",
             sorted(filter(None, others)),
@@ -73,7 +73,7 @@ def near_misses(
     ]
 
 
-def _at_most(sentence: str, paths: list[str]) -> list[str]:
+def at_most(sentence: str, paths: list[str]) -> list[str]:
     notes = [sentence.format(path) for path in paths[:_MOST_NOTES]]
     if rest := paths[_MOST_NOTES:]:
         notes[-1] += f" The same holds for {len(rest):,} more."

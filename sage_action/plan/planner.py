@@ -9,7 +9,7 @@ from sage_action.errors import ConfigError, Exit, SageError
 from sage_action.plan.changes import Gate
 from sage_action.plan.commits import Commits
 from sage_action.plan.configs import Configs, load_configs
-from sage_action.plan.edits import idle_keys, near_misses, suite_edits, workflow_edits
+from sage_action.plan.edits import at_most, idle_keys, near_misses, suite_edits, workflow_edits
 from sage_action.plan.ownership import Change, Unsettled
 from sage_action.plan.plan import Plan
 from sage_action.plan.repair import plan_repair
@@ -131,17 +131,19 @@ class _Planner:
         from sage_action.plan.descriptions import as_neighbour, competes_anew
 
         rivals = [change.skill.path for change in gate.changes if competes_anew(change)]
+        unread = []
         for skill in neighbours if rivals else ():
             if not (skill.has_suite(self.base) and gate.moves.present(skill, self.base)):
                 continue
             try:
                 found = check_cases(self.repository, self.base, skill)
             except ConfigError as error:
-                self.result.notes.append(f"Any trigger cases of '{skill.path}' did not run. {error.cause}")
+                unread.append(error.cause)
                 continue
             if cases := [case for case in found.cases if case.should_trigger is not None]:
                 job = self.builder.job(Change(skill, skill, []), Source.BASE, {})
                 self.result.jobs.append(as_neighbour(job, cases, rivals))
+        self.result.notes += at_most("Another skill's trigger cases, if it has any, did not run. {}", unread)
 
     def _list_unjudged(self) -> None:
         gate, skills = self.gate, list(self.gate.skills.values())

@@ -53,10 +53,10 @@ def truth(value: object) -> bool | None:
 def _tool_call(call: Any) -> ToolCall:
     fields = {values.field_name(key): value for key, value in call.items()} if isinstance(call, dict) else {}
     name, given = fields.get("name"), fields.get("input", "")
-    if not isinstance(name, str):
+    if not isinstance(name, str) or not name.strip():
         raise _unreadable("one of its 'tools' has no 'name'")
     text = given if isinstance(given, str) else json.dumps(given, ensure_ascii=False)
-    return ToolCall(values.encodable(name), values.encodable(text))
+    return ToolCall(values.encodable(name.strip()), values.encodable(text))
 
 
 def _unreadable(why: str) -> CallFailed:

@@ -1,0 +1,122 @@
+"""Trigger cases, and edits to a skill's front matter."""
+
+import json
+import re
+
+import pytest
+
+from tests.support.fake_model import FakeModel, text_of
+from tests.support.repos import Repo
+
+PDF, SHEET = "skills/pdf/SKILL.md", "skills/sheet/SKILL.md"
+
+
+def described(description, body="Do it."):
+    return f"---\ndescription: {description}\n---\n{body}\n"
+
+
+def triggers(word, other):
+    rows = [{"query": f"{word} {n}", "should_trigger": True} for n in range(5)]
+    return json.dumps([*rows, {"query": other, "should_trigger": False}])
+
+
+def choose(messages):
+    """Picks the first skill whose description holds the request's first word."""
+    system, word = text_of(messages, "system"), text_of(messages, "user").split()[0]
+    if "Decide which one" not in system:
+        return "Done with the skill." if system else "Done alone."
+    return next(
+        (name for name, text in re.findall(r"^- (\S+): (.*)", system, re.MULTILINE) if word in text), "none"
+    )
+
+
+@pytest.fixture
+def model():
+    with FakeModel(choose) as fake:
+        yield fake
+
+
+@pytest.fixture
+def repo(tmp_path, model):
+    config = f"""skills: [skills/*]
+cases: ["{{skill}}/evals/evals.json", "{{skill}}/evals/triggers.json"]
+model: {{name: m, url: "{model.url}"}}
+"""
+    files = {
+        "sage.yml": config,
+        PDF: described("Reads scans."),
+        SHEET: described("Fills sheets."),
+        "skills/pdf/evals/triggers.json": triggers("forms", "poems"),
+        "skills/sheet/evals/triggers.json": triggers("sheets", "poems"),
+        "skills/sheet/evals/evals.json": '[{"input": "Sum it", "expected": "7"}]',
+    }
+    return Repo(tmp_path / "repo", files)
+
+
+def ledgers(result):
+    return {
+        each["skill"]: (each["passed"], each["ledger"]["wins"], each["ledger"]["regressions"])
+        for each in result.report["comparisons"]
+    }
+
+
+def test_a_better_description_wins_and_its_neighbour_need_not_gain(repo, model):
+    result = repo.write({PDF: described("Fills forms.")}).run()
+    assert (result.code, ledgers(result)) == (0, {"skills/pdf": (True, 5, 0), "skills/sheet": (True, 0, 0)})
+    own, neighbour = result.report["comparisons"]
+    assert [item["tags"] for item in neighbour["items"]] == [["trigger"]] * 6
+    assert "approximation" in " ".join(own["notes"])
+    asked = len(model.requests)
+    assert (repo.run().code, len(model.requests)) == (0, asked)
+
+
+def test_taking_a_neighbours_requests_blocks(repo):
+    result = repo.write({PDF: described("Fills forms and sheets.")}).run()
+    assert (result.code, ledgers(result)) == (1, {"skills/pdf": (True, 5, 0), "skills/sheet": (False, 0, 5)})
+
+
+def test_only_other_skills_descriptions_are_in_the_key(repo, model):
+    edit = {PDF: described("Reads scans.", "Do it well.")}
+    assert list(ledgers(repo.write(edit).run())) == ["skills/pdf"]
+    for merged, calls in ((described("Fills sheets.", "Other."), 12), (described("Sums sheets."), 24)):
+        repo.commit({PDF: described("Reads scans."), SHEET: merged})
+        repo.write(edit).run()
+        assert len(model.requests) == calls
+
+
+def test_a_new_skills_trigger_cases_are_never_wins(repo):
+    files = {
+        "skills/art/SKILL.md": described("Draws maps."),
+        "skills/art/evals/triggers.json": triggers("maps", "Draws"),
+    }
+    assert ledgers(repo.write(files).run("--skill", "skills/art")) == {"skills/art": (False, 0, 1)}
+
+
+def test_expected_skill_stands_beside_other_checks(repo):
+    def case(id, question, skill, reply):
+        return {"id": id, "question": question, "expected_skill": skill, "expected": f"Done {reply}."}
+
+    rows = [
+        case("own", "scans please", "pdf", "with the skill"),
+        case("none", "poems please", None, "alone"),
+        case("other", "sheets please", "sheet", "alone"),
+    ]
+    repo.commit({"skills/pdf/evals/triggers.json": None, "skills/pdf/evals/evals.json": json.dumps(rows)})
+    items = repo.write({PDF: described("Reads scans.", "More.")}).run().comparison["items"]
+    assert [(item["outcome"], item["head"]["activity"]["loaded"]) for item in items] == [
+        ("both_pass", True),
+        ("both_pass", False),
+        ("both_pass", False),
+    ]
+
+
+def test_a_description_that_no_case_tests_draws_a_warning(repo):
+    repo.commit({"skills/sheet/evals/triggers.json": None})
+    result = repo.write({SHEET: described("Never use this skill.")}).run("--skill", "skills/sheet")
+    assert "Only the description changed" in " ".join(result.comparison["warnings"])
+
+
+@pytest.mark.parametrize("text", [described("Use when: forms"), "---\ndescription: x\nDo it.", "Do it."])
+def test_front_matter_that_no_longer_parses_is_blocked(repo, model, text):
+    result = repo.write({PDF: text}).run("--skill", "skills/pdf")
+    assert (result.code, "no longer parses" in result.stdout, model.requests) == (1, True, [])
