@@ -9,8 +9,13 @@ from sage_action.runners.programs.releases import RELEASES
 PROGRAMS = Path(__file__).resolve().parents[2] / ".rig/agents"
 
 
-def bin_folder(name):
-    return PROGRAMS / RELEASES[name].binary / "node_modules/.bin"
+def search_path(name):
+    """A PATH on which the rig's own copy of the program comes first. Without that copy, no other is tried."""
+    binary = RELEASES[name].binary
+    folder = PROGRAMS / binary / "node_modules/.bin"
+    if not (folder / binary).exists():
+        raise SystemExit("The programs are not installed. Run: make .rig/agents/.installed")
+    return f"{folder}:{Path(shutil.which('node')).parent}:/usr/bin:/bin"
 
 
 if __name__ == "__main__":

@@ -1,13 +1,14 @@
 """Claude Code, in its print mode."""
 
 import json
-from typing import Any
+import re
 
-from sage_action.runners.programs.program import Program, Room
+from sage_action.runners.programs.program import INERT, Program, Room
 from sage_action.runners.programs.stream import Event, Sought, Stream
 
 _API_KEY, _TOKEN = "ANTHROPIC_API_KEY", "CLAUDE_CODE_OAUTH_TOKEN"
 _ALLOWED = "Skill,Bash,Read,Write,Edit,Glob,Grep,NotebookEdit"
+_MENTION = re.compile(r"(?<!\w)(?=@)", re.ASCII)
 _MEMORIES = ("CLAUDE.md", "CLAUDE.local.md", "AGENTS.md", ".claude/**")
 _MESSAGE_TOKENS = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens", "output_tokens")
 _MODEL_TOKENS = ("inputTokens", "cacheReadInputTokens", "cacheCreationInputTokens", "outputTokens")
@@ -23,7 +24,8 @@ class ClaudeStream(Stream):
         match event.get("type"), event.get("subtype"):
             case "system", "init":
                 self.session = event["session_id"]
-                self.found = any(map(self.is_skill, event.get("skills", ())))
+                if self.skill and self.skill.user_invocable:  # The list leaves out any other.
+                    self.found = any(map(self.is_skill, event.get("skills", ())))
             case "system", "api_retry":
                 self.trouble = f"{event.get('error_status') or 'no connection'} ({event.get('error')})"
                 self.refused |= event.get("error_status") == 401
@@ -77,6 +79,9 @@ class Claude(Program):
         has_only_token = self.env.get(_TOKEN, "").strip() and not self.env.get(_API_KEY, "").strip()
         return self.keys.key_env or (_TOKEN if has_only_token else _API_KEY)
 
+    def can_force(self, skill: Sought) -> bool:
+        return skill.user_invocable
+
     def configure(self, room: Room, system: str | None) -> dict[str, str]:
         before_commands = room.home / ".before-commands"
         before_commands.write_text(f"unset {_API_KEY} {_TOKEN}\n")
@@ -108,6 +113,6 @@ class Claude(Program):
 
     def message(self, text: str, room: Room, forced: Sought | None) -> str:
         """The program looks for `/command` and `@file` only in a message's last block."""
-        blocks: list[dict[str, Any]] = [{"type": "text", "text": text}]
-        blocks.append({"type": "text", "text": f"/{forced.folder}" if forced else ""})
+        texts = [f"/{forced.folder} {_MENTION.sub(INERT, text)}"] if forced else [text, ""]
+        blocks = [{"type": "text", "text": each} for each in texts]
         return json.dumps({"type": "user", "message": {"role": "user", "content": blocks}}) + "\n"

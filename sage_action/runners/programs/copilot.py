@@ -74,12 +74,14 @@ class Copilot(Program):
     stream = CopilotStream
     url_env = "COPILOT_PROVIDER_BASE_URL"
     unpacks_itself = True
-    force_is_certain = False
 
     @property
     def key_env(self) -> str:
         """A GitHub token is never sent to another provider by default."""
         return self.keys.key_env or (_PROVIDER_KEY if self.url else _TOKEN)
+
+    def can_force(self, skill: Sought) -> bool:
+        return False
 
     def configure(self, room: Room, system: str | None) -> dict[str, str]:
         if system is not None:
@@ -100,8 +102,7 @@ class Copilot(Program):
         ]
 
     def message(self, text: str, room: Room, forced: Sought | None) -> str:
-        """The program has no way to force a skill, so the model is asked to load it."""
-        return f'First load the skill "{forced.name}" with the skill tool.\n\n{text}' if forced else text
+        return text
 
     def complete(self, stream: Stream, room: Room, errors: str) -> None:
         stream.refused |= not stream.turns and "authenticat" in errors.lower()

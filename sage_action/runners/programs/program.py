@@ -31,8 +31,6 @@ class Program(ABC):
     unsafe_files: ClassVar[tuple[str, ...]] = ()
     """Files of a workspace whose commands the program would run unasked."""
     unpacks_itself: ClassVar[bool] = False
-    force_is_certain: ClassVar[bool] = True
-    """A forced skill is loaded by the program itself, with no event."""
 
     def __init__(self, keys: RunnerKeys, env: Mapping[str, str]) -> None:
         self.keys, self.env, self.release = keys, env, RELEASES[keys.name]
@@ -55,6 +53,10 @@ class Program(ABC):
     def sandbox_check(self) -> list[str] | None:
         """Arguments with which the program exits 0 only if it can run commands on this machine."""
         return None
+
+    def can_force(self, skill: Sought) -> bool:
+        """Says whether a message can make the program itself load the skill. Such a load has no event."""
+        return True
 
     @abstractmethod
     def configure(self, room: Room, system: str | None) -> dict[str, str]:

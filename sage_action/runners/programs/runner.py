@@ -1,5 +1,6 @@
 """Runs a case in an agent's own program, with the skill installed where that program looks for it."""
 
+import re
 import time
 from functools import cached_property
 
@@ -14,6 +15,8 @@ from sage_action.runners.programs.stream import Sought, Stream
 from sage_action.runners.shell import Launch
 from sage_action.runners.site import Site
 from sage_action.runners.workspace import Workspace
+
+_NOT_INVOCABLE = re.compile(r"^user-invocable:\W*(false|no|off|0)\b", re.IGNORECASE | re.MULTILINE)
 
 
 class ProgramRunner:
@@ -45,7 +48,8 @@ class ProgramRunner:
             return None
         main = own.files.get(MAIN_FILE)
         text = self._site.machine.repository.read(main.oid).decode(errors="replace") if main else ""
-        return Sought(own.name, own.title or own.name, split(text.replace("\r\n", "\n"))[1])
+        keys, body = split(text.replace("\r\n", "\n"))
+        return Sought(own.name, own.title or own.name, body, not _NOT_INVOCABLE.search(keys))
 
     def _files(self, prompt: Prompt) -> Files:
         skills = self._site.skills(self._variant)
@@ -62,8 +66,12 @@ class ProgramRunner:
         program, started = self._program, time.monotonic()
         # To force the skill in a trigger case would decide that case.
         forced = self._skill if program.keys.force and not prompt.trigger else None
+        first, asked = prompt.text, None
+        if forced and not program.can_force(forced):
+            first = f'First load the skill "{forced.name}" with the skill tool.\n\n{first}'
+            asked, forced = forced, None
         streams: list[Stream] = []
-        for text in (prompt.text, *prompt.later_turns):
+        for text in (first, *prompt.later_turns):
             arguments = program.arguments(room, None, streams[-1].session if streams else None)
             message = program.message(text, room, None if streams else forced)
             streams.append(stream := program.stream(self._skill))
@@ -74,7 +82,7 @@ class ProgramRunner:
             if prompt.only_trigger and stream.loaded:
                 break
         transcript = _transcript(streams, room, started)
-        if forced and not transcript.loaded and not program.force_is_certain:
+        if asked and not transcript.loaded:
             raise CallFailed(
                 f"{program.release.title}'s model was told to load the skill, and did not.", transcript
             )

@@ -17,6 +17,7 @@ class Sought(NamedTuple):
     name: str
     """The name in its front matter."""
     body: str = ""
+    user_invocable: bool = True
 
 
 class Stream(ABC):
