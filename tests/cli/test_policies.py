@@ -6,7 +6,7 @@ import re
 import pytest
 import yaml
 
-from tests.support.cases import AGENT, case_project, cases, lines
+from tests.support.cases import AGENT, case_project, cases, lines, untimed
 from tests.support.repos import BASE, CONFIG, GAIN, RUNNER, SKILL, TRADE, project, sage, skill
 from tests.support.workflow import PullRequest
 
@@ -81,7 +81,10 @@ def test_shards_run_the_rounds_of_one_run(tmp_path):
     for n in "12":
         repo.sage("run", "--shard", f"{n}/2", "--out", tmp_path / "shards" / n)
     merged = sage("merge", "shards", "--json", cwd=tmp_path)
-    assert (merged.code, merged.comparison["items"]) == (0, repo.run("--no-cache").comparison["items"])
+    assert (merged.code, untimed(merged.comparison["items"])) == (
+        0,
+        untimed(repo.run("--no-cache").comparison["items"]),
+    )
     for n in "12":
         repo.write({SKILL: LOSES_ONE}).sage("run", "--shard", f"{n}/2", "--out", tmp_path / "shards" / n)
     # A shard allows for the other's ten cases being suspects too.

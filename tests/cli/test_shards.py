@@ -3,7 +3,7 @@ import shutil
 
 import pytest
 
-from tests.support.cases import AGENT, case_project, cases
+from tests.support.cases import AGENT, case_project, cases, untimed
 from tests.support.repos import GAIN, SKILL, TRADE, sage
 from tests.support.workflow import PullRequest
 
@@ -22,8 +22,8 @@ def test_four_shards_give_the_ledger_of_one_run_and_a_lost_one_is_unknown(tmp_pa
         shard(repo, number, "--shard", f"{number}/4")
     assert len(repo.calls) == 40 + 6  # Each shard rechecks its own wins.
     merged, whole = merge(tmp_path), repo.run()
-    assert (merged.code, merged.comparison["items"]) == (0, whole.comparison["items"])
-    assert merged.comparison["usage"]["head"] == whole.comparison["usage"]["head"]
+    assert (merged.code, untimed(merged.comparison["items"])) == (0, untimed(whole.comparison["items"]))
+    assert untimed(merged.comparison["usage"]["head"]) == untimed(whole.comparison["usage"]["head"])
     assert [each.comparison["usage"]["base"]["calls"] for each in (merged, whole)] == [26, 23]
     assert json.loads((tmp_path / "shards/1/report.json").read_text())["passed"] is False
 

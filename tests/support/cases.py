@@ -37,3 +37,10 @@ def case_project(folder, extra="", files=None, model=None):
     return project(
         folder, {"sage.yml": config, "evals/agent.sh": AGENT, "evals/cases.jsonl": cases()} | (files or {})
     )
+
+
+def untimed(value):
+    """A part of a report without its seconds, which differ between any two calls."""
+    if isinstance(value, dict):
+        return {key: untimed(inner) for key, inner in value.items() if key != "seconds"}
+    return list(map(untimed, value)) if isinstance(value, list) else value
