@@ -41,9 +41,7 @@ class CommandGrader:
         }
         with answer.workspace() as folder:
             question = json.dumps(given | {"workspace": str(folder)})
-            done, _ = self._site.answer(
-                self._site.grading, self._command, question, {"SAGE_CASE_ID": case.id}
-            )
+            done = self._site.answer(self._site.grading, self._command, question, {"SAGE_CASE_ID": case.id})
         grade = read_grader(done)
         if grade.score < (self._site.settings.threshold or 1) and grade.reason:
             require_no_outage("grader", grade.reason)

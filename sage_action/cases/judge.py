@@ -71,7 +71,7 @@ class Judge:
             except CallFailed as failure:
                 raise CallFailed(f"The judge gave no verdict. {failure}", failure.spent) from None
         charge()
-        done, _ = self._site.answer(self._site.grading, self._judge, f"{JUDGE_PROMPT}\n\n{question}", {})
+        done = self._site.answer(self._site.grading, self._judge, f"{JUDGE_PROMPT}\n\n{question}", {})
         if done.code != 0:
             raise CallFailed(f"The judge {done.fate}")
         return Transcript(done.output)

@@ -8,6 +8,7 @@ from sage_action.cases.case import Case
 from sage_action.cases.grader import Grade
 from sage_action.cases.grading import passes
 from sage_action.cases.rubric import Rubric
+from sage_action.readers.outage import is_only_an_error
 from sage_action.results import Trial, trim
 from sage_action.runners.bounds import activity_of
 from sage_action.runners.calls import CallFailed, Transcript
@@ -16,8 +17,17 @@ from sage_action.runners.reasoning import answer_in
 from sage_action.runners.site import Site
 
 
-def answered(transcript: Transcript, rubric: Rubric) -> Transcript:
-    """Drops any reasoning. It raises CallFailed for an empty reply that also did nothing, as in an outage."""
+class NoAnswer(CallFailed):
+    """What was taken for an answer is an outage's message, and must not stay in the store."""
+
+
+def answered(transcript: Transcript, rubric: Rubric, *, whole: bool) -> Transcript:
+    """Drops any reasoning, unless the reply is wanted `whole`.
+
+    It raises CallFailed for an empty reply that also did nothing, as in an outage.
+    """
+    if whole and transcript.text.strip():
+        return transcript
     is_decided = rubric.only_trigger and transcript.loaded is not None
     if (transcript.acted or transcript.tools or is_decided) and not transcript.text.strip():
         return transcript
@@ -39,6 +49,8 @@ def trial_of(case: Case, repeat: int, transcript: Transcript, grades: list[Grade
         trial = case.trial(repeat, "error", reason=mask(_reasons(unknown)))
     elif passes(grades, settings):
         trial = case.trial(repeat, "pass", score)
+    elif is_only_an_error(transcript.text):
+        raise NoAnswer(f"The reply is only an error message: {transcript.text.strip()}")
     elif transcript.denied and not loaded_wrongly:
         tools = ", ".join(dict.fromkeys(transcript.denied))
         reason = (
@@ -58,7 +70,11 @@ def with_transcript(trial: Trial, transcript: Transcript | None, masker: Masker)
         masked = masker.copy(replace(transcript, files=names))
         trial.output = trim(masked.text) if masked.text or trial.graded else None
         trial.activity = activity_of(masked)
-        trial.tokens, trial.cost, trial.seconds = transcript.tokens, transcript.cost, transcript.seconds
+        trial.tokens, trial.cost = transcript.tokens, transcript.cost
+        if (
+            transcript.tools is not None
+        ):  # The time of one call says something only of an agent that takes steps.
+            trial.seconds = transcript.seconds
     return trial
 
 

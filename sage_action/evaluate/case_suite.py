@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from sage_action.cases.answer import Answer, NeedsWhole
 from sage_action.cases.grader import Grade
 from sage_action.cases.grading import Grading, NotStored
-from sage_action.cases.outcome import answered, trial_of, with_transcript
+from sage_action.cases.outcome import NoAnswer, answered, trial_of, with_transcript
 from sage_action.evaluate import keys
 from sage_action.evaluate.budget import Allowance, Budget
 from sage_action.evaluate.context import Context
@@ -24,6 +24,8 @@ from sage_action.report import Evidence
 from sage_action.results import SIDES, Role, Run, Trial
 from sage_action.runners.bounds import STORED, bounded
 from sage_action.runners.calls import CallFailed, OverBudget, Prompt, Recipe, Transcript
+from sage_action.runners.model import documents
+from sage_action.runners.reasoning import names_a_mark
 from sage_action.runners.table import open_runner
 
 _REMEMBERED_RUNS = 10
@@ -121,7 +123,7 @@ class CaseSuite(Suite):
         if transcript and self.settings.agent and transcript.files is None and rubric.acts:
             return None  # It was stored before workspaces were.
         with suppress(CallFailed):
-            return transcript and answered(transcript, rubric)
+            return transcript and answered(transcript, rubric, whole=self._wants_whole(ask.case))
         return None
 
     def recall(self, ask: Ask) -> Run | None:
@@ -138,7 +140,7 @@ class CaseSuite(Suite):
             if transcript:
                 allowance.usage.from_store += 1
                 self.grading.prepare()
-                with suppress(NeedsWhole):
+                with suppress(NeedsWhole, NoAnswer):
                     return self._graded(ask, transcript, allowance)
                 allowance.usage.from_store -= 1
             transcript = None
@@ -149,6 +151,8 @@ class CaseSuite(Suite):
         except OverBudget:
             return Run([case.unasked(ask.repeat, "over_budget")])
         except CallFailed as failure:
+            if isinstance(failure, NoAnswer):
+                self.store.forget(self.key(ask))
             trial = case.trial(ask.repeat, "error", reason=self._masker.text(str(failure)))
             return Run([with_transcript(trial, transcript or failure.spent, self._masker)])
 
@@ -163,7 +167,22 @@ class CaseSuite(Suite):
         prompt = Prompt(
             case.id, case.input, files, ask.repeat, case.later_turns, trigger, rubric.only_trigger
         )
-        return replace(answered(allowance.call(partial(runner.run, prompt)), rubric), made=time.time())
+        transcript = allowance.call(partial(runner.run, prompt))
+        return replace(answered(transcript, rubric, whole=self._wants_whole(case.id)), made=time.time())
+
+    def _wants_whole(self, id: str) -> bool:
+        """Says whether marks such as `<reasoning>` are part of the answer that base's suite asks for."""
+        case, rubric = self._cases[id], self._loaded.rubrics[id]
+        if names_a_mark(repr((case.expected, case.reference, case.statements, case.checks))):
+            return True
+        return (rubric.command or rubric.judge) and self._skill_names_a_mark
+
+    @cached_property
+    def _skill_names_a_mark(self) -> bool:
+        read, base = self.context.machine.repository.read, self.job.base
+        return any(
+            names_a_mark(read(base.skill[path].oid).decode(errors="replace")) for path in documents(base)
+        )
 
     def grades(
         self, ask: Ask, transcript: Transcript, allowance: Allowance | None, *, every: bool = False

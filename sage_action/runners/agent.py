@@ -57,7 +57,7 @@ class AgentRunner:
                 "SAGE_WORKSPACE": str(folder),
                 "SAGE_TRANSCRIPT": str(report),
             }
-            done, acted = self._site.answer(self._variant, self._site.settings.agent, question, env)
+            done = self._site.answer(self._variant, self._site.settings.agent, question, env)
             if done.code != 0:
                 raise CallFailed(f"The agent {done.fate}")
             reported, unread = read_reported(report)
@@ -65,4 +65,4 @@ class AgentRunner:
         if reported.tools:
             calls = (replace(call, input=call.input.replace(f"{folder}/", "")) for call in reported.tools)
             reported.tools = tuple(calls)
-        return replace(reported, text=done.output.replace(f"{folder}/", "").rstrip("\r\n"), acted=acted)
+        return replace(reported, text=done.output.replace(f"{folder}/", "").rstrip("\r\n"))

@@ -80,7 +80,8 @@ def _answer(message: dict[str, Any], finish_reason: Any) -> str:
         text = "".join(map(_text_of, text))
     if reason not in _WHOLE or not isinstance(text, str):
         raise CallFailed(f"The model gave no whole answer (finish reason: {reason or 'none'}).")
-    return answer_in(text)
+    answer_in(text)  # It refuses a reply with no answer. Whoever reads the reply drops the reasoning.
+    return text
 
 
 def _text_of(part: Any) -> str:

@@ -9,24 +9,22 @@ _INSTALLED = "node_modules"
 _ENVIRONMENT = "pyvenv.cfg"
 
 
-def mirror(source: Path, copy: Path, roots: tuple[Path, Path] | None = None) -> bool:
-    """Makes the folder `copy` like `source`, and says whether it differed. Only what differs is written.
+def mirror(source: Path, copy: Path, roots: tuple[Path, Path] | None = None) -> None:
+    """Makes the folder `copy` like `source`. Only what differs is written.
 
     Installed packages, sockets and pipes are linked instead, being large or impossible to copy. An absolute link
     into the tree leads into the copy.
     """
     roots = roots or (source, copy)
     wanted = {entry.name: entry for entry in os.scandir(source)}
-    changed = False
     for entry in list(os.scandir(copy)):
         original = wanted.get(entry.name)
         if original and _is_same(original, entry, roots):
             del wanted[entry.name]
             if entry.is_dir(follow_symlinks=False):
-                changed |= mirror(Path(original.path), Path(entry.path), roots)
+                mirror(Path(original.path), Path(entry.path), roots)
         else:
             remove(Path(entry.path))
-            changed |= entry.name != "__pycache__"
     for name, original in wanted.items():
         if target := _link_target(original, roots):
             (copy / name).symlink_to(target)
@@ -35,7 +33,6 @@ def mirror(source: Path, copy: Path, roots: tuple[Path, Path] | None = None) -> 
             mirror(Path(original.path), copy / name, roots)
         else:
             shutil.copy2(original.path, copy / name)
-    return changed or bool(wanted)
 
 
 def remove(path: Path) -> None:

@@ -41,6 +41,10 @@ def answer_in(text: str) -> str:
     return text if answer == text else answer.strip()
 
 
+def names_a_mark(text: str) -> bool:
+    return re.search(_OPENING, text, re.IGNORECASE) is not None
+
+
 def _without_reasoning(text: str) -> str:
     kept: list[str] = []
     start = position = 0

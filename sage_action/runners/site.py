@@ -3,7 +3,7 @@
 import re
 import threading
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from shlex import quote
@@ -87,13 +87,8 @@ class Site:
     def grading(self) -> Variant:
         return self.base._replace(role=GRADING)
 
-    def answer(
-        self, variant: Variant, command: str, question: str, env: Mapping[str, str]
-    ) -> tuple[Answered, bool]:
-        """Runs a command on one input, in a copy of the tree that no other call is using.
-
-        Also says whether the command changed any file there. The copy is put right, and serves again.
-        """
+    def answer(self, variant: Variant, command: str, question: str, env: Mapping[str, str]) -> Answered:
+        """Runs a command on one input, in a copy of the tree that no other call is using. It is put right afterwards."""
         shell = self.shell(variant)
         spare = self._trees[variant.role].spare_copies
         try:
@@ -106,12 +101,11 @@ class Site:
             f"cd {quote(str(copy))} || exit 127; {command}", question, env, self.settings.case_seconds
         )
         done = Answered(done.code, done.output.replace(f"{copy}/", ""), done.errors.replace(f"{copy}/", ""))
-        try:
-            changed = mirror(shell.tree, copy)
-        except (OSError, RecursionError):  # What the command left cannot be removed, so this copy is dropped.
-            return done, True
-        spare.append(copy)
-        return done, changed
+        # If what the command left cannot be removed, the copy is dropped.
+        with suppress(OSError, RecursionError):
+            mirror(shell.tree, copy)
+            spare.append(copy)
+        return done
 
     @contextmanager
     def bare_shell(self, folder: Path, env: Mapping[str, str]) -> Iterator[Shell]:

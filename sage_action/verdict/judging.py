@@ -106,7 +106,11 @@ def _doubts(items: list[Item], counts: Counts) -> list[str]:
     doubts = []
     known = len(items) - counts.unknown
     if known and not counts.wins and not counts.regressions:
-        outputs = [(item.base.output, item.head.output) for item in items if item.outcome != "unknown"]
+        outputs = [
+            (item.base.output, item.head.output)
+            for item in items
+            if item.outcome != "unknown" and "trigger" not in item.tags
+        ]
         if any(old for old, _ in outputs) and all(old == new for old, new in outputs):
             doubts.append(_IDENTICAL)
     if known and counts.both_fail == known:

@@ -25,7 +25,7 @@ def ask(url, timeout=60):
 
 @pytest.mark.parametrize("reason", ["stop", "STOP", "eos", "end_turn", None])
 def test_a_whole_answer(reason):
-    assert read(completion("<think>no</think>yes", reason).body).text == "yes"
+    assert read(completion("<think>no</think>yes", reason).body).text == "<think>no</think>yes"
 
 
 @pytest.mark.parametrize(

@@ -111,3 +111,20 @@ def test_repeats_that_an_early_stop_saved_are_not_called_flaky(tmp_path):
     result = repo.write({SKILL: skill(range(1, 7))}).sage("run", "--out", tmp_path / "out")
     page = (tmp_path / "out/comment.md").read_text("utf-8")
     assert result.code == 0 and "0/3 → 2/2" in page and "flaky" not in page
+
+
+@pytest.mark.parametrize("outage", ["echo 'API Error: 529 Overloaded'", "echo down >> agent.log"])
+def test_an_agents_outage_that_exits_0_is_unknown_and_not_stored(tmp_path, outage):
+    agent = f'if [ "$SAGE_CASE_ID" = "$DOWN" ]; then {outage}; exit 0; fi\n{AGENT}'
+    repo = case_project(tmp_path, files={"evals/agent.sh": agent, "evals/cases.jsonl": cases(2)})
+    repo.write({SKILL: GAIN})
+    assert [repo.run(DOWN=down).comparison["ledger"]["unknown"] for down in ("item-1", "")] == [1, 0]
+
+
+def test_a_reasoning_section_that_the_case_asks_for_is_graded(tmp_path):
+    files = {
+        "evals/agent.sh": 'cat "$SAGE_SKILL/SKILL.md"',
+        "evals/cases.jsonl": cases(1, expected="<reasoning>"),
+    }
+    repo = case_project(tmp_path, "grader: contains", files | {SKILL: "<reasoning>So.</reasoning>\nYes"})
+    assert repo.write({SKILL: "Yes"}).run().counts == (0, 1)
