@@ -15,7 +15,8 @@ from sage_action.evaluate.strategies.by_case import ByCase
 from sage_action.evaluate.strategies.examining import examine
 from sage_action.report import Comparison, Evidence, Item, Side
 from sage_action.verdict import batch, judging
-from sage_action.verdict.criteria import Criteria, Standing
+from sage_action.verdict.criteria import Criteria
+from sage_action.verdict.standing import Standing
 
 DOCS = Path(__file__).resolve().parents[1] / "docs"
 SIZES, FLAKY = (20, 50, 100, 400), (0.05, 0.15, 0.4)
@@ -51,7 +52,7 @@ class Drawn(ByCase):
     chances: Chances
     draw: Draw
 
-    def results(self, turn: Turn, suspects: Sequence[Suspect], *, pay: bool) -> Script[dict[Suspect, Side]]:
+    def results(self, turn: Turn, suspects: Sequence[Suspect]) -> Script[dict[Suspect, Side]]:
         yield from ()
         return {
             each: self.draw(self.rng, self.chances[int(each.id)][turn.role == "head"]) for each in suspects
@@ -69,12 +70,11 @@ def judge(
     base = base or [draw(rng, chance) for chance, _ in chances]
     pairs = zip(base, (draw(rng, chance) for _, chance in chances), strict=True)
     items = [Item(str(n), "unknown", *pair) for n, pair in enumerate(pairs)]
+    evidence = Evidence(name="simulated", policy=criteria.policy, attempt=criteria.attempt, items=items)
     if criteria.has_rounds:
         asking = Drawn(name="simulated", cases=[], criteria=criteria, rng=rng, chances=chances, draw=draw)
-        play(examine({"": Standing(items, criteria)}, asking), NotImplemented, {})
-    return judging.judge(
-        Evidence(name="simulated", policy=criteria.policy, attempt=criteria.attempt, items=items)
-    )
+        play(examine({"": Standing(evidence, criteria)}, asking), NotImplemented, {})
+    return judging.judge(evidence)
 
 
 def commits(policy: Policy, draw: Draw = once) -> Trial:

@@ -67,7 +67,7 @@ class Gate:
         lam: float = 1,
         alpha: float = 0.05,
         tau: float = 0.1,
-        mode: Literal["strict", "no-harm"] = "strict",
+        mode: Literal["strict", "fix", "no-harm"] = "strict",
         scoring: Literal["binary", "graded"] = "binary",
         dead_band: float = 0,
         test: Literal["binomial", "anytime"] = "binomial",

@@ -12,6 +12,7 @@ from sage_action.errors import Exit, SageError, gravest
 from sage_action.gate.betting import Rounds
 from sage_action.gate.check import Check
 from sage_action.gate.decision import Ruling
+from sage_action.gate.interval import Interval
 from sage_action.gate.ledger import Outcome, State
 from sage_action.gate.noise import Noise
 from sage_action.gate.recurrence import Fate, Round
@@ -43,6 +44,14 @@ class Side(Struct, frozen=True, gc=False, omit_defaults=True):
     cost: float | None = None
     seconds: float | None = None
     """`tokens`, `cost` and `seconds` are of one answer, as a mean over the repeats, also where it was stored."""
+    assertions: dict[str, State] | None = None
+    """Each assertion's state, with its repeats folded."""
+
+    def state_of(self, assertion: str | None) -> State:
+        """Gives the state of one assertion, or for None that of the whole item."""
+        if assertion is None:
+            return self.state
+        return (self.assertions or {}).get(assertion, "pass" if self.state == "pass" else "unknown")
 
     @property
     def loaded(self) -> bool | None:
@@ -57,8 +66,11 @@ class Side(Struct, frozen=True, gc=False, omit_defaults=True):
 
 
 class Claim(Struct, omit_defaults=True):
-    """The claim that the edit broke an item, with the fresh rounds that tested it."""
+    """The claim that the edit broke or fixed an item, with the fresh rounds that tested it."""
 
+    assertion: str | None = None
+    """None for the whole item."""
+    fix: bool = False
     rounds: Rounds = ()
     """The states on base and on head. Base is unknown in a round where it could not have mattered."""
     control: bool | None = None
@@ -66,7 +78,7 @@ class Claim(Struct, omit_defaults=True):
     fate: Fate = "pending"
 
 
-class Item(Struct, gc=False, omit_defaults=True):
+class Item(Struct, omit_defaults=True, gc=False):
     id: str
     outcome: Outcome
     base: Side
@@ -82,6 +94,10 @@ class Item(Struct, gc=False, omit_defaults=True):
     base_again: Side | None = None
     """Base's second run, where it failed the first."""
     claims: tuple[Claim, ...] = ()
+    confirmed: bool | None = None
+    """True if fresh rounds confirmed one of its claims, false if they gave up all of them, and otherwise null."""
+    edited: Side | None = None
+    """Head's result on the pull request's own form of a case that regressed."""
 
     @property
     def broken(self) -> bool:
@@ -212,6 +228,12 @@ class Evidence(Struct, frozen=True, kw_only=True):
     items: list[Item] = []
     new_cases: list[Item] = []
     """Cases that head adds, where they do not count. They are outside `items` and the ledger."""
+    held_out: bool = False
+    """The items are held-out cases, of which only the outcomes are kept."""
+    open_cases: list[Item] = []
+    """Beside held-out cases, the suite's own. They are outside the ledger."""
+    can_rerun: bool = True
+    """False for results that were given, whose repeats then serve as the rounds."""
 
     @property
     def version(self) -> tuple[str, str]:
@@ -251,6 +273,8 @@ class Comparison(Evidence, frozen=True):
     tags: list[Tag] = []
     """The greatest loss comes first."""
     region: Region | None = None
+    interval: Interval | None = None
+    """The gain in points, for a suite of 20 items or more that ran in full."""
 
     @property
     def excused(self) -> bool:

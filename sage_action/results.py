@@ -57,6 +57,8 @@ class Trial(Struct, gc=False, omit_defaults=True):
     unasked: Unasked | None = None
     activity: Activity | None = None
     seconds: float | None = None
+    assertions: dict[str, bool] | None = None
+    """Whether each assertion was met, by a name that is the same on both sides. They are never items."""
 
     @property
     def graded(self) -> bool:

@@ -98,7 +98,8 @@ def _joined(parts: list[tuple[Shard, Comparison]], jobs: Mapping[str, Job]) -> C
             usage[role].add(spent)
     items = _asked(each.items for each in comparisons)
     new_cases = _asked(each.new_cases for each in comparisons)
-    whole = replace(first, items=items, new_cases=new_cases, usage=usage)
+    open_cases = _asked(each.open_cases for each in comparisons)
+    whole = replace(first, items=items, new_cases=new_cases, open_cases=open_cases, usage=usage)
     if job := jobs.get(first.skill or ""):
         warnings = list(dict.fromkeys(first.warnings + job.warnings))
         whole = replace(

@@ -9,7 +9,7 @@ from msgspec import Struct, field
 from sage_action.config.cases import about
 from sage_action.gate.rule import Rule
 
-Mode = Literal["strict", "no-harm", "report"]
+Mode = Literal["strict", "fix", "no-harm", "report"]
 Scoring = Literal["binary", "graded"]
 
 _MOST_DECIMALS = 30
@@ -44,8 +44,10 @@ class Policy(Struct, frozen=True, forbid_unknown_fields=True):
             raise ValueError(
                 "'test: anytime' needs one pass in a fixed order, and 'confirm_regressions' re-runs items by their outcome"
             )
-        if self.scoring == "graded" and self.mode == "no-harm":
-            raise ValueError("'no-harm' bounds false blocks only for passes and fails, not for graded scores")
+        if self.scoring == "graded" and self.seeks_harm:
+            raise ValueError(
+                f"'{self.mode}' bounds false blocks only for passes and fails, not for graded scores"
+            )
 
     def _check_numbers(self) -> None:
         numbers = {"lambda": self.lam, "alpha": self.alpha, "tau": self.tau, "dead_band": self.dead_band}
@@ -62,6 +64,11 @@ class Policy(Struct, frozen=True, forbid_unknown_fields=True):
             raise ValueError(f"tau must be from 0 to 1, not {self.tau}")
         if not 0 <= self.dead_band < 1:
             raise ValueError(f"dead_band must be at least 0 and below 1, not {self.dead_band}")
+
+    @property
+    def seeks_harm(self) -> bool:
+        """Whether an edit can pass without a commit, once no harm is found."""
+        return self.mode in ("fix", "no-harm")
 
     @property
     def rule(self) -> Rule:

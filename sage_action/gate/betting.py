@@ -23,17 +23,27 @@ _HOPELESS = Fraction(1, 4)
 
 
 @lru_cache(maxsize=65536)
-def bet(rounds: Rounds, goal: Fraction, control: bool | None = None, *, cautious: bool = True) -> Status:
+def bet(
+    rounds: Rounds,
+    goal: Fraction,
+    control: bool | None = None,
+    *,
+    least_goal: Fraction | None = None,
+    cautious: bool = True,
+) -> Status:
     """Says whether the claim stands, is cleared, or needs more.
 
     An outage fails both sides. So a `cautious` bet gives up only in a round that the worse side passes, or after a
-    `control`: a case that passed before, asked again. That is None until it has been asked.
+    `control`: a case that passed before, asked again. That is None until it has been asked. Where the goal is
+    not known yet, the bet stands at its highest value, and is out of reach only at `least_goal`.
     """
     wealth, double_fails = Fraction(1), 0
     for number, (better, worse) in enumerate(rounds[:MOST_ROUNDS], 1):
         wealth *= _DISAGREES if better == "fail" else _AGREES
         wealth *= _DISAGREES if worse == "pass" else _AGREES
-        hopeless = wealth < _HOPELESS or wealth * _AGREES ** (2 * (MOST_ROUNDS - number)) < goal
+        hopeless = wealth < _HOPELESS or wealth * _AGREES ** (2 * (MOST_ROUNDS - number)) < (
+            least_goal or goal
+        )
         if hopeless and (worse == "pass" or not cautious):
             return "cleared"  # An unknown run counted for the claim, so it could not have changed this.
         if "unknown" in (better, worse):
@@ -41,6 +51,8 @@ def bet(rounds: Rounds, goal: Fraction, control: bool | None = None, *, cautious
         if wealth >= goal:
             return "stands"
         double_fails = double_fails + 1 if better == worse == "fail" else 0
+        if number == MOST_ROUNDS and not cautious:
+            return "cleared"
         if double_fails == _MOST_DOUBLE_FAILS or number == MOST_ROUNDS:
             return _given_up(rounds[:number], control)
     return "pending"

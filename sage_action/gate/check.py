@@ -1,4 +1,4 @@
-"""From a verdict to the check, under `no-harm` and `must_pass`. Both are this project's, not the paper's."""
+"""From a verdict to the check, under the modes and `must_pass`. These are this project's, not the paper's."""
 
 from collections.abc import Collection
 from fractions import Fraction
@@ -13,7 +13,18 @@ from sage_action.gate.recurrence import Fate
 from sage_action.gate.rule import Verdict
 
 Ground = Literal[
-    "verdict", "must_pass", "no_harm", "net_harm", "regression", "possible_harm", "nothing_measured"
+    "verdict",
+    "must_pass",
+    "no_harm",
+    "net_harm",
+    "regression",
+    "open_regression",
+    "possible_harm",
+    "fix",
+    "no_fix",
+    "possible_fix",
+    "nothing_measured",
+    "never_loaded",
 ]
 
 _EXITS = {"commit": Exit.PASSED, "abstain": Exit.BLOCKED, "undecided": Exit.UNDECIDED}
@@ -42,6 +53,26 @@ def no_harm(verdict: Verdict, ledger: Ledger, fates: Collection[Fate], alpha: Fr
     else:
         return Check(Exit.PASSED, "no_harm")
     return found if verdict == "abstain" else strict(verdict)
+
+
+def with_fix(harm: Check, verdict: Verdict, fixes: Collection[Fate]) -> Check:
+    """Narrows the check of `no-harm` to edits with a confirmed fix."""
+    if verdict == "commit" or harm.ground == "net_harm":
+        return harm
+    if "stands" in fixes:
+        return Check(Exit.PASSED, "fix") if harm.exit_code == Exit.PASSED else harm
+    if "unknown" in fixes:
+        return harm if harm.exit_code == Exit.BLOCKED else Check(Exit.UNDECIDED, "possible_fix")
+    return Check(Exit.BLOCKED, "no_fix") if verdict == "abstain" else strict(verdict)
+
+
+def with_open_cases(check: Check, fates: Collection[Fate]) -> Check:
+    """Beside held-out cases, the open ones can block only through a regression that stands."""
+    if check.exit_code == Exit.BLOCKED:
+        return check
+    if "stands" in fates:
+        return Check(Exit.BLOCKED, "open_regression")
+    return Check(Exit.UNDECIDED, "possible_harm") if "unknown" in fates and not check.exit_code else check
 
 
 def harms(tally: Tally, alpha: Fraction) -> bool:

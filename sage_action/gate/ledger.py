@@ -65,10 +65,6 @@ class Ledger(NamedTuple):
         return self.regressions + self.both_pass + self.pass_unknown
 
     @property
-    def has_a_pass(self) -> bool:
-        return self.surely_mastered + self.wins + self.unknown_pass > 0
-
-    @property
     def may_regress(self) -> int:
         return self.pass_unknown + self.unknown_fail + self.unknown_unknown
 

@@ -4,20 +4,18 @@ from sage_action.errors import ResultsError, on_side
 from sage_action.report import Evidence
 from sage_action.results import Run
 from sage_action.verdict.criteria import Criteria
-from sage_action.verdict.pairing import Repeats, align, by_provider, pair
+from sage_action.verdict.pairing import Repeats, align, by_provider, fold_side, pair
+from sage_action.verdict.standing import Standing
 
 _POSITIONAL = "These results name items only by position. The pairing is wrong if their order differs."
 
 
-def compare_runs(name: str, base: Run, head: Run, criteria: Criteria) -> list[Evidence]:
+def compare_runs(
+    name: str, base: Run, head: Run, criteria: Criteria, *, can_rerun: bool = False
+) -> list[Evidence]:
     """Pairs each provider's items apart, since pooling them would overstate the evidence."""
     require_usable(base, "base")
     require_usable(head, "head")
-    return pair_runs(name, base, head, criteria)
-
-
-def pair_runs(name: str, base: Run, head: Run, criteria: Criteria) -> list[Evidence]:
-    """Does what `compare_runs` does, but also for runs that have no usable result yet."""
     if base.metric and head.metric and base.metric != head.metric:
         raise ResultsError(
             f"Base is scored by '{base.metric}' and head by '{head.metric}'.",
@@ -57,9 +55,23 @@ def pair_runs(name: str, base: Run, head: Run, criteria: Criteria) -> list[Evide
             warnings=[*warnings, _POSITIONAL] if unsure else warnings,
             notes=notes + pairing_notes,
             items=items,
+            can_rerun=can_rerun,
         )
+        if criteria.bets and not can_rerun:
+            _use_repeats(Standing(evidence, criteria), old, new)
         found.append(evidence)
     return found
+
+
+def _use_repeats(standing: Standing, base: Repeats, head: Repeats) -> None:
+    """Takes the repeats that were given as the claims' rounds, since none can be run."""
+    standing.find_claims()
+    for inquiry in standing.inquiries:
+        for item, claim in inquiry.claims:
+            pairs = zip(base.get(item.id, ()), head.get(item.id, ()), strict=False)
+            states = [tuple(fold_side([trial]).state_of(claim.assertion) for trial in pair) for pair in pairs]
+            rounds = tuple((old, new) for old, new in states if "unknown" not in (old, new))
+            claim.rounds = rounds if len(rounds) > 1 else ()
 
 
 def require_usable(run: Run, side: str) -> None:

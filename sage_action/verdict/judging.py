@@ -6,10 +6,13 @@ from fractions import Fraction
 from sage_action.errors import Exit
 from sage_action.gate.check import harms, unseen_share
 from sage_action.gate.decision import certainty
+from sage_action.gate.interval import FEWEST_ITEMS, Interval, gain_interval
 from sage_action.gate.ledger import State
 from sage_action.gate.recurrence import Round, fate
 from sage_action.report import Comparison, Counts, Evidence, Harm, Item, Tag
-from sage_action.verdict.criteria import Criteria, Standing
+from sage_action.verdict.claims import has_a_pass
+from sage_action.verdict.criteria import Criteria
+from sage_action.verdict.standing import Standing
 
 _IDENTICAL = "Every recorded output is identical on both sides. The runner may not be loading the skill."
 _ALL_FAIL = (
@@ -17,6 +20,7 @@ _ALL_FAIL = (
 )
 
 
+_GRAVEST_FIRST = ("stands", "unknown", "pending", "cleared")
 _ROUNDS: dict[tuple[State, State], Round] = {
     ("pass", "fail"): "recurred",
     ("unknown", "fail"): "unknown",
@@ -27,9 +31,9 @@ _ROUNDS: dict[tuple[State, State], Round] = {
 def judge(evidence: Evidence) -> Comparison:
     """Works out everything that follows from the items. Given a comparison, it works that out again."""
     criteria, policy, items = Criteria.of(evidence), evidence.policy, evidence.items
-    standing = Standing(items, criteria)
-    standing.find_suspects()
-    if criteria.has_rounds:
+    standing = Standing(evidence, criteria)
+    standing.find_claims()
+    if standing.has_rounds:
         _settle_rounds(standing)
     decision = criteria.method.decide(items, standing.ledger, standing.first_rounds("stands"))
     check = standing.check(decision.verdict, "stands")
@@ -39,7 +43,7 @@ def judge(evidence: Evidence) -> Comparison:
     conditions = (decision.gain.holds, decision.evidence.holds, decision.cap.holds)
     given = {name: getattr(evidence, name) for name in Evidence.__struct_fields__}
     given["warnings"] = [text for text in evidence.warnings if text not in (_IDENTICAL, _ALL_FAIL)]
-    given["warnings"] += _doubts(items, counts)
+    given["warnings"] += _doubts([*items, *evidence.new_cases, *evidence.open_cases])
     return Comparison(
         verdict=decision.verdict,
         passed=exit_code == Exit.PASSED,
@@ -51,12 +55,13 @@ def judge(evidence: Evidence) -> Comparison:
         decision=decision,
         check=check,
         noise=criteria.method.own_noise(items),
-        harm=_harm(standing) if policy.mode == "no-harm" else None,
+        harm=_harm(standing) if policy.seeks_harm else None,
         awaits_rounds=policy.confirm_regressions
         and bool(evidence.usage)
         and conditions == (True, False, False),
         tags=_by_tag(items),
         region=criteria.method.region(standing.ledger, decision),
+        interval=_interval(counts) if policy.scoring == "binary" else None,
         **given,
     )
 
@@ -67,17 +72,32 @@ def _settle_rounds(standing: Standing) -> None:
     for item in standing.items:
         item.rounds = item.rounds[:needed]
         item.fate = fate(item.rounds, needed) if item.outcome == "regression" else None
-    if suspicions := standing.suspicions:
-        for item, claim in suspicions.claims:
-            item.fate = claim.fate = suspicions.fate(claim)
+    for inquiry in standing.inquiries:
+        for _, claim in inquiry.claims:
+            claim.fate = inquiry.fate(claim)
+    for item in {id(item): item for inquiry in standing.inquiries for item, _ in inquiry.claims}.values():
+        fates = {claim.fate for claim in item.claims}
+        item.confirmed = True if "stands" in fates else None
+        if fates == {"cleared"}:
+            item.confirmed = False
+        if suspicions := [claim for claim in item.claims if not claim.fix]:
+            gravest = min(suspicions, key=lambda claim: _GRAVEST_FIRST.index(claim.fate))
+            item.fate = gravest.fate
             if not standing.policy.confirm_regressions:
-                item.rounds = tuple(_ROUNDS.get(states, "cleared") for states in claim.rounds)
+                item.rounds = tuple(_ROUNDS.get(states, "cleared") for states in gravest.rounds)
+
+
+def _interval(counts: Counts) -> Interval | None:
+    items = counts.wins + counts.regressions + counts.both_pass + counts.both_fail
+    if counts.unknown or items < FEWEST_ITEMS:
+        return None
+    return gain_interval(counts.wins, counts.regressions, items)
 
 
 def _harm(standing: Standing) -> Harm:
     ledger, alpha = standing.ledger, Fraction(standing.policy.alpha)
     fates = standing.harm_fates("stands")
-    unchecked = standing.suspicions.unchecked if standing.suspicions else 0
+    unchecked = sum(inquiry.unchecked for inquiry in standing.harms)
     return Harm(
         no_net_harm=certainty(not harms(ledger.worst, alpha), not harms(ledger.hopeful(), alpha)),
         all_cleared=certainty(fates["cleared"] + unchecked == fates.total(), not fates["stands"]),
@@ -101,18 +121,21 @@ def _by_tag(items: list[Item]) -> list[Tag]:
     return sorted(tags, key=lambda tag: (not tag.collapsed, tag.head - tag.base, tag.name))
 
 
-def _doubts(items: list[Item], counts: Counts) -> list[str]:
+def _doubts(items: list[Item]) -> list[str]:
     """Looks for signs that the suite did not measure the edit."""
+    known = [item for item in items if item.outcome != "unknown"]
     doubts = []
-    known = len(items) - counts.unknown
-    if known and not counts.wins and not counts.regressions:
-        outputs = [
-            (item.base.output, item.head.output)
-            for item in items
-            if item.outcome != "unknown" and "trigger" not in item.tags
-        ]
-        if any(old for old, _ in outputs) and all(old == new for old, new in outputs):
-            doubts.append(_IDENTICAL)
-    if known and counts.both_fail == known:
+    answered = any(item.base.output and "trigger" not in item.tags for item in known)
+    if answered and all(map(_is_identical, known)):
+        doubts.append(_IDENTICAL)
+    if known and not any(
+        has_a_pass(item.base) or has_a_pass(item.head) or item.outcome != "both_fail" for item in known
+    ):
         doubts.append(_ALL_FAIL)
     return doubts
+
+
+def _is_identical(item: Item) -> bool:
+    base, head = item.base, item.head
+    same = (base.output, base.activity, base.assertions) == (head.output, head.activity, head.assertions)
+    return same and item.outcome in ("both_pass", "both_fail")

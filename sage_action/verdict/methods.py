@@ -82,7 +82,7 @@ class Method:
 
     def order(self, items: Sequence[Item], flipped: Collection[str]) -> CheapestProof | FixedOrder:
         """Chooses the order in which an early stop asks `items` on head."""
-        if self.policy.mode == "no-harm":  # It needs every item that could regress, and seldom another.
+        if self.policy.seeks_harm:  # It needs every item that could regress, and seldom another.
             return FixedOrder(item.id for item in sorted(items, key=lambda item: item.base.state == "fail"))
         return CheapestProof(self.rule, {item.id: item.base.state for item in items}, flipped)
 

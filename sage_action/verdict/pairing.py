@@ -117,6 +117,7 @@ def fold_side(trials: list[Trial], expected: int = 0) -> Side:
         return _ABSENT
     first = trials[0]
     bare = first.output is None and first.reason is None and first.score is None and first.tokens is None
+    bare = bare and not first.assertions
     if bare and len(trials) == 1 and expected <= 1 and first.status in _PLAIN:
         return _PLAIN[first.status]  # Shared, which matters at a million items.
     statuses = [trial.status for trial in trials]
@@ -132,7 +133,27 @@ def fold_side(trials: list[Trial], expected: int = 0) -> Side:
     output, activity = (shown or first).output, (shown or first).activity
     tokens, cost, seconds = (_mean_of(trials, name) for name in ("tokens", "cost", "seconds"))
     spent = (None if tokens is None else round(tokens), cost, seconds)
-    return Side(state, passes, runs, score, output, reason, unasked, activity, *spent)
+    return Side(
+        state,
+        passes,
+        runs,
+        score,
+        output,
+        reason,
+        unasked,
+        activity,
+        *spent,
+        _folded_assertions(trials, expected),
+    )
+
+
+def _folded_assertions(trials: list[Trial], expected: int) -> dict[str, State] | None:
+    recorded = [trial.assertions for trial in trials if trial.graded and trial.assertions]
+    folded: dict[str, State] = {}
+    for name in dict.fromkeys(name for each in recorded for name in each):
+        met = [each[name] for each in recorded if name in each]
+        folded[name] = fold(sum(met), len(met) - sum(met), max(len(trials), expected) - len(met))
+    return folded or None
 
 
 def _mean_of(trials: list[Trial], name: str) -> float | None:

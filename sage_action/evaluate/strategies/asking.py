@@ -41,6 +41,14 @@ class Asking(ABC):
                 lost = Side("unknown", reason=error.cause, unasked="over_budget")
             return dict.fromkeys(suspects, lost)
 
+    def is_unfinished(self, id: str) -> bool:
+        """Whether an early stop left some of the item's repeats on head unasked."""
+        return False
+
+    def ask_edited(self, found: list[Evidence]) -> Script[None]:
+        """Asks head for the pull request's own form of each case that regressed."""
+        yield from ()
+
     @abstractmethod
     def base_runs(self, runs: int) -> Script[list[Run]]:
         """Runs base alone, so many times over."""

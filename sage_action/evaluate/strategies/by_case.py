@@ -18,8 +18,8 @@ from sage_action.gate.anytime import position
 from sage_action.report import Evidence, Item, Side
 from sage_action.results import SIDES, Role, Run
 from sage_action.verdict.comparing import require_usable
-from sage_action.verdict.criteria import Standing
 from sage_action.verdict.pairing import by_id, fold_side, pair
+from sage_action.verdict.standing import Standing
 
 
 @dataclass(kw_only=True)
@@ -27,6 +27,11 @@ class ByCase(Asking):
     cases: list[Case]
     added: list[Case] = field(default_factory=list)
     """Cases that run on both sides, but do not count."""
+    open_cases: list[Case] = field(default_factory=list)
+    """The suite's own cases, where `cases` are held out."""
+    held_out: bool = False
+    edited: dict[str, Case] = field(default_factory=dict)
+    """The pull request's form of each case that it edits, by the id of base's. It has an id of its own."""
     flipped: Collection[str] = ()
     """The cases that changed under earlier edits."""
     calls_left: Callable[[], float] = lambda: inf
@@ -36,7 +41,7 @@ class ByCase(Asking):
 
     @cached_property
     def by_id(self) -> dict[str, Case]:
-        return {case.id: case for case in self.cases + self.added}
+        return {case.id: case for case in (*self.cases, *self.added, *self.open_cases, *self.edited.values())}
 
     @property
     def both(self) -> list[Turn]:
@@ -50,27 +55,35 @@ class ByCase(Asking):
 
     def first_pass(self, share: slice | None) -> Script[list[Evidence]]:
         """A shard does not stop early."""
-        cases, added = self.cases[share or slice(None)], self.added[share or slice(None)]
+        share_of = share or slice(None)
+        cases, beside = self.cases[share_of], self.added[share_of] + self.open_cases[share_of]
         if self.criteria.policy.must_pass:
             self.criteria.require_must_pass(self.items(self.cases))
         # A budget or an outage should not leave the cases under `must_pass` unknown.
         cases = sorted(cases, key=lambda case: not self.criteria.must_pass(case.id, case.tags))
-        yield from self.recall(self.both, cases + added)
+        yield from self.recall(self.both, cases + beside)
         self.stop_early &= not share
         if self.stop_early:
-            yield from self._until_settled(cases)
+            yield from self._until_settled(cases, beside)
             self._require_usable("head", share)
-        yield from self._both_sides(added if self.stop_early else cases + added, share)
-        items = self.items(self.cases, cases)
-        evidence = Evidence(
-            name=self.name,
-            policy=self.criteria.policy,
-            format="cases",
-            items=items,
-            new_cases=self.items(self.added, added),
-            stopped_early=any("stopped" in (item.base.unasked, item.head.unasked) for item in items),
-        )
-        return [evidence]
+        yield from self._both_sides(beside if self.stop_early else cases + beside, share)
+        return [self._evidence(cases + beside)]
+
+    def is_unfinished(self, id: str) -> bool:
+        return self.stop_early and bool(self.trials.missing(self.turn("head"), [self.by_id[id]]))
+
+    def ask_edited(self, found: list[Evidence]) -> Script[None]:
+        (evidence,) = found
+        items = [item for item in evidence.items + evidence.open_cases if item.id in self.edited]
+        regressed = [
+            item
+            for item in items
+            if item.outcome == "regression" or any(not claim.fix for claim in item.claims)
+        ]
+        suspects = [Suspect("", self.edited[item.id].id, None) for item in regressed]
+        heads = yield from self.again(self.turn("head"), suspects)
+        for item, head in zip(regressed, heads.values(), strict=True):
+            item.edited = head
 
     def results(self, turn: Turn, suspects: Sequence[Suspect]) -> Script[dict[Suspect, Side]]:
         cases = [self.by_id[suspect.id] for suspect in suspects]
@@ -112,6 +125,19 @@ class ByCase(Asking):
         base, head = (by_id(self.trials.run(turn, cases, elsewhere).trials) for turn in self.both)
         return pair(base, head)[0]
 
+    def _evidence(self, own: list[Case] | None = None) -> Evidence:
+        items = self.items(self.cases, own)
+        return Evidence(
+            name=self.name,
+            policy=self.criteria.policy,
+            format="cases",
+            items=items,
+            new_cases=self.items(self.added, own),
+            held_out=self.held_out,
+            open_cases=self.items(self.open_cases, own),
+            stopped_early=any("stopped" in (item.base.unasked, item.head.unasked) for item in items),
+        )
+
     def _both_sides(self, cases: list[Case], share: slice | None) -> Script[None]:
         """Asks in pairs where the sides may overlap, and otherwise in the batches that the budget can pair."""
         if self.overlap:
@@ -134,16 +160,20 @@ class ByCase(Asking):
             rest = rest[affordable:]
         yield cases
 
-    def _until_settled(self, cases: list[Case]) -> Script[None]:
+    def _until_settled(self, cases: list[Case], beside: list[Case]) -> Script[None]:
         """Asks base in full, unless the store settles the check, and then head for as long as it can matter."""
-        standing, base = Standing(self.items(self.cases), self.criteria), self.turn("base")
+        standing, base = Standing(self._evidence(), self.criteria), self.turn("base")
         if not standing.settled and self.trials.missing(base, cases):
             if self._cost([base], cases) < self.calls_left():
                 yield Sweep(self.trials, [base], cases)
                 self._require_usable("base", None)
             else:  # Base alone would use up the budget, and pair nothing.
                 yield from self._both_sides(cases, None)
-            standing = Standing(self.items(self.cases), self.criteria)
+            standing = Standing(self._evidence(), self.criteria)
+        if beside and standing.has_rounds and not standing.settled:  # These cases can change the check.
+            for turn in self.both:
+                yield Sweep(self.trials, [turn], beside)
+            standing = Standing(self._evidence(), self.criteria)
         stop = EarlyStop(self.trials, self.turn("head"), self.by_id, standing, self.flipped)
         yield stop
         while stop.waits_on_rounds:

@@ -11,8 +11,8 @@ from sage_action.evaluate.strategies.asks import Ask, Forget, Script, Suspect, T
 from sage_action.report import Evidence, Side
 from sage_action.results import SIDES, UNASKED, Role, Run, Trial
 from sage_action.verdict.comparing import compare_runs
-from sage_action.verdict.criteria import Standing
 from sage_action.verdict.pairing import fold_side, join_repeats
+from sage_action.verdict.standing import Standing
 
 
 @dataclass(kw_only=True)
@@ -108,7 +108,7 @@ class ByRun(Asking):
             Trial(trial.id, "error", trial.repeat, reason=why, provider=trial.provider, unasked="stopped")
             for trial in base.trials
         ]
-        found = compare_runs(self.name, base, replace(base, trials=unasked), self.criteria)
+        found = compare_runs(self.name, base, replace(base, trials=unasked), self.criteria, can_rerun=True)
         return [replace(each, stopped_early=True) for each in found]
 
     def _complete(self, turns: Sequence[Turn]) -> Script[None]:
@@ -119,10 +119,10 @@ class ByRun(Asking):
 
     def _paired(self) -> list[Evidence]:
         base, head = (self._joined(self.turn(role)) for role in SIDES)
-        return compare_runs(self.name, base, head, self.criteria)
+        return compare_runs(self.name, base, head, self.criteria, can_rerun=True)
 
     def _outlooks(self, found: list[Evidence]) -> list[Exit]:
-        return [Standing(each.items, self.criteria).outlook() for each in found]
+        return [Standing(each, self.criteria).outlook() for each in found]
 
 
 def _whole_runs(turn: Turn) -> list[Ask]:

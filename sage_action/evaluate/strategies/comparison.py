@@ -9,7 +9,7 @@ from sage_action.evaluate.strategies.examining import examine, suspect_of
 from sage_action.gate.anytime import position
 from sage_action.report import Evidence, Item, Side
 from sage_action.results import Role
-from sage_action.verdict.criteria import Standing
+from sage_action.verdict.standing import Standing
 
 _STALE = {
     "base": "Asked again, base passed most of the wins that were checked. So it was run afresh, and judged on that.",
@@ -39,14 +39,15 @@ def compare(asking: Asking, share: slice | None = None) -> Script[list[Evidence]
             lost = Side("unknown", reason=f"The recheck of the wins gave no result: {unknown[0].reason}")
             for item in wins.values():
                 setattr(item, role, replace(lost, output=getattr(item, role).output))
+    yield from asking.ask_edited(found)
     return [replace(each, warnings=each.warnings + rechecks + warnings) for each in found]
 
 
 def _examined(asking: Asking, share: slice | None) -> Script[tuple[list[Evidence], list[str]]]:
     found = yield from asking.first_pass(share)
-    if not asking.criteria.has_rounds:
+    if not asking.criteria.has_rounds and not any(each.open_cases for each in found):
         return found, []
-    standings = {each.provider: Standing(each.items, asking.criteria) for each in found}
+    standings = {each.provider: Standing(each, asking.criteria) for each in found}
     return found, (yield from examine(standings, asking, partial=_is_partial(found)))
 
 
@@ -59,8 +60,8 @@ def _passing_wins(asking: Asking, found: list[Evidence]) -> dict[Suspect, Item]:
     wins: dict[Suspect, Item] = {}
     partial = _is_partial(found)
     for each in found:
-        standing = Standing(each.items, asking.criteria)
-        standing.find_suspects()
+        standing = Standing(each, asking.criteria)
+        standing.find_claims()
         if not partial and standing.outlook("stands") != Exit.PASSED:
             return {}
         if partial or standing.verdict("stands") == "commit":

@@ -7,9 +7,9 @@ from sage_action.cases.case import Case
 from sage_action.errors import Exit
 from sage_action.evaluate.strategies.asks import Ask, Turn
 from sage_action.evaluate.strategies.trials import Trials
-from sage_action.report import Side
 from sage_action.results import Role, Run
-from sage_action.verdict.criteria import Standing
+from sage_action.verdict.pairing import fold_side
+from sage_action.verdict.standing import Standing
 
 
 class EarlyStop:
@@ -49,12 +49,12 @@ class EarlyStop:
     def record(self, ask: Ask, run: Run) -> None:
         self._trials.add(ask, run)
         self.wanted["head"] -= 1
-        state = self._trials.state(self._turn, ask.case)
-        if state == "unknown":
+        head = fold_side(self._trials.run(self._turn, [self._cases[ask.case]]).trials)
+        if head.state == "unknown":
             self._urgent.append(ask.case)
         else:
-            self._standing.record(self._open[ask.case], Side(state))
-            self._order.record(ask.case, state)
+            self._standing.record(self._open[ask.case], head)
+            self._order.record(ask.case, head.state)
 
     def _missing(self, id: str) -> list[Ask]:
         return self._trials.missing(self._turn, [self._cases[id]])

@@ -8,9 +8,10 @@ from typing import NamedTuple
 from sage_action.evaluate.strategies.asking import Asking
 from sage_action.evaluate.strategies.asks import Ask, Script, Suspect
 from sage_action.gate.betting import Status
+from sage_action.gate.ledger import State
 from sage_action.report import Claim, Item, Side
 
-_UNASKED, _FAILED = Side("unknown"), Side("fail", 0, 1)
+_UNASKED = Side("unknown")
 _CONTROLS = 8
 _OUTAGE = "The rounds failed on both sides, as they would in an outage. They are not stored."
 
@@ -21,6 +22,8 @@ class Wager(NamedTuple):
     suspect: Suspect
     claim: Claim
     test: Callable[[Claim], Status]
+    read: Callable[[Side, Side], tuple[State, State]]
+    """Gives the states that a round's results on base and head have for the claim."""
     others: Sequence[Item]
     """The items among which to find a control."""
 
@@ -41,7 +44,7 @@ def run_rounds(asking: Asking, open_wagers: Callable[[], list[Wager]]) -> Script
             for wager in doubted:
                 wager.claim.control = passed
         for wager in wagers:
-            if wager.status == "unknown" and ("fail", "fail") in wager.claim.rounds:
+            if wager.status == "unknown" and not wager.claim.fix and ("fail", "fail") in wager.claim.rounds:
                 faults.append(_OUTAGE)
                 yield from asking.forget(_double_fails(asking, wager))
     return [f"A fresh round gave no result: {fault}" for fault in list(dict.fromkeys(faults))[:3]]
@@ -49,35 +52,58 @@ def run_rounds(asking: Asking, open_wagers: Callable[[], list[Wager]]) -> Script
 
 def _round(asking: Asking, number: int, wagers: list[Wager]) -> Script[list[str]]:
     """Runs head, and then base where its result could matter."""
-    states = asking.criteria.method.states
     heads = yield from asking.again(asking.turn("head", number), _suspects(wagers))
     for wager in wagers:
-        wager.claim.rounds += (states(_UNASKED, heads[wager.suspect]),)
+        wager.claim.rounds += (wager.read(_UNASKED, heads[wager.suspect]),)
     open_ = [each for each in wagers if each.status != "cleared" and each.claim.rounds[-1][1] != "unknown"]
     bases = yield from asking.again(asking.turn("base", number), _suspects(open_))
     for wager in open_:
-        wager.claim.rounds = (*wager.claim.rounds[:-1], states(bases[wager.suspect], heads[wager.suspect]))
-    lost = (side for side in (*heads.values(), *bases.values()) if states(side, side)[1] == "unknown")
+        wager.claim.rounds = (
+            *wager.claim.rounds[:-1],
+            wager.read(bases[wager.suspect], heads[wager.suspect]),
+        )
+    lost = (side for side in (*heads.values(), *bases.values()) if side.state == "unknown")
     return [side.reason or "No reason was recorded." for side in lost]
 
 
 def _control(asking: Asking, doubted: list[Wager]) -> Script[bool]:
     """Finds out whether anything can pass just now, by asking base for what it passed before."""
-    first, states = doubted[0], asking.criteria.method.states
-    passed = [item for item in first.others if item.base.state == "pass"]
-    passed.sort(key=lambda item: item.head.state != "pass")
-    controls = [Suspect(first.suspect.provider, item.id, item.input) for item in passed] or [first.suspect]
+    first = doubted[0]
+    passed = [item for item in first.others if _merit(item.base)]
+    passed.sort(key=lambda item: _merit(item.base) + _merit(item.head), reverse=True)
+    controls = [(Suspect(first.suspect.provider, item.id, item.input), item.base) for item in passed]
+    controls = controls or [(first.suspect, Side("pass"))]
     rounds = len(first.claim.rounds)
     purpose = f"control {rounds} {sha256(repr(_suspects(doubted)).encode()).hexdigest()}"
     asked = []
-    for number, control in enumerate(islice(cycle(controls), _CONTROLS), rounds + 1):
+    for number, (control, before) in enumerate(islice(cycle(controls), _CONTROLS), rounds + 1):
         turn = asking.turn("base", number, purpose, once=True)
         side = (yield from asking.again(turn, [control]))[control]
-        if states(side, _FAILED)[0] == "pass":
+        if _passes_again(side, before) or _scores(asking, side):
             return True
         asked += asking.asks_for(turn, control)
     yield from asking.forget(asked)
     return False
+
+
+def _merit(side: Side) -> float:
+    """Gives the share of an item that a side passed."""
+    states = list((side.assertions or {}).values())
+    if side.state == "pass" or not states:
+        return float(side.state == "pass")
+    return states.count("pass") / len(states)
+
+
+def _passes_again(side: Side, before: Side) -> bool:
+    """Whether the whole case passes, or else most of the assertions that passed `before`."""
+    met = [name for name, state in (before.assertions or {}).items() if state == "pass"]
+    again = sum(side.state_of(name) == "pass" for name in met)
+    return side.state == "pass" or 2 * again > len(met)
+
+
+def _scores(asking: Asking, side: Side) -> bool:
+    """Whether the method takes the result for more than a failure, as it does any graded score above 0."""
+    return asking.criteria.method.states(side, Side("fail", 0, 1))[0] == "pass"
 
 
 def _double_fails(asking: Asking, wager: Wager) -> list[Ask]:
