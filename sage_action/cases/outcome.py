@@ -60,6 +60,8 @@ def trial_of(case: Case, repeat: int, transcript: Transcript, grades: list[Grade
         trial = case.trial(repeat, "error", reason=mask(reason))
     else:
         trial = case.trial(repeat, "fail", score, reason=mask(_reasons(faults)) or None)
+    if trial.graded and len(grades) > 1:
+        trial.assertions = {mask(grade.name): grade.score == 1 for grade in grades if grade.state == "graded"}
     return with_transcript(trial, transcript, site.machine.masker)
 
 

@@ -70,7 +70,7 @@ class CaseSuite(Suite):
 
     def compare(self, share: slice | None) -> Script[list[Evidence]]:
         needed, size = self.job.criteria.method.clean_wins, len(self._loaded.counted)
-        if size < needed and self.settings.policy.mode != "no-harm":
+        if size < needed and not self.settings.policy.seeks_harm:
             self.context.machine.log(
                 f"{self.job.name}: no edit can commit, which takes {needed} wins; the suite has {size}."
             )
@@ -202,7 +202,7 @@ class CaseSuite(Suite):
         return self.grading.grades(answer, stored, allowance, every=every)
 
     def _graded(self, ask: Ask, transcript: Transcript, allowance: Allowance | None) -> Run:
-        grades = self.grades(ask, transcript, allowance)
+        grades = self.grades(ask, transcript, allowance, every=self.settings.policy.seeks_harm)
         trial = trial_of(self._cases[ask.case], ask.repeat, transcript, grades, self.site)
         return Run([trial], made=transcript.made)
 
