@@ -7,7 +7,7 @@ from decimal import Decimal
 from multiprocessing import Pool
 from pathlib import Path
 
-from benchmarks import evolution
+from benchmarks import evolution, modes
 from benchmarks.simulated import Chances, draw_items, play
 from sage_action.config.policy import Policy
 from sage_action.evaluate.strategies.asks import Script, Suspect, Turn
@@ -20,8 +20,8 @@ from sage_action.verdict.standing import Standing
 
 DOCS = Path(__file__).resolve().parents[1] / "docs"
 SIZES, FLAKY = (20, 50, 100, 400), (0.05, 0.15, 0.4)
-TRIALS, FAMILY = 4000, 5
-NO_CAP, NO_HARM = Decimal(1), Policy(mode="no-harm")
+TRIALS, MODE_TRIALS, FAMILY = 4000, 1000, 5
+NO_CAP = Decimal(1)
 SIDES = {True: Side("pass", 1, 1), False: Side("fail", 0, 1)}
 
 Draw = Callable[[random.Random, float], Side]
@@ -96,14 +96,6 @@ def some_candidate_commits(rng: random.Random, n: int, flaky: float) -> bool:
     )
 
 
-def blocked(broken: int) -> Trial:
-    def trial(rng: random.Random, n: int, flaky: float) -> bool:
-        chances = [(0.5, 0.5)] * (n - broken) if flaky == 1 else draw_items(rng, n - broken, flaky)
-        return not judge(rng, [(1, 0)] * broken + chances, Criteria(NO_HARM)).passed
-
-    return trial
-
-
 GRADED = Policy(tau=NO_CAP, scoring="graded")
 FALSE_COMMITS = {
     "The naive gate, for comparison": commits(Policy(alpha=Decimal(1), tau=NO_CAP)),
@@ -116,11 +108,10 @@ FALSE_COMMITS = {
     f"`spend_alpha`, any of {FAMILY} attempts, no cap": some_attempt_commits,
     f"A batch, any of {FAMILY} candidates, no cap": some_candidate_commits,
 }
-BLOCKS = {"A neutral edit": blocked(0), "One stable item broken": blocked(1)}
 
 
 def rate(title: str, n: int, flaky: float) -> float:
-    rng, trial = random.Random(f"{title} {n} {flaky}"), (FALSE_COMMITS | BLOCKS)[title]
+    rng, trial = random.Random(f"{title} {n} {flaky}"), FALSE_COMMITS[title]
     return 100 * sum(trial(rng, n, flaky) for _ in range(TRIALS)) / TRIALS
 
 
@@ -136,12 +127,19 @@ def table(titles: list[str], shares: tuple[float, ...], pool: Pool) -> str:
 def main() -> None:
     with Pool() as pool:
         false_commits = table(list(FALSE_COMMITS), FLAKY, pool)
-        blocks = table(list(BLOCKS), (0, *FLAKY, 1), pool)
+        edits = modes.table(pool, MODE_TRIALS)
         loops = dict(zip(evolution.CELLS, pool.starmap(evolution.simulate, evolution.CELLS, 1), strict=True))
     (DOCS / "evolution.svg").write_text(evolution.plot(loops), "utf-8")
+    coverage = " and ".join(f"{modes.least_coverage(items):.1f}% at {items} items" for items in (20, 100))
+    print(f"The interval covers the true gain at least {coverage}.")
     page = Path(__file__).with_name("figures.md.in").read_text("utf-8")
     filled = page.format(
-        trials=TRIALS, false_commits=false_commits, blocks=blocks, evolution=evolution.table(loops)
+        trials=TRIALS,
+        false_commits=false_commits,
+        mode_trials=MODE_TRIALS,
+        modes=edits,
+        coverage=coverage,
+        evolution=evolution.table(loops),
     )
     (DOCS / "figures.md").write_text(filled, "utf-8")
 
