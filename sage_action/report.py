@@ -126,6 +126,13 @@ class Spent(NamedTuple):
     seconds: float | None
 
 
+class Size(Struct, frozen=True):
+    """A skill's text files, taken together."""
+
+    lines: Annotated[int, Meta(ge=0)]
+    bytes: Annotated[int, Meta(ge=0)]
+
+
 class Counts(Struct):
     wins: int
     regressions: int
@@ -223,6 +230,8 @@ class Evidence(Struct, frozen=True, kw_only=True):
     """
     diff: str | None = None
     """The edit to the skill, in unified format."""
+    size: dict[Role, Size] = {}
+    """The skill's size on each side. Empty for result files."""
     usage: dict[Role, Usage] = {}
     stopped_early: bool = False
     items: list[Item] = []

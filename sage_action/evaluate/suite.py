@@ -14,6 +14,7 @@ from sage_action.evaluate.strategies.comparison import compare
 from sage_action.outputs import Estimate
 from sage_action.plan.diff import skill_diff
 from sage_action.plan.plan import Job
+from sage_action.plan.size import skill_size
 from sage_action.report import Evidence, Usage
 from sage_action.results import SIDES, Run
 from sage_action.runners.site import Site
@@ -69,6 +70,7 @@ class Suite(ABC):
                 self.usage[role].stopped_early = self.asking.saved_by_stopping(role)
         job = self.job
         diff = skill_diff(job, self.context.machine.repository)
+        size = {role: skill_size(job.variant(role), self.context.machine.repository) for role in SIDES}
         return [
             msgspec.structs.replace(
                 each,
@@ -78,6 +80,7 @@ class Suite(ABC):
                 skill_file=job.skill_file,
                 content=job.digest,
                 diff=diff,
+                size=size,
                 notes=job.notes + each.notes,
                 warnings=[*job.warnings, *each.warnings, *filter(None, [self.store.loss])],
                 usage=self.usage if each is found[0] else {},
