@@ -34,8 +34,9 @@ def bet(
     """Says whether the claim stands, is cleared, or needs more.
 
     An outage fails both sides. So a `cautious` bet gives up only in a round that the worse side passes, or after a
-    `control`: a case that passed before, asked again. That is None until it has been asked. Where the goal is
-    not known yet, the bet stands at its highest value, and is out of reach only at `least_goal`.
+    `control`: a case that passed before, asked again. That is None until it has been asked. It comes before the
+    last double fail of a row, which then cannot be from an outage that ended just as the control was asked.
+    Where the goal is not known yet, the bet stands at its highest value, and is out of reach only at `least_goal`.
     """
     wealth, double_fails = Fraction(1), 0
     for number, (better, worse) in enumerate(rounds[:MOST_ROUNDS], 1):
@@ -55,23 +56,29 @@ def bet(
             return "cleared"
         if double_fails == _MOST_DOUBLE_FAILS or number == MOST_ROUNDS:
             return _given_up(rounds[:number], control)
+        if double_fails == _MOST_DOUBLE_FAILS - 1 and not control:
+            return _without_a_pass(control)
     return "pending"
 
 
 def recurs(rounds: Rounds, control: bool | None = None) -> Status:
     """Takes the first round that tells the two sides apart, or that the worse one passes."""
-    for better, worse in rounds[:_MOST_DOUBLE_FAILS]:
+    for number, (better, worse) in enumerate(rounds[:_MOST_DOUBLE_FAILS], 1):
         if worse == "pass":
             return "cleared"
         if (better, worse) != ("fail", "fail"):
             return "stands" if (better, worse) == ("pass", "fail") else "unknown"
-    return _given_up(rounds, control) if len(rounds) >= _MOST_DOUBLE_FAILS else "pending"
+        if number == _MOST_DOUBLE_FAILS - 1 and not control:
+            return _without_a_pass(control)
+    return "cleared" if len(rounds) >= _MOST_DOUBLE_FAILS else "pending"
 
 
 def _given_up(rounds: Rounds, control: bool | None) -> Status:
     never_passed = all(worse == "fail" for _, worse in rounds)
     if never_passed and 2 * rounds.count(("pass", "fail")) >= len(rounds):
         return "unknown"  # A short outage can put the goal out of reach of a real difference.
-    if control is None:
-        return "needs_control"
-    return "cleared" if control else "unknown"
+    return "cleared" if control else _without_a_pass(control)
+
+
+def _without_a_pass(control: bool | None) -> Status:
+    return "needs_control" if control is None else "unknown"

@@ -85,6 +85,10 @@ def has_a_pass(side: Side | None) -> bool:
     return side is not None and (side.state == "pass" or "pass" in (side.assertions or {}).values())
 
 
+def passes_all(side: Side) -> bool:
+    return side.state == "pass" and all(state == "pass" for state in (side.assertions or {}).values())
+
+
 def _only_first_passes(first: State, second: State) -> bool | None:
     if first == "fail" or second == "pass":
         return False

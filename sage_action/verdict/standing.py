@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from fractions import Fraction
+from functools import cached_property
 from itertools import chain
 
 from sage_action.errors import Exit
@@ -11,7 +12,7 @@ from sage_action.gate.ledger import Ledger, cell
 from sage_action.gate.recurrence import Fate, Round, fate, rounds_needed
 from sage_action.gate.rule import Verdict
 from sage_action.report import Evidence, Item, Side
-from sage_action.verdict.claims import Fixes, Inquiry, has_a_pass
+from sage_action.verdict.claims import Fixes, Inquiry, has_a_pass, passes_all
 from sage_action.verdict.criteria import Criteria
 from sage_action.verdict.methods import Rounds, method_of
 
@@ -117,8 +118,8 @@ class Standing:
         if self.policy.seeks_harm:
             check = no_harm(verdict, self.ledger, self.harm_fates(pending), Fraction(self.policy.alpha))
         if self.policy.mode == "fix":
-            fixes = [self.fixes] if self.fixes else []
-            check = with_fix(check, verdict, self._fates(fixes, _FOR_A_FIX.get(pending, pending)))
+            fixes = self._fates([self.fixes] if self.fixes else [], _FOR_A_FIX.get(pending, pending))
+            check = with_fix(check, verdict, fixes if self._has_room_to_fix else ())
         if check.ground in ("no_harm", "fix") and not self._measured:
             check = Check(Exit.UNDECIDED, "nothing_measured")
         elif check.ground in ("no_harm", "fix") and self._never_loaded:
@@ -134,6 +135,10 @@ class Standing:
     @property
     def settled(self) -> bool:
         return self.outlook() != Exit.UNDECIDED
+
+    @cached_property
+    def _has_room_to_fix(self) -> bool:
+        return bool(self.evidence.new_cases) or not all(passes_all(item.base) for item in self.items)
 
     def _fates(self, inquiries: Sequence[Inquiry], pending: Fate) -> Counter[Fate]:
         if not self._has_claims:

@@ -87,8 +87,9 @@ def test_shards_run_the_rounds_of_one_run(tmp_path):
     )
     for n in "12":
         repo.write({SKILL: LOSES_ONE}).sage("run", "--shard", f"{n}/2", "--out", tmp_path / "shards" / n)
-    # A shard allows for the other's ten cases being suspects too.
-    assert "in 6 fresh rounds out of 6" in sage("merge", "shards", cwd=tmp_path).stdout
+    # A shard allows for the other's ten cases, and their assertions, being suspects too.
+    merged = sage("merge", "shards", "--json", cwd=tmp_path)
+    assert (merged.code, merged.comparison["items"][0]["rounds"]) == (1, ["recurred"] * 9)
 
 
 def test_must_pass_blocks_a_commit_and_is_asked_first(tmp_path):

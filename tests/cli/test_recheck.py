@@ -132,7 +132,7 @@ def test_a_suite_that_measured_nothing_does_not_pass(tmp_path, make):
     assert (result.code, result.comparison["check"]["ground"]) == (3, "nothing_measured")
 
 
-@pytest.mark.parametrize(("act", "state"), [(":", "unknown"), ("echo > made.txt", "fail")])
+@pytest.mark.parametrize(("act", "state"), [(":", "unknown"), ('echo > "$SAGE_WORKSPACE/made.txt"', "fail")])
 def test_an_empty_reply_is_an_answer_only_if_the_agent_did_something(tmp_path, act, state):
     agent = f'if [ "$SAGE_CASE_ID" = item-1 ]; then {act}; exit; fi\n{AGENT}'
     repo = case_project(tmp_path, files={"evals/agent.sh": agent}).write({SKILL: skill(range(1, 9))})

@@ -143,6 +143,12 @@ def test_rounds_that_were_put_down_to_an_outage_are_not_cleared_by_a_later_contr
     assert [each.check.ground for each in found] == ["regression"] * 2
 
 
+@pytest.mark.parametrize("seed", [34, 129, 769, 1040, 1465])
+def test_an_outage_that_ends_as_the_control_is_asked_clears_nothing(seed):
+    _, found = harmful_edit(seed)
+    assert [each.passed for each in found] == [False] * 2
+
+
 def test_the_recheck_adds_three_calls_to_a_true_gain_and_none_to_a_rerun():
     for seed in range(60):
         comparison, extra, again = true_gain(seed)

@@ -6,16 +6,20 @@ from copy import copy
 from decimal import Decimal
 
 import pytest
+from msgspec.structs import replace
 
 from sage_action.config.policy import Policy
 from sage_action.errors import Exit
 from sage_action.report import Evidence, Item, Side
-from sage_action.verdict.criteria import Criteria, Standing
+from sage_action.verdict.criteria import Criteria
 from sage_action.verdict.judging import judge
+from sage_action.verdict.standing import Standing
 
 POLICIES = [
     {},
     {"mode": "no-harm"},
+    {"mode": "no-harm", "rules": 1},
+    {"mode": "fix"},
     {"confirm_regressions": True},
     {"test": "anytime"},
     {"test": "anytime", "mode": "no-harm"},
@@ -46,7 +50,8 @@ def changes(rng, standing):
 def summary(standing):
     needed = standing.rounds_needed
     by_fate = [
-        (standing.fates(needed, fate), standing.outlook(fate)) for fate in ("unknown", "cleared", "stands")
+        (standing.first_rounds(fate), standing.harm_fates(fate), standing.outlook(fate))
+        for fate in ("unknown", "cleared", "stands")
     ]
     return standing.ledger, needed, by_fate, [item.outcome for item in standing.items]
 
@@ -54,17 +59,20 @@ def summary(standing):
 @pytest.mark.parametrize("keys", POLICIES, ids=str)
 def test_running_counts_and_outlook_equal_fresh_ones(keys):
     rng, endings = random.Random(str(keys)), Counter()
+    keys = dict(keys)
+    rules = keys.pop("rules", 2)
     for _ in range(16):
         alpha, tau = Decimal(rng.choice(["0.05", "0.3", "1"])), Decimal(rng.choice(["0", "0.2", "1"]))
         policy = Policy(alpha=alpha, tau=tau, must_pass=rng.choice([(), (), ("0",)]), **keys)
         bases = [UNKNOWN if rng.random() < 0.05 else draw_side(rng, 0.4) for _ in range(rng.randrange(1, 14))]
         items = [Item(str(n), "unknown", base, UNKNOWN) for n, base in enumerate(bases)]
-        standing = Standing(items, Criteria(policy))
+        evidence = Evidence(name="", policy=policy, rules=rules, items=items)
+        standing = Standing(evidence, Criteria.of(evidence))
         for _ in changes(rng, standing):
-            fresh = Standing([copy(item) for item in items], Criteria(policy))
+            fresh = Standing(replace(evidence, items=list(map(copy, items))), Criteria.of(evidence))
             assert summary(standing) == summary(fresh), (policy, items)
-        standing.find_suspects()
+        standing.find_claims()
         outlook = standing.outlook("stands")
-        assert outlook == judge(Evidence(name="", policy=policy, items=items)).exit_code, (policy, items)
+        assert outlook == judge(evidence).exit_code, (policy, items)
         endings[outlook] += 1
     assert {Exit.PASSED, Exit.BLOCKED} <= endings.keys()

@@ -60,7 +60,9 @@ def test_one_lucky_round_does_not_clear_a_claim():
 
 @pytest.mark.parametrize("test", [lambda *args: bet(args[0], GOAL, *args[1:]), recurs], ids=["bet", "recurs"])
 def test_rounds_that_fail_on_both_sides_need_a_control(test):
-    assert test((BOTH_FAIL,) * 5) == "pending"
+    assert test((BOTH_FAIL,) * 4) == "pending"
+    found = [test((BOTH_FAIL,) * 5, control) for control in (None, True, False)]
+    assert found == ["needs_control", "pending", "unknown"]
     found = [test((BOTH_FAIL,) * 6, control) for control in (None, True, False)]
     assert found == ["needs_control", "cleared", "unknown"]
 

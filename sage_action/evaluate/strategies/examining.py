@@ -32,6 +32,7 @@ def examine(standings: Mapping[str, Standing], asking: Asking, *, partial: bool 
             lambda item: policy.mode == "fix" or len(item.base.assertions or ()) > 1
         )
     if policy.mode == "fix":  # Without a fix, nothing else matters.
+        examination.find_claims()
         warnings += yield from run_rounds(asking, examination.open_fixes)
     warnings += yield from examination.second_runs()
     warnings += yield from run_rounds(asking, examination.open_suspicions)
@@ -46,9 +47,16 @@ class _Examination:
     def __init__(self, standings: Mapping[str, Standing], asking: Asking, partial: bool) -> None:
         self._standings, self._asking, self._partial = standings, asking, partial
 
+    def find_claims(self) -> None:
+        for standing in self._standings.values():
+            standing.find_claims()
+
     def recurrences(self) -> Script[list[str]]:
         """Finds which regressions recur, and so count toward ρ."""
         found = []
+        for standing in self._standings.values():
+            if not any(self._asking.is_unfinished(item.id) for item in standing.items):
+                standing.find_claims()  # With no fix to confirm, `fix` may already be lost.
         for provider, standing in self._mattering().items():
             for item in standing.items:
                 if item.outcome == "regression" and not item.rounds:
@@ -64,13 +72,13 @@ class _Examination:
         return warnings
 
     def finish_head(self, is_needed: Callable[[Item], bool]) -> Script[None]:
-        """Asks head for what an early stop left out, where that could hold a claim."""
+        """Asks head for what an early stop left out, where that could hold a claim or the only pass."""
         for provider, standing in self._standings.items():
             if standing.outlook("cleared") != Exit.PASSED or standing.verdict("stands") == "commit":
                 continue
-            items = [
-                item for item in standing.items if self._asking.is_unfinished(item.id) and is_needed(item)
-            ]
+            items = [item for item in standing.items if self._asking.is_unfinished(item.id)]
+            if standing.ledger.surely_mastered:
+                items = list(filter(is_needed, items))
             heads = yield from self._asking.again(
                 self._asking.turn("head"), [suspect_of(provider, item) for item in items]
             )
@@ -81,8 +89,6 @@ class _Examination:
         """Gives the fixes to test, until one is confirmed."""
         wagers = []
         for provider, standing in self._standings.items():
-            if standing.fixes is None:
-                standing.find_claims()
             assert standing.fixes
             is_needed = not standing.fixes.fates()["stands"] and standing.verdict("stands") != "commit"
             if self._partial or (is_needed and self._matters(standing)):
@@ -103,8 +109,7 @@ class _Examination:
             if side.unasked != "over_budget":
                 failed[suspect].base_again = side
         yield from self.finish_head(lambda item: _may_pass(item.base_again))
-        for standing in self._standings.values():
-            standing.find_claims()
+        self.find_claims()
         return [_SKIPPED] if any(side.unasked == "over_budget" for side in seconds.values()) else []
 
     def open_suspicions(self) -> list[Wager]:

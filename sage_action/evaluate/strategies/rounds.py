@@ -56,7 +56,9 @@ def _round(asking: Asking, number: int, wagers: list[Wager]) -> Script[list[str]
     for wager in wagers:
         wager.claim.rounds += (wager.read(_UNASKED, heads[wager.suspect]),)
     open_ = [each for each in wagers if each.status != "cleared" and each.claim.rounds[-1][1] != "unknown"]
-    bases = yield from asking.again(asking.turn("base", number), _suspects(open_))
+    # A fix must not rest on old failures, so it does not share base's rounds with other edits.
+    purpose = "fix" if any(wager.claim.fix for wager in wagers) else ""
+    bases = yield from asking.again(asking.turn("base", number, purpose), _suspects(open_))
     for wager in open_:
         wager.claim.rounds = (
             *wager.claim.rounds[:-1],
