@@ -1,5 +1,6 @@
 """What one side's run produced, whichever harness ran it."""
 
+from collections.abc import Callable
 from typing import Literal
 
 from msgspec import Struct
@@ -63,6 +64,15 @@ class Trial(Struct, gc=False, omit_defaults=True):
     @property
     def graded(self) -> bool:
         return self.status in ("pass", "fail")
+
+    def rename_assertions(self, rename: Callable[[str], str]) -> None:
+        """Assertions that come to share a name are met only if all of them are."""
+        if self.assertions:
+            renamed: dict[str, bool] = {}
+            for old, met in self.assertions.items():
+                name = rename(old)
+                renamed[name] = met and renamed.get(name, True)
+            self.assertions = renamed
 
 
 class Run(Struct, omit_defaults=True):

@@ -150,6 +150,8 @@ class CommandSuite(Suite):
         if ask.role == "head":
             for trial in run.trials:
                 trial.id = self.job.id_on("base", trial.id)
+                if trial.assertions:
+                    trial.rename_assertions(lambda name: self.job.id_on("base", name))
         allowance.spend(len(run.trials))
         allowance.usage.calls += len(run.trials)
         for trial in run.trials:
@@ -197,6 +199,7 @@ def _result_for(suspect: Suspect, items: Repeats) -> Side:
 
 
 def _as_trial(side: Side) -> Trial:
-    """Gives a trial that folds back to the same state and score."""
+    """Gives a trial that folds back to the same state, score and assertions."""
     status: Status = "error" if side.state == "unknown" else side.state
-    return Trial("", status, score=side.score, reason=side.reason)
+    met = {name: state == "pass" for name, state in (side.assertions or {}).items() if state != "unknown"}
+    return Trial("", status, score=side.score, reason=side.reason, assertions=met or None)

@@ -8,7 +8,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from sage_action.readers import outage, values
+from sage_action.readers import assertions, outage, values
 from sage_action.readers.source import ReadOptions, Source
 from sage_action.results import Run, Status, Trial
 
@@ -242,7 +242,17 @@ def _trial(id: str, repeat: int, case: _Case, options: ReadOptions) -> Trial:
         tags=values.tags(case.tags),
         tokens=values.tokens((case.input_token_count or 0) + (case.output_token_count or 0)) or None,
         cost=values.cost(case.token_cost),
+        assertions=_assertions(case, options) if status in ("pass", "fail") and not options.metric else None,
     )
+
+
+def _assertions(case: _Case, options: ReadOptions) -> dict[str, bool] | None:
+    """Joins the metrics of one name, since how many spans a metric grades depends on the reply."""
+    met: dict[str, bool] = {}
+    for metric in case.metrics:
+        if not metric.flaky and (passed := _passes(metric, options.threshold)) is not None:
+            met[metric.name] = passed and met.get(metric.name, True)
+    return assertions.named(met.items())
 
 
 def _verdict(case: _Case, metrics: list[_Metric], options: ReadOptions) -> tuple[Status, str]:

@@ -3,6 +3,7 @@
 from typing import Any
 
 from sage_action.readers import values
+from sage_action.readers.assertions import TEXTS, recorded
 from sage_action.readers.outage import is_outage
 from sage_action.readers.source import Source
 from sage_action.results import Trial
@@ -11,7 +12,6 @@ UNGRADED = "The run has no usable grading."
 ASSERTION_LISTS = ("expectations", "assertion_results", "assertions")
 
 _LOOSE_LISTS = ("evaluations", "checks", "criteria", "grades")
-_TEXTS = ("text", "assertion", "expectation", "description")
 
 
 def assertions_of(grading: Any) -> list[Any]:
@@ -38,7 +38,7 @@ def is_grading(source: Source) -> bool:
     if not names.isdisjoint(ASSERTION_LISTS):
         return is_called_so or "id" not in names  # With an id of its own, it is one native row.
     named = is_called_so or not names.isdisjoint(_LOOSE_LISTS)
-    return named and all("evidence" in row and not row.keys().isdisjoint(_TEXTS) for row in rows)
+    return named and all("evidence" in row and not row.keys().isdisjoint(TEXTS) for row in rows)
 
 
 def refuse_grading(source: Source) -> None:
@@ -63,6 +63,7 @@ def graded(id: str, grading: Any, threshold: float | None, planned: Any = None) 
             trial.reason = "The grading leaves out some of the expectations."
             return trial
         rate: Any = _share_passed(trial, assertions)
+        trial.assertions = None if rate is None else recorded(assertions, planned)
     elif total != 0 and (rate := summary.get("pass_rate")) is not None:
         trial.reason = None
     else:
@@ -98,4 +99,4 @@ def _verdict(assertion: object) -> object:
 
 
 def _text(assertion: dict[str, Any]) -> str:
-    return str(next((assertion[key] for key in _TEXTS if key in assertion), ""))
+    return str(next((assertion[key] for key in TEXTS if key in assertion), ""))

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from sage_action.errors import ResultsError
-from sage_action.readers import outage, values
+from sage_action.readers import assertions, outage, values
 from sage_action.readers.inspect_log import Header, Headline, Sample, Score
 from sage_action.readers.source import SELECT_FLAGS, ReadOptions, Source
 from sage_action.results import Run, Status, Trial
@@ -227,18 +227,37 @@ def _grade(log: Log, rows: list[tuple[Trial, Scores]], options: ReadOptions) -> 
             what = f"the {values.show(metric)} score of sample {values.show(trial.id)}"
             trial.status, trial.score = _outcome(value, options.threshold, what)
             trial.reason = values.text(scores[scorer].explanation or (value if type(value) is dict else None))
-            if _scorer_broke(scores[scorer], trial):
+            if _scorer_broke(scores[scorer], trial, trial.status):
                 trial.status, trial.score = "error", None
                 trial.reason = trial.reason or "The scorer gave no grade."
+        if trial.graded and not (options.metric and key):
+            counted = {scorer: scores[scorer]} if options.metric else scores
+            parts = list(_parts(counted, trial, options.threshold))
+            trial.assertions = assertions.named(parts) if len(parts) > 1 else None
     return values.encodable(metric)
 
 
-def _scorer_broke(score: Score, trial: Trial) -> bool:
+def _parts(scores: Scores, trial: Trial, threshold: float | None) -> Iterator[tuple[str, bool | None]]:
+    """Says of each scorer, or each of its keys, whether it passed. One that only counts something has no verdict."""
+    for scorer, score in scores.items():
+        parts: dict[str, Any] = {scorer: score.value}
+        if isinstance(score.value, dict):
+            parts = {f"{scorer}.{key}": value for key, value in score.value.items()}
+        for name, value in parts.items():
+            try:
+                status = _outcome(value, threshold, name)[0]
+            except values.BadValue:
+                status = "error"
+            is_graded = status != "error" and not _scorer_broke(score, trial, status)
+            yield name, status == "pass" if is_graded else None
+
+
+def _scorer_broke(score: Score, trial: Trial, status: Status) -> bool:
     if score.reason in _UNGRADED or (score.metadata or {}).get("unscored_reason"):
         return True
     # A scorer that matches text gives the reply as its explanation, and a reply may say anything.
     is_reply = (values.text(score.explanation) or "").strip() == (trial.output or "").strip()
-    return trial.status == "fail" and not is_reply and outage.grader_broke(score.explanation)
+    return status == "fail" and not is_reply and outage.grader_broke(score.explanation)
 
 
 def _metric(log: Log, choices: dict[str, tuple[str, str | None]], wanted: str | None) -> str:

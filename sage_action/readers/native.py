@@ -4,7 +4,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from typing import Any
 
 from sage_action.errors import ResultsError
-from sage_action.readers import limits, values
+from sage_action.readers import assertions, limits, values
 from sage_action.readers.gradings import ASSERTION_LISTS, refuse_grading
 from sage_action.readers.remarks import Remarks, status_of
 from sage_action.readers.source import SAMPLE_ROWS, SELECT_FLAGS, ReadOptions, Row, Source
@@ -50,6 +50,7 @@ class _Layout:
         is_plain = outcomes == {"passed"} and not self.status and not self.is_named
         self.only_passed = self.passed if is_plain else None
         self.others = [key for key in keys if values.field_name(key) not in fields]
+        self.assertions = [key for key in self.others if values.field_name(key) in ASSERTION_LISTS]
         self.details = [(field, key, _DETAILS[field]) for field, key in found if field in _DETAILS]
 
 
@@ -200,6 +201,8 @@ def _trial(row: Row, layout: _Layout, threshold: float | None, remarks: Remarks)
         _judge(trial, row, layout, threshold, remarks)
     if layout.others:
         remarks.errors(trial, row, layout.others)
+        for key in layout.assertions:
+            trial.assertions = trial.assertions or assertions.recorded(row[key])
     if layout.output or layout.others or trial.reason:
         remarks.reply(trial, row, row[layout.output] if layout.output else None, layout.others)
     return trial

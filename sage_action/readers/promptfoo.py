@@ -10,7 +10,7 @@ from msgspec import Struct, field
 
 from sage_action.errors import ResultsError
 from sage_action.readers import outage, promptfoo_csv, promptfoo_grid, promptfoo_junit, values
-from sage_action.readers.promptfoo_grades import Grading
+from sage_action.readers.promptfoo_grades import Grading, assertions_met
 from sage_action.readers.promptfoo_grid import Cell, Test
 from sage_action.readers.source import ReadOptions, Source
 from sage_action.results import Run, Status, Trial
@@ -178,6 +178,7 @@ def _cell(row: _Row) -> Cell:
         tags=values.tags((case.metadata or {}).get("tags")),
         tokens=values.tokens((response.token_usage or {}).get("total")),
         cost=values.cost(row.cost),
+        assertions=assertions_met(case.checks or [], grading),
     )
     given = (row.vars if case.vars is None else case.vars) or {}
     test = Test(

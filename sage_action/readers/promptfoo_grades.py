@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from sage_action.readers import outage
+from sage_action.readers import assertions, outage, values
 
 _JUDGED = re.compile(
     r"(?:not-)?(?:.*-rubric|model-graded-.*|context-.*|.*-relevance|similar(?::.*)?|factuality|g-eval"
@@ -48,6 +48,41 @@ class Grading(Struct, rename="camel"):
         """Older releases have no tag, and turn a broken judge into a pass where the assertion is negated."""
         is_negated = str((self.assertion or {}).get("type")).startswith("not-")
         return self.is_tagged or ((is_negated or not self.passed) and is_error(self.reason))
+
+
+def assertions_met(declared: list[dict[str, Any]], grading: Grading) -> dict[str, bool] | None:
+    """Names each result as the test declares it, since a script may add parts of its own that follow the reply."""
+    results: dict[tuple[str | None, ...], bool | None] = {}
+    for result in _results(grading):
+        is_graded = isinstance(result.passed, bool) and not any(check.broke for check in result.checks())
+        results.setdefault(_identity(result.assertion or {}), result.passed if is_graded else None)
+    return assertions.named((_name(check), results.get(_identity(check))) for check in _required(declared))
+
+
+def _results(grading: Grading) -> Iterator[Grading]:
+    for part in filter(None, grading.component_results or ()):
+        yield part
+        yield from _results(part)
+
+
+def _required(declared: object) -> Iterator[dict[str, Any]]:
+    """Leaves out the members of a set that needs only some, and the assertions that rank several replies."""
+    for check in declared if isinstance(declared, list) else ():
+        if not isinstance(check, dict) or check.get("type") in ("select-best", "max-score"):
+            continue
+        if check.get("type") != "assert-set":
+            yield check
+        elif "threshold" not in check:
+            yield from _required(check.get("assert"))
+
+
+def _identity(check: dict[str, Any]) -> tuple[str | None, ...]:
+    keys = ("type", "value", "metric", "transform", "threshold", "config")
+    return tuple(values.text(check.get(key)) for key in keys)
+
+
+def _name(check: dict[str, Any]) -> str:
+    return ": ".join(filter(None, (values.text(check.get(key)) for key in ("type", "value"))))
 
 
 def is_judged(kind: str) -> bool:

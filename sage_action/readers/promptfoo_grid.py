@@ -73,6 +73,8 @@ def to_run(source: Source, cells: list[Cell], options: ReadOptions, format: str)
             _grade(cell, options)
         except values.BadValue as error:
             raise error.at(f"{source.name}, test {values.show(trial.id)}") from None
+        if not trial.graded or options.metric not in (None, "score"):
+            trial.assertions = None
     metric = options.metric or (None if options.threshold is None else "score")
     return Run([cell.trial for cell in cells], format, metric)
 

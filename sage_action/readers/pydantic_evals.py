@@ -6,7 +6,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from sage_action.readers import outage, values
+from sage_action.readers import assertions, outage, values
 from sage_action.readers.source import ReadOptions, Source
 from sage_action.results import Run, Status, Trial
 
@@ -97,7 +97,21 @@ def _trial(name: str, case: _Case, options: ReadOptions) -> Trial:
         tags=values.tags(case.metadata.get("tags")) if isinstance(case.metadata, dict) else (),
         tokens=tokens or None,
         cost=values.cost(case.metrics.get("cost")),
+        assertions=_assertions(case, options) if status in ("pass", "fail") and not options.metric else None,
     )
+
+
+def _assertions(case: _Case, options: ReadOptions) -> dict[str, bool] | None:
+    return assertions.named(
+        (name, _grade(case, name, result, options)[0] == "pass")
+        for name, result in _deciding(case, options).items()
+    )
+
+
+def _grade(case: _Case, name: str, result: _Result, options: ReadOptions) -> tuple[Status, float | None]:
+    threshold = None if name in case.assertions else options.threshold
+    # pydantic writes NaN as null.
+    return values.graded_if_given(result.value, threshold, values.show(name))
 
 
 def _deciding(case: _Case, options: ReadOptions) -> dict[str, _Result]:
@@ -122,9 +136,7 @@ def _verdict(case: _Case, options: ReadOptions) -> tuple[Status, float | None, s
         return "error", None, outage.EMPTY_REPLY
     failed, total = [], 0.0
     for name, result in results.items():
-        threshold = None if name in case.assertions else options.threshold
-        # pydantic writes NaN as null.
-        status, score = values.graded_if_given(result.value, threshold, values.show(name))
+        status, score = _grade(case, name, result, options)
         if status not in ("pass", "fail"):
             return "error", None, f"{name} has no value."
         if status == "fail" and outage.grader_broke(result.reason):

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct, field
 
-from sage_action.readers import outage, values
+from sage_action.readers import assertions, outage, values
 from sage_action.readers.source import ReadOptions, Source
 from sage_action.results import Run, Status, Trial
 
@@ -130,7 +130,12 @@ def _trials(task: _Task, config: _Config, options: ReadOptions) -> Iterator[Tria
             tags=tags,
             tokens=_tokens(attempt.session_digest or _Digest()),
             provider=model,
+            assertions=_assertions(attempt) if status in ("pass", "fail") and not options.metric else None,
         )
+
+
+def _assertions(attempt: _Attempt) -> dict[str, bool] | None:
+    return assertions.named((name, each.passed) for name, each in (attempt.validations or {}).items())
 
 
 def _tokens(digest: _Digest) -> int | None:

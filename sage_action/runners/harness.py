@@ -97,4 +97,6 @@ def _without_tree(run: Run, tree: Path) -> Run:
         for name in ("id", "provider", "input", "expected", "output", "reason"):
             if (text := getattr(trial, name)) and prefix in text:
                 setattr(trial, name, text.replace(prefix, ""))
+        if trial.assertions:
+            trial.rename_assertions(lambda name: name.replace(prefix, ""))
     return run

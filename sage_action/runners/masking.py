@@ -124,6 +124,8 @@ class Masker:
         for name in ("id", "input", "expected", "output", "reason"):
             if text := getattr(trial, name):
                 setattr(trial, name, self.text(text))
+        if trial.assertions:
+            trial.rename_assertions(self.text)
 
     def report(self, report: Report) -> None:
         """Masks every text in place. One search of the JSON usually shows that there is nothing to mask."""
