@@ -12,6 +12,7 @@ import msgspec
 from msgspec.structs import fields
 
 from sage_action.config.cases import GraderKeys, JudgeKeys, Model, Price, RunnerKeys
+from sage_action.config.ignore import Ignore
 from sage_action.config.policy import Policy
 from sage_action.config.settings import RIVAL_KEYS, WAIVER_LABEL, ConfigFile, Settings, SkillEntry, inside
 from sage_action.errors import ConfigError
@@ -170,6 +171,7 @@ def _suggest(key: str, place: str) -> str:
         "runner": RunnerKeys,
         "grader": GraderKeys,
         "price": Price,
+        "ignore": Ignore,
     }
     known = _key_names(inner.get(place.rpartition(".")[2], SkillEntry if place else ConfigFile))
     if place.endswith(("model", "judge")) and key in ("temperature", "max_tokens", "top_p", "seed"):

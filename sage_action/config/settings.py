@@ -15,6 +15,7 @@ from sage_action.config.cases import (
     Text,
     about,
 )
+from sage_action.config.ignore import Ignore
 from sage_action.config.policy import Policy
 
 WAIVER_LABEL = "sage-waive"
@@ -48,6 +49,7 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
         Paths, about("Shared files, folders or globs that count as part of the skill.")
     ] = ()
     suite_files: Annotated[Paths, about("Files, folders or globs that make up the suite.")] = ()
+    ignore: Annotated[Ignore, about("The files and front-matter keys whose edits need no eval.")] = Ignore()
     suite_from: Annotated[Literal["base", "head"], about("Whose suite runs on both sides.")] = "base"
 
     cases: Annotated[Text | Paths | None, about("The files of cases for sage-action to ask one by one.")] = (

@@ -49,8 +49,10 @@ class Moves:
 
     def is_harmless(self, old: Skill, new: Skill) -> bool:
         """Says whether a moved skill is unchanged, and the relative paths in its text lead where they did."""
-        if old.fingerprint(self.base) != new.fingerprint(self.head):
-            return False
+        return old.fingerprint(self.base) == new.fingerprint(self.head) and self.keeps_paths(old, new)
+
+    def keeps_paths(self, old: Skill, new: Skill) -> bool:
+        """Says whether the relative paths in a moved skill's text lead where they did."""
         for name in filter(is_document, (name or old.path for name in old.content(self.base))):
             before, after = (
                 skill.path if name == old.path else join(skill.path, name) for skill in (old, new)

@@ -10,6 +10,7 @@ from sage_action.plan.changes import Gate
 from sage_action.plan.commits import Commits
 from sage_action.plan.configs import Configs, load_configs
 from sage_action.plan.edits import at_most, idle_keys, near_misses, suite_edits, workflow_edits
+from sage_action.plan.ignoring import ignored_edits
 from sage_action.plan.ownership import Change, Unsettled
 from sage_action.plan.plan import Plan
 from sage_action.plan.repair import plan_repair
@@ -96,6 +97,8 @@ class _Planner:
         request = gate.request
         self.patterns = request.skills or tuple(entry["path"] for entry in config.skills)
         self.builder = JobBuilder(self.repository, self.base, self.head, gate.ownership)
+        self.as_before: set[str] = set()
+        """The skills whose edits are all ignored."""
         overall = config.settings(request.flags)
         self.result = Plan(
             request,
@@ -123,7 +126,7 @@ class _Planner:
     def _add_neighbours(self) -> None:
         """A changed description may draw other skills' requests, so their trigger cases run too."""
         gate = self.gate
-        changed = {skill.path for change in gate.changes for skill in change.forms}
+        changed = {skill.path for change in gate.changes for skill in change.forms} - self.as_before
         neighbours = [skill for path, skill in gate.asked.items() if skill.cases and path not in changed]
         if not (changed and neighbours):
             return
@@ -143,6 +146,7 @@ class _Planner:
             if cases := [case for case in found.cases if case.should_trigger is not None]:
                 job = self.builder.job(Change(skill, skill, []), Source.BASE, {})
                 self.result.jobs.append(as_neighbour(job, cases, rivals))
+                self.result.unjudged.pop(skill.path, None)
         self.result.notes += at_most("Another skill's trigger cases, if it has any, did not run. {}", unread)
 
     def _list_unjudged(self) -> None:
@@ -170,6 +174,7 @@ class _Planner:
         for skill in self.gate.after.values():
             proposed = self.head.select(skill.cases)
             unevaluated = skill.path in self.gate.asked and skill.path not in self.result.changed
+            unevaluated |= skill.path in self.as_before
             if proposed and proposed != self.base.select(skill.cases) and unevaluated:
                 from sage_action.plan.cases import check_cases
 
@@ -214,6 +219,12 @@ class _Planner:
             if self.gate.moves.is_harmless(old, new) and not left_behind:
                 self._pass(new, "moved unchanged", f"'{old.path}' moved to '{new.path}' unchanged.")
                 return
+        if edits := self._ignored_edits(change):
+            self.as_before.add(new.path)
+            subject = f"'{old.path}' moved to '{new.path}'" if old and moved else f"'{new.path}' changed"
+            note = f"{subject}, and needs no eval, since 'ignore' covers every edit: {edits}."
+            self._pass(new, "only ignored edits", note)
+            return
         source = suite_source(old, new, adopted=(old or new).path in self.gate.adopted)
         repaired = self._repaired_cases(new) if source is Source.BASE and not moved else {}
         if repaired and differing(new.files(self.base), new.files(self.head)) <= repaired.keys():
@@ -230,6 +241,21 @@ class _Planner:
         elif moved:
             job.notes.insert(0, f"The skill moved from '{old.path}', and is compared with its old self.")
         self.result.jobs.append(job)
+
+    def _ignored_edits(self, change: Change) -> str | None:
+        """Only base's settings can excuse an edit."""
+        gate, old, new = self.gate, change.old, change.skill
+        if (
+            old is None
+            or gate.request.every_skill
+            or not gate.adopted.keys().isdisjoint([old.path, new.path])
+        ):
+            return None
+        edits = ignored_edits(change, self.repository)
+        if edits and old.path != new.path:
+            left_behind = (change.proposed or new).spells(old.path, self.head)
+            return edits if gate.moves.keeps_paths(old, new) and not left_behind else None
+        return edits
 
     def _repaired_cases(self, skill: Skill) -> Files:
         """Only an edit to the suite, or a new file that a case may name, can repair it."""

@@ -46,6 +46,14 @@ class Roles(NamedTuple):
     """What the links among its files and dependencies lead to, even if that is the suite's."""
 
 
+class Fingerprint(NamedTuple):
+    content: Files
+    leads: dict[str, bool]
+    """Whether each link within the skill leads anywhere."""
+    shared: Files
+    linked_suite: set[str]
+
+
 @dataclass(frozen=True)
 class Skill:
     """A skill's path and settings, to be looked up in either commit."""
@@ -185,7 +193,7 @@ class Skill:
             if path not in roles.suite and (path in behind or entry.mode == SUBMODULE)
         }
 
-    def fingerprint(self, snapshot: Snapshot) -> object:
+    def fingerprint(self, snapshot: Snapshot) -> Fingerprint:
         """Gives a value that is equal for two versions just if they read the same, wherever they lie."""
         roles, root = self.roles(snapshot), self.root(snapshot)
         shared = roles.dependencies | self.indirect(snapshot)
@@ -194,7 +202,7 @@ class Skill:
             for name, entry in roles.content.items()
             if entry.mode == LINK
         }
-        return (
+        return Fingerprint(
             roles.content,
             leads,
             {relocated(path, root, "/"): entry for path, entry in shared.items()},

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from sage_action.config.settings import SkillEntry
 from sage_action.errors import ResultsError
+from sage_action.plan.ignoring import ignored_files
 from sage_action.plan.ownership import Change, Ownership
 from sage_action.plan.plan import Job
 from sage_action.plan.skill import Skill
@@ -69,8 +70,14 @@ class JobBuilder:
             proposed_cases=new.cases,
             notes=notes,
         )
+        job.base = job.base._replace(ignored=self._ignored(home, self.base))
+        job.head = job.head._replace(ignored=self._ignored(new, self.head))
         job.warnings = self._warnings(new, differing(job.base_skill_as_moved, head_files))
         return job
+
+    def _ignored(self, skill: Skill, snapshot: Snapshot) -> frozenset[str]:
+        names = ignored_files(skill, snapshot, self.repository)
+        return frozenset(join(skill.root(snapshot), name) for name in names)
 
     def _empty(self, like: Files) -> Files:
         """Gives empty documents rather than none, since harnesses open them by name."""

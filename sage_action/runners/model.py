@@ -49,7 +49,9 @@ class ModelRunner:
         named = [
             path for path in documents(variant) if posixpath.basename(path).upper().startswith("LICENSE")
         ]
-        self.recipe = Recipe(*self._endpoint.recipe, *named)
+        # It may also hold replies that were given with the documents that are now ignored.
+        unshown = [("ignored", path) for path in sorted(variant.ignored) if path.lower().endswith(_DOCUMENTS)]
+        self.recipe = Recipe(*self._endpoint.recipe, *named, *unshown)
 
     def prepare(self) -> None:
         self._endpoint.prepare()
@@ -98,7 +100,7 @@ def documents(variant: Variant) -> list[str]:
     for path, entry in variant.skill.items():
         is_main = len(variant.skill) == 1 or path == variant.path
         is_document = path.lower().endswith(_DOCUMENTS) and not _is_licence(path, variant)
-        if entry.mode != LINK and (is_main or is_document):
+        if entry.mode != LINK and path not in variant.ignored and (is_main or is_document):
             shown.append(path)
     return sorted(
         shown, key=lambda path: (posixpath.basename(path) != MAIN_FILE, not within(path, variant.path), path)

@@ -1,0 +1,64 @@
+"""Defines `ignore`: the files and front-matter keys of a skill whose edits need no eval."""
+
+import posixpath
+import re
+from fnmatch import fnmatchcase
+from typing import Annotated
+
+from msgspec import Struct
+
+from sage_action.config.cases import Text, about
+
+_IGNORABLE_KEY = re.compile(r"version|author|license|metadata(\.[\w*-]+)+")
+
+
+class Ignore(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
+    files: Annotated[
+        Text | tuple[Text, ...] | None,
+        about("Names or globs of files within the skill, such as CHANGELOG.md."),
+    ] = None
+    keys: Annotated[
+        Text | tuple[Text, ...] | None, about("Front-matter keys: version, author, license or metadata.KEY.")
+    ] = None
+
+    def __post_init__(self) -> None:
+        for key in _listed(self.keys):
+            if not _IGNORABLE_KEY.fullmatch(key):
+                raise ValueError(
+                    f"the key '{key}' cannot be ignored: only version, author, license and keys under "
+                    "metadata, such as 'metadata.version' or 'metadata.*', can"
+                )
+        for pattern in self._patterns:
+            if pattern.partition("/")[0] in ("", ".", ".."):
+                raise ValueError(f"'{pattern}' must name files within the skill's folder")
+            if posixpath.basename(pattern).upper() == "SKILL.MD":
+                raise ValueError("SKILL.md cannot be ignored: list its front matter's keys under 'keys'")
+
+    @property
+    def _patterns(self) -> list[str]:
+        spelled = (pattern.replace("\\", "/").removeprefix("{skill}/") for pattern in _listed(self.files))
+        return [posixpath.normpath(pattern) for pattern in spelled]
+
+    def lists_key(self, dotted: str) -> bool:
+        return any(fnmatchcase(dotted, key) for key in _listed(self.keys))
+
+    def lists_file(self, name: str) -> bool:
+        """Takes a path within the skill. A pattern without a slash matches at any depth."""
+        parts = name.split("/")
+        return any(
+            _starts_with(parts, pattern.split("/") if "/" in pattern else ["**", pattern])
+            for pattern in self._patterns
+        )
+
+
+def _listed(value: str | tuple[str, ...] | None) -> tuple[str, ...]:
+    return (value,) if isinstance(value, str) else value or ()
+
+
+def _starts_with(parts: list[str], pattern: list[str]) -> bool:
+    """Says whether a glob matches a path or a folder above it. `**` crosses folders, and `*` does not."""
+    if not pattern:
+        return True
+    if pattern[0] == "**":
+        return any(_starts_with(parts[start:], pattern[1:]) for start in range(len(parts)))
+    return bool(parts) and fnmatchcase(parts[0], pattern[0]) and _starts_with(parts[1:], pattern[1:])
