@@ -6,8 +6,6 @@ from pathlib import Path
 from tempfile import NamedTemporaryFile
 from typing import NamedTuple
 
-from msgspec.structs import replace
-
 from sage_action.cases.case import Case
 from sage_action.cases.reading import read_cases
 from sage_action.cases.triggers import settle_triggers
@@ -72,17 +70,3 @@ def _files_of(case: Case, snapshot: Snapshot, roots: list[str], source: str) -> 
             files[path] = snapshot.files[path]
             placed[path if named.startswith("..") else relocated(path, place, named)] = files[path]
     return files, placed
-
-
-def added_cases(known: CaseSet, proposed: CaseSet) -> CaseSet:
-    """Finds the cases that head adds. One that is only renumbered or edited is not new."""
-    inputs = {case.id: case.task for case in known.cases}
-    asked, kept = set(inputs.values()), {case.task for case in proposed.cases}
-    added = CaseSet([], {}, proposed.paths, {}, [])
-    for case in proposed.cases:
-        # A case that takes over a renumbered one's id is new all the same.
-        if case.task not in asked and (case.id not in inputs or inputs[case.id] in kept):
-            id = f"{case.id} (new)" if case.id in inputs else case.id
-            added.cases.append(replace(case, id=id))
-            added.files[id], added.places[id] = proposed.files[case.id], proposed.places[case.id]
-    return added

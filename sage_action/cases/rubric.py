@@ -35,13 +35,17 @@ class Rubric(NamedTuple):
     def acts(self) -> bool:
         return any(check.acts for check in self.checks)
 
+    def without_unrun(self) -> "Rubric":
+        """Leaves out the `command` checks that wait for review."""
+        return self._replace(checks=tuple(check for check in self.checks if check.test is not _not_run))
+
 
 def rubrics(
     cases: list[Case], settings: Settings, beside: Iterable[Case] = (), *, reviewed: bool = True
 ) -> dict[str, Rubric]:
     """Gives each case's rubric by its id. The labels of the cases `beside` these count too.
 
-    Cases that a pull request adds are not `reviewed`, so their commands do not run.
+    Cases that a pull request adds or edits are not `reviewed`, so their commands do not run.
     """
     labels = labels_of([*beside, *cases], settings)
     return {case.id: rubric(case, settings, labels, reviewed=reviewed) for case in cases}
@@ -100,7 +104,9 @@ def _check(parts: tuple[str, ...], options: Options, reviewed: bool) -> Check:
 
 
 def _not_run(_: Answer) -> str | None:
-    raise CallFailed("The pull request adds this case, so its 'command' check runs only once it is merged.")
+    raise CallFailed(
+        "This case is the pull request's own, so its 'command' check runs only once it is merged."
+    )
 
 
 def _grader_name(case: Case, settings: Settings) -> GraderName | None:

@@ -100,8 +100,11 @@ def _joined(parts: list[tuple[Shard, Comparison]], jobs: Mapping[str, Job]) -> C
     new_cases = _asked(each.new_cases for each in comparisons)
     open_cases = _asked(each.open_cases for each in comparisons)
     whole = replace(first, items=items, new_cases=new_cases, open_cases=open_cases, usage=usage)
+    notes = list(dict.fromkeys(text for each in comparisons for text in each.notes))
+    warnings = list(dict.fromkeys(text for each in comparisons for text in each.warnings))
+    whole = replace(whole, notes=notes, warnings=warnings)
     if job := jobs.get(first.skill or ""):
-        warnings = list(dict.fromkeys(first.warnings + job.warnings))
+        warnings = list(dict.fromkeys(warnings + job.warnings))
         whole = replace(
             whole, policy=job.settings.policy, attempt=job.attempt, attempts=job.attempts, warnings=warnings
         )

@@ -28,8 +28,8 @@ def ask_only(plan: Plan, id: str, context: Context) -> list[Attempt]:
     def script(suite: Suite) -> Script[list[Attempt]]:
         assert isinstance(suite, CaseSuite)
         asking, found = suite.asking, []
-        ids.extend(case.id for case in asking.cases + asking.added)
-        cases = [case for case in asking.cases + asking.added if case.id == id]
+        ids.extend(case.id for case in asking.first_cases)
+        cases = [case for case in asking.first_cases if case.id == id]
         for turn in asking.both:
             yield from asking.ask(turn, cases)
             for trial in asking.trials.run(turn, cases).trials:

@@ -55,6 +55,9 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     cases: Annotated[Text | Paths | None, about("The files of cases for sage-action to ask one by one.")] = (
         None
     )
+    holdout: Annotated[
+        Text | None, about("An untracked file of private cases, which alone make the ledger.")
+    ] = None
     agent: Annotated[Text | None, about("A command that answers the case on its standard input.")] = None
     model: Annotated[Model | None, about("A chat model that answers, with the skill as its prompt.")] = None
     runner: Annotated[
@@ -96,7 +99,7 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
         for rivals in RIVAL_KEYS:
             if len(chosen := [key for key in rivals if getattr(self, key)]) > 1:
                 raise ValueError(f"set '{chosen[0]}' or '{chosen[1]}', not both")
-        for path in (self.results, *self.case_patterns, *self.link):
+        for path in (self.results, self.holdout, *self.case_patterns, *self.link):
             if path is not None and inside(path) == ".":
                 raise ValueError(f"'{path}' must name a file or folder below the repository's root")
         for path in (*self.suite_files, *self.depends_on):

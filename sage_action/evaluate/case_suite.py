@@ -14,11 +14,12 @@ from sage_action.cases.outcome import NoAnswer, answered, trial_of, with_transcr
 from sage_action.evaluate import keys
 from sage_action.evaluate.budget import Allowance, Budget
 from sage_action.evaluate.context import Context
+from sage_action.evaluate.remarks import deleted_notes, pasted_warnings
 from sage_action.evaluate.strategies.asks import Ask, Script
 from sage_action.evaluate.strategies.by_case import ByCase
 from sage_action.evaluate.suite import Suite
 from sage_action.outputs import Estimate
-from sage_action.plan.cases import cases_of
+from sage_action.plan.cases import JobCases, cases_of
 from sage_action.plan.plan import Job
 from sage_action.report import Evidence
 from sage_action.results import SIDES, Role, Run, Trial
@@ -26,6 +27,7 @@ from sage_action.runners.bounds import STORED, bounded
 from sage_action.runners.calls import CallFailed, OverBudget, Prompt, Recipe, Transcript
 from sage_action.runners.model import documents
 from sage_action.runners.reasoning import names_a_mark
+from sage_action.runners.site import Site
 from sage_action.runners.table import open_runner
 
 _REMEMBERED_RUNS = 10
@@ -33,12 +35,25 @@ _REMEMBERED_RUNS = 10
 
 class CaseSuite(Suite):
     asking: ByCase
+    numbers_assertions = False
+    """Whether assertions go by their place in the case, and not by their text."""
 
-    def __init__(self, job: Job, context: Context, budget: Budget) -> None:
+    def __init__(
+        self,
+        job: Job,
+        context: Context,
+        budget: Budget,
+        loaded: JobCases | None = None,
+        site: Site | None = None,
+    ) -> None:
+        """By default it loads the job's cases, and has a site of its own."""
         super().__init__(job, context, budget)
+        self.site = site or self.site
         settings, self._masker = job.settings, context.machine.masker
-        self._loaded = loaded = cases_of(job, context.machine.repository)
-        self._cases = {case.id: case for case in loaded.counted + loaded.added}
+        self._loaded = loaded = loaded or cases_of(job, context.machine.repository)
+        self._cases = {case.id: case for case in (*loaded.counted, *loaded.added, *loaded.edited.values())}
+        self.grades_all = settings.policy.seeks_harm or bool(settings.holdout)
+        """Whether the judge also sees a reply that has already failed, since any assertion can be a suspect."""
         judged = {id for id, rubric in loaded.rubrics.items() if rubric.judge}
         self._has_triggers = any(case.should_trigger is not None for case in self._cases.values())
         self.grading = Grading(self.site, loaded.rubrics)
@@ -53,7 +68,7 @@ class CaseSuite(Suite):
                 self._keys[role] = keys.surrounded(self._keys[role], variant, variants["base"])
         self._flips = self.store.get(keys.flips(job.name), list[list[str]]) or []
         self.concurrency = settings.concurrency
-        self.most_calls = 2 * settings.repeats * (sum(map(self._answer_calls, self._cases)) + len(judged))
+        self.most_calls = 2 * settings.repeats * (sum(map(self.answer_calls, self._cases)) + len(judged))
         self.runs_commands = bool(settings.agent or settings.grading_commands or self.grading.runs_checks)
         self.asking = ByCase(
             name=job.name,
@@ -62,6 +77,7 @@ class CaseSuite(Suite):
             stop_early=settings.stop_early,
             cases=loaded.counted,
             added=loaded.added,
+            edited=loaded.edited,
             flipped={id for run in self._flips for id in run},
             overlap=settings.parallel or not self.runs_commands,
             calls_left=lambda: budget.left,
@@ -69,7 +85,7 @@ class CaseSuite(Suite):
         )
 
     def compare(self, share: slice | None) -> Script[list[Evidence]]:
-        needed, size = self.job.criteria.method.clean_wins, len(self._loaded.counted)
+        needed, size = self.job.criteria.method.clean_wins, len(self.asking.cases)
         if size < needed and not self.settings.policy.seeks_harm:
             self.context.machine.log(
                 f"{self.job.name}: no edit can commit, which takes {needed} wins; the suite has {size}."
@@ -81,19 +97,25 @@ class CaseSuite(Suite):
                 item.id for item in found.items if outcome(item.base, item.head) in ("win", "regression")
             ]
             self.store.put(keys.flips(self.job.name), [*self._flips, changed][-_REMEMBERED_RUNS:])
-        warnings = dict.fromkeys(text for runner in self._runners.values() for text in runner.warnings)
-        return [replace(found, warnings=[*found.warnings, *warnings])]
+        pasted = pasted_warnings(found, self._cases, self.job, self.context.machine.repository)
+        warnings = [*found.warnings, *self.runner_warnings, *pasted]
+        notes = [*found.notes, *deleted_notes(found, self._loaded.deleted)]
+        return [replace(found, warnings=warnings, notes=notes)]
+
+    @property
+    def runner_warnings(self) -> list[str]:
+        return list(dict.fromkeys(text for runner in self._runners.values() for text in runner.warnings))
 
     def estimate(self) -> Script[Estimate]:
-        asking, cases = self.asking, list(self._cases.values())
+        asking, cases = self.asking, self.asking.first_cases
         yield from asking.recall(asking.both, cases)
         missing = [ask for turn in asking.both for ask in asking.trials.missing(turn, cases)]
-        unanswered = [ask for ask in missing if self._needs_call(ask)]
+        unanswered = [ask for ask in missing if self.needs_call(ask)]
         items = asking.items(asking.cases)
-        self.job.criteria.require_must_pass(items)
+        self.job.criteria.require_must_pass(items + asking.items(asking.open_cases))
         return Estimate(
             skill=self.job.name,
-            calls=sum(self._answer_calls(ask.case) for ask in unanswered),
+            calls=sum(self.answer_calls(ask.case) for ask in unanswered),
             cached=2 * len(cases) * self.settings.repeats - len(unanswered),
             judge_calls=sum(ask.case in asking.judged for ask in missing),
             reachable=self.job.criteria.reachable(items),
@@ -102,7 +124,7 @@ class CaseSuite(Suite):
         )
 
     def cost(self, ask: Ask) -> int:
-        return self._answer_calls(ask.case) + (ask.case in self.asking.judged)
+        return self.answer_calls(ask.case) + (ask.case in self.asking.judged)
 
     def key(self, ask: Ask) -> str:
         case, variant = self._cases[ask.case], self._keys[ask.role]
@@ -131,7 +153,7 @@ class CaseSuite(Suite):
             with suppress(NotStored, NeedsWhole, CallFailed):
                 return self._graded(ask, transcript, None)
             return None
-        trial = self.store.get(self._masked_key(ask), Trial)
+        trial = self.store.get(self.trial_key(ask), Trial)
         return Run([trial]) if trial else None
 
     def perform(self, ask: Ask, allowance: Allowance) -> Run:
@@ -156,12 +178,16 @@ class CaseSuite(Suite):
             trial = case.trial(ask.repeat, "error", reason=self._masker.text(str(failure)))
             return Run([with_transcript(trial, transcript or failure.spent, self._masker)])
 
+    def prepare(self, role: Role) -> None:
+        """Gets the graders ready first, so that their `setup` never runs in the middle of a side."""
+        self.grading.prepare()
+        self._runners[role].prepare()
+
     def _answer(self, ask: Ask, allowance: Allowance) -> Transcript:
         if allowance.left < 1:
             raise OverBudget
         case, rubric, runner = self._cases[ask.case], self._loaded.rubrics[ask.case], self._runners[ask.role]
-        self.grading.prepare()  # First, so that their `setup` never runs in the middle of a side.
-        runner.prepare()
+        self.prepare(ask.role)
         files = (self._loaded.files if self.settings.model else self._loaded.places)[case.id]
         trigger = case.should_trigger is not None
         prompt = Prompt(
@@ -202,18 +228,20 @@ class CaseSuite(Suite):
         return self.grading.grades(answer, stored, allowance, every=every)
 
     def _graded(self, ask: Ask, transcript: Transcript, allowance: Allowance | None) -> Run:
-        grades = self.grades(ask, transcript, allowance, every=self.settings.policy.seeks_harm)
+        grades = self.grades(ask, transcript, allowance, every=self.grades_all)
+        if self.numbers_assertions:
+            grades = [replace(grade, name=f"assertion {n}") for n, grade in enumerate(grades, 1)]
         trial = trial_of(self._cases[ask.case], ask.repeat, transcript, grades, self.site)
         return Run([trial], made=transcript.made)
 
-    def _needs_call(self, ask: Ask) -> bool:
+    def needs_call(self, ask: Ask) -> bool:
         """Says whether an ask has no stored transcript, or one that a new check may find too short."""
         if (transcript := self.transcript(ask)) is None:
             return True
         rubric = self._loaded.rubrics[ask.case]
         return transcript.abridged and (rubric.acts or rubric.command)
 
-    def _answer_calls(self, id: str) -> int:
+    def answer_calls(self, id: str) -> int:
         """Counts a call for each turn, and one for a plain model's choice of skill. A program's is one call."""
         case = self._cases[id]
         if self.settings.runner:
@@ -233,6 +261,7 @@ class CaseSuite(Suite):
             for role, variant in self._variants.items()
         }
 
-    def _masked_key(self, ask: Ask) -> str:
+    def trial_key(self, ask: Ask) -> str:
+        """Gives a key that covers the grading as well as the answer."""
         command, judge = (grader.recipe if grader else None for grader in self.grading.paid(ask.case))
         return keys.masked_trial(self.key(ask), self._cases[ask.case], self.settings, command, judge)

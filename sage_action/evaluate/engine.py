@@ -24,13 +24,15 @@ def evaluate(
     from sage_action.evaluate.budget import Budget
     from sage_action.evaluate.case_suite import CaseSuite
     from sage_action.evaluate.command_suite import CommandSuite
+    from sage_action.evaluate.held_out_suite import HeldOutSuite
     from sage_action.evaluate.scheduler import Scheduler, Task
 
     whole = Budget(_share(plan.max_calls, shards * max(1, len(plan.elsewhere))))
     results: dict[str, T | SageError] = {}
     tasks = []
     for job in plan.jobs:
-        kind, parts = (CaseSuite, shards) if job.settings.cases else (CommandSuite, 1)
+        by_case = HeldOutSuite if job.settings.holdout and not job.only_triggers else CaseSuite
+        kind, parts = (by_case, shards) if job.settings.cases else (CommandSuite, 1)
         try:
             suite = kind(job, context, Budget(_share(job.settings.max_calls, parts), whole))
             tasks.append(Task(suite, script(suite)))

@@ -73,6 +73,11 @@ def masked_trial(
     )
 
 
+def held_out(secret: str, trial_key: str, settings: Settings) -> str:
+    """Finds a held-out case's outcome. Without the secret, nobody can test a guess at the case against it."""
+    return key_of("held out", secret, trial_key, settings.setup, settings.policy.scoring)
+
+
 def harness(variant_key: str, results: str | None, options: ReadOptions) -> str:
     names = ("format", "metric", "threshold", "select", "id_field", "outcome_field")
     return key_of(variant_key, results, {name: getattr(options, name) for name in names})

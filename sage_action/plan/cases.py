@@ -1,16 +1,19 @@
-"""The cases that judge a skill: base's, and any that head adds."""
+"""The cases that judge a skill: base's, and any that head adds or edits."""
 
 import posixpath
+from collections.abc import Collection
 from contextlib import suppress
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from sage_action.cases.case import Case
-from sage_action.cases.loading import CaseSet, added_cases, load_cases
+from sage_action.cases.loading import CaseSet, load_cases
+from sage_action.cases.proposed import Proposed, nothing_proposed, proposed_changes
 from sage_action.cases.rubric import Rubric, rubrics
 from sage_action.errors import ConfigError, ResultsError
 from sage_action.plan.descriptions import edits_only_description
+from sage_action.plan.edits import at_most
 from sage_action.plan.plan import Job
 from sage_action.plan.skill import Skill
 from sage_action.repo.repository import Repository
@@ -31,10 +34,13 @@ class JobCases(NamedTuple):
     """Each case's files, by their path in a workspace."""
     answers: set[str]
     """The object ids of all that holds the answers, under any path."""
+    edited: dict[str, Case]
+    """Head's form of each case that it edits, by the id of base's."""
+    deleted: set[str]
 
 
-def cases_of(job: Job, repository: Repository) -> JobCases:
-    """Loads the job's cases, and adds to it what a reviewer should know about them."""
+def cases_of(job: Job, repository: Repository, reserved: Collection[str] = ()) -> JobCases:
+    """Loads the job's cases, and adds to it what a reviewer should know. Head's cases get no `reserved` id."""
     settings = job.settings
     assert settings.cases
     if settings.model:
@@ -46,20 +52,43 @@ def cases_of(job: Job, repository: Repository) -> JobCases:
         known = known._replace(cases=triggers)
     checks = rubrics(known.cases, settings)
     try:
-        new = _new_cases(job, repository, known)
-        checks |= rubrics(new.cases, settings, beside=known.cases, reviewed=False)
+        new = _proposed(job, repository, known, reserved)
+        checks |= rubrics(new.added, settings, beside=known.cases, reviewed=False)
+        checks |= rubrics([*new.edited.values()], settings, beside=known.cases + new.added, reviewed=False)
     except ConfigError as error:
         job.warnings.append(
             f"The cases on head are broken, and would stop the gate once merged. {error.cause}"
         )
-        new = _NO_CASES
-    counted, added = (known.cases + new.cases, []) if settings.count_new_cases else (known.cases, new.cases)
+        new = nothing_proposed()
+    runnable = _without_commands(job, new.added, checks)
+    counted, added = (known.cases + runnable, []) if settings.count_new_cases else (known.cases, runnable)
     job.warnings += known.warnings
     _note_triggers(job, counted)
     answers = _answers(job, repository, known.paths)
-    return JobCases(
-        counted, added, known.files | new.files, checks, known.paths, known.places | new.places, answers
+    files, places = known.files | new.files, known.places | new.places
+    return JobCases(counted, added, files, checks, known.paths, places, answers, new.edited, new.deleted)
+
+
+def _without_commands(job: Job, added: list[Case], checks: dict[str, Rubric]) -> list[Case]:
+    """Takes the `command` checks out of the added cases' rubrics, and gives the cases that have a check left."""
+    runnable, partly, unasked = [], [], []
+    for case in added:
+        whole = checks[case.id]
+        checks[case.id] = rest = whole.without_unrun()
+        if not (rest.checks or rest.command or rest.judge):
+            unasked.append(case.id)
+            continue
+        runnable.append(case)
+        if rest != whole:
+            partly.append(case.id)
+    job.notes += at_most(
+        "The added case '{}' is graded without its 'command' checks, which run once it is merged.", partly
     )
+    job.notes += at_most(
+        "The added case '{}' was not asked: it has only 'command' checks, which run once it is merged.",
+        unasked,
+    )
+    return runnable
 
 
 def _answers(job: Job, repository: Repository, paths: list[str]) -> set[str]:
@@ -96,11 +125,15 @@ def repaired_cases(repository: Repository, skill: Skill) -> Files:
     return head.below([*found.paths, *(named - base.files.keys())])
 
 
-def _new_cases(job: Job, repository: Repository, known: CaseSet) -> CaseSet:
+def _proposed(job: Job, repository: Repository, known: CaseSet, reserved: Collection[str]) -> Proposed:
     head = job.skill.snapshots[1]
-    if job.only_triggers or head.select(job.proposed_cases).items() <= job.base.common.items():
-        return _NO_CASES
-    return added_cases(known, load_cases(repository, head, job.proposed_cases, job.name))
+    offered = head.select(job.proposed_cases)
+    same_cases = offered.items() <= job.base.common.items() and offered.keys() >= set(known.paths)
+    same_files = all(files.items() <= head.files.items() for files in known.files.values())
+    if job.only_triggers or (same_cases and same_files):
+        return nothing_proposed()
+    on_head = load_cases(repository, head, job.proposed_cases, job.name) if offered else _NO_CASES
+    return proposed_changes(known, on_head, reserved)
 
 
 def _note_triggers(job: Job, cases: list[Case]) -> None:

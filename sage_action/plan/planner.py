@@ -18,6 +18,7 @@ from sage_action.plan.request import Request
 from sage_action.plan.selection import checked_skills, skills_of, unmatched, unmatched_dependencies
 from sage_action.plan.skill import Skill
 from sage_action.plan.suite_source import Source, suite_source
+from sage_action.plan.untracked import snapshots_of
 from sage_action.plan.variants import JobBuilder
 from sage_action.repo.repository import Repository
 from sage_action.repo.snapshot import Files, Snapshot, differing
@@ -31,8 +32,7 @@ class Ungated(SageError):
 
 
 def make_plan(repository: Repository, commits: Commits, request: Request) -> Plan:
-    head = repository.snapshot(commits.head) if commits.head else repository.working_tree()
-    base = head if request.empty_base else repository.snapshot(commits.base)
+    base, head = snapshots_of(repository, commits, request)
     if request.warm:
         head = base
     plan = _plan(repository, base, head, request)

@@ -250,6 +250,11 @@ class Skill:
             raise ConfigError(
                 f"Nothing answers the cases of '{self.path}'.", "Set 'runner', 'agent' or 'model'."
             )
+        if entry.holdout and not entry.cases:
+            raise ConfigError(
+                f"'holdout' needs a case suite, and '{self.path}' has none.",
+                "Set 'cases' too, or set 'holdout' only under the skills that have them.",
+            )
         listed = entry.case_patterns if len(entry.case_patterns) > 1 else ()
         expected = [*entry.suite_files, *listed, *(each for each in entry.depends_on if each not in deleted)]
         if missing := self.unmatched(expected):

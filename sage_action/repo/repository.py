@@ -4,7 +4,7 @@ import os
 import re
 import shutil
 from base64 import b64encode
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from io import BytesIO
 from pathlib import Path
@@ -189,8 +189,8 @@ class Repository:
         self.preload(entry for entry in files.values() if entry.mode == LINK)
         return Snapshot(tree, files, self.read)
 
-    def working_tree(self) -> Snapshot:
-        """Lists what `git add --all` would commit."""
+    def working_tree(self, leave_out: Collection[str] = ()) -> Snapshot:
+        """Lists what `git add --all` would commit, apart from the untracked files to `leave_out`."""
         index = self.scratch / "working-index"
         if self._index.exists():
             shutil.copy2(self._index, index)
@@ -200,7 +200,7 @@ class Repository:
         git.with_config({"core.safecrlf": "false"})("add", "--update")
         # Nested repositories are listed with a final slash, and are not this repository's files.
         new = git("ls-files", "-z", "--others", "--exclude-standard").split("\0")[:-1]
-        if paths := "".join(f"{path}\0" for path in new if not path.endswith("/")):
+        if paths := "".join(f"{path}\0" for path in new if not path.endswith("/") and path not in leave_out):
             git("update-index", "--add", "-z", "--stdin", stdin=os.fsencode(paths))
         return self.snapshot(git("write-tree", "--missing-ok"))
 

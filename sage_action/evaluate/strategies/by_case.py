@@ -44,6 +44,11 @@ class ByCase(Asking):
         return {case.id: case for case in (*self.cases, *self.added, *self.open_cases, *self.edited.values())}
 
     @property
+    def first_cases(self) -> list[Case]:
+        """The cases of a full first pass."""
+        return self.cases + self.added + self.open_cases
+
+    @property
     def both(self) -> list[Turn]:
         return [self.turn(role) for role in SIDES]
 
@@ -58,7 +63,7 @@ class ByCase(Asking):
         share_of = share or slice(None)
         cases, beside = self.cases[share_of], self.added[share_of] + self.open_cases[share_of]
         if self.criteria.policy.must_pass:
-            self.criteria.require_must_pass(self.items(self.cases))
+            self.criteria.require_must_pass(self.items(self.cases + self.open_cases))
         # A budget or an outage should not leave the cases under `must_pass` unknown.
         cases = sorted(cases, key=lambda case: not self.criteria.must_pass(case.id, case.tags))
         yield from self.recall(self.both, cases + beside)

@@ -20,15 +20,17 @@ class Trials:
 
     def __init__(self) -> None:
         self._trials: dict[Ask, Trial] = {}
-        self._graded: Counter[Role] = Counter()
+        self._answered: Counter[Role] = Counter()
         self._made: dict[Ask, float] = {}
         self.failures_in_a_row: Counter[Role] = Counter()
 
     def add(self, ask: Ask, run: Run) -> None:
+        """Only an answer has a time. One that is unknown all the same, as after a denied tool, is no outage."""
         trial = self._trials[ask] = run.trials[0]
         if trial.graded:
             self._made[ask] = run.made
-            self._graded[ask.role] += 1
+        if trial.graded or run.made:
+            self._answered[ask.role] += 1
             self.failures_in_a_row[ask.role] = 0
         elif not trial.unasked:
             self.failures_in_a_row[ask.role] += 1
@@ -40,11 +42,11 @@ class Trials:
     def is_down(self, role: Role) -> bool:
         """Whether to stop asking a side: its calls keep failing, or the other's do and it has no result at all."""
         failures = self.failures_in_a_row
-        unanswered = sum(failures[each] for each in SIDES if not self._graded[each])
+        unanswered = sum(failures[each] for each in SIDES if not self._answered[each])
         return max(failures[role], unanswered) >= _MOST_FAILURES
 
     def never_answered(self, role: Role) -> bool:
-        return self.failures_in_a_row[role] > 0 and not self._graded[role]
+        return self.failures_in_a_row[role] > 0 and not self._answered[role]
 
     def missing(self, turn: Turn, cases: Iterable[Case]) -> list[Ask]:
         return [ask for case in cases for ask in asks_of(turn, case.id) if ask not in self._trials]

@@ -1,0 +1,141 @@
+"""A case suite whose ledger is held-out cases, of which nothing but the outcomes is kept or shown."""
+
+import dataclasses
+
+from msgspec.structs import replace
+
+from sage_action.cases.case import Case
+from sage_action.errors import ConfigError, ResultsError, SageError
+from sage_action.evaluate import keys
+from sage_action.evaluate.budget import Allowance, Budget
+from sage_action.evaluate.case_suite import CaseSuite
+from sage_action.evaluate.context import Context
+from sage_action.evaluate.remarks import pasted_from
+from sage_action.evaluate.store import Store
+from sage_action.evaluate.strategies.asks import Ask, Script
+from sage_action.plan.cases import JobCases, cases_of
+from sage_action.plan.holdout import held_out_cases
+from sage_action.plan.plan import Job
+from sage_action.report import Evidence
+from sage_action.results import Activity, Run, Trial
+from sage_action.runners.calls import Transcript
+
+_SEE = "To see such an error, ask one of the open cases with 'run --only'."
+_NO_ANSWER = f"A call or a grader failed. The case is held out, so the message is withheld. {_SEE}"
+_NO_GRADE = (
+    "The agent was denied a tool, or a check could not be made. The case is held out, so no more is said."
+)
+_PASTED = (
+    "The edit adds a long run of the input of a held-out case that it wins. "
+    "Those cases may have leaked, and the gain may not hold for others."
+)
+_UNSHOWN = "The runner gave a warning on a held-out case. It is withheld, since it could quote the case."
+
+
+class HeldOutSuite(CaseSuite):
+    """Has the held-out cases answered by a suite of their own, which has no store and whose words go nowhere.
+
+    The strategies get blank cases, so they cannot show what they never had.
+    """
+
+    def __init__(self, job: Job, context: Context, budget: Budget) -> None:
+        repository = context.machine.repository
+        found, rubrics, self._secret = held_out_cases(job, repository)
+        loaded = cases_of(job, repository, reserved=rubrics.keys())
+        if taken := [case.id for case in loaded.counted if case.id in rubrics]:
+            raise ConfigError(f"The id '{taken[0]}' is that of a held-out case.", "Rename the open case.")
+        self._held = {case.id: case for case in found.cases}
+        super().__init__(job, context, budget, loaded)
+        held = JobCases(
+            found.cases,
+            [],
+            found.files,
+            rubrics,
+            loaded.answer_files,
+            found.places,
+            loaded.answers,
+            {},
+            set(),
+        )
+        unstored = dataclasses.replace(context, store=Store(None))
+        self._private = private = CaseSuite(job, unstored, budget, held, self.site)
+        private.numbers_assertions = True
+        self.most_calls += private.most_calls
+        self.runs_commands |= private.runs_commands
+        self.asking = dataclasses.replace(
+            self.asking,
+            cases=[Case(id, "") for id in self._held],
+            open_cases=loaded.counted,
+            held_out=True,
+            judged={*self.asking.judged, *private.asking.judged},
+            overlap=self.asking.overlap and private.asking.overlap,
+        )
+        job.warnings += found.warnings
+        if any(job.criteria.must_pass(case.id, case.tags) for case in loaded.counted):
+            job.warnings.append(
+                "'must_pass' names open cases. Beside held-out ones, they block only through a confirmed regression."
+            )
+
+    def warm(self) -> Script[None]:
+        yield from self.asking.ask(self.asking.turn("base"), self.asking.open_cases)
+        yield from super().warm()
+
+    def compare(self, share: slice | None) -> Script[list[Evidence]]:
+        (found,) = yield from super().compare(share)
+        warnings = list(found.warnings)
+        if pasted_from(found, self._held, self.job, self.context.machine.repository):
+            warnings.append(_PASTED)
+        if set(self._private.runner_warnings) - set(self.runner_warnings):
+            warnings.append(_UNSHOWN)
+        return [replace(found, warnings=warnings)]
+
+    def answer_calls(self, id: str) -> int:
+        return self._private.answer_calls(id) if id in self._held else super().answer_calls(id)
+
+    def key(self, ask: Ask) -> str:
+        if ask.case not in self._held:
+            return super().key(ask)
+        return keys.held_out(self._secret, self._private.trial_key(ask), self.settings)
+
+    def transcript(self, ask: Ask) -> Transcript | None:
+        return None if ask.case in self._held else super().transcript(ask)
+
+    def needs_call(self, ask: Ask) -> bool:
+        return self._private.needs_call(ask) if ask.case in self._held else super().needs_call(ask)
+
+    def recall(self, ask: Ask) -> Run | None:
+        if ask.case not in self._held:
+            return super().recall(ask)
+        unasked = self._private.recall(ask)  # A new skill's empty base passes a trigger case with no call.
+        return _outcome_of(unasked) if unasked else self.store.get(self.key(ask), Run)
+
+    def perform(self, ask: Ask, allowance: Allowance) -> Run:
+        if ask.case not in self._held:
+            return super().perform(ask, allowance)
+        if allowance.left >= 1:
+            self.prepare(ask.role)  # What goes wrong here has not seen a held-out case, and can be shown.
+        try:
+            run = _outcome_of(self._private.perform(ask, allowance))
+        except SageError:
+            raise ResultsError(
+                "The runner or the judge stopped on a held-out case. Its message is withheld.",
+                f"Check its key and settings. {_SEE}",
+            ) from None
+        if run.trials[0].graded:
+            self.store.put(self.key(ask), run)
+        return run
+
+
+def _outcome_of(run: Run) -> Run:
+    """Copies only what may be shown. That includes `loaded`, without which an unused skill could pass."""
+    (whole,) = run.trials
+    trial = Trial(
+        whole.id, whole.status, whole.repeat, whole.score, unasked=whole.unasked, assertions=whole.assertions
+    )
+    if whole.unasked:
+        trial.reason = whole.reason
+    elif not whole.graded:
+        trial.reason = _NO_GRADE if run.made else _NO_ANSWER
+    if whole.activity and whole.activity.loaded is not None:
+        trial.activity = Activity(loaded=whole.activity.loaded)
+    return Run([trial], made=run.made)
