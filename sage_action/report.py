@@ -94,7 +94,7 @@ class Item(Struct, omit_defaults=True, gc=False):
     base_again: Side | None = None
     """Base's second run, where it failed the first."""
     claims: tuple[Claim, ...] = ()
-    confirmed: bool | None = None
+    confirmed: bool | None = msgspec.field(default_factory=lambda: None)  # A plain default would be omitted.
     """True if fresh rounds confirmed one of its claims, false if they gave up all of them, and otherwise null."""
     edited: Side | None = None
     """Head's result on the pull request's own form of a case that regressed."""
@@ -116,6 +116,12 @@ class Item(Struct, omit_defaults=True, gc=False):
     def harmed(self) -> bool:
         """Whether it is broken, and no fresh round has cleared it."""
         return self.broken and self.fate != "cleared"
+
+    @property
+    def mildness(self) -> tuple[bool, bool, bool, float]:
+        """Sorts the worst first: what must pass, what is confirmed, and 3/3 to 0/3 before 2/3 to 1/3."""
+        change = (self.head.mean or 0) - (self.base.mean or 0)
+        return not self.must_pass, self.fate == "cleared", not self.confirmed, change
 
 
 class Spent(NamedTuple):
@@ -193,6 +199,55 @@ class Harm(Struct):
     """An edit could break this share of inputs like the mastered ones without being noticed."""
 
 
+class Finding(Struct):
+    """The firmest of an item's claims of one kind."""
+
+    id: str
+    fate: Fate
+    whole: bool
+    """Whether the claim about the whole item has that fate."""
+    assertions: list[str]
+    """The assertions whose claims have it."""
+    agreed: int
+    """The rounds in which both sides did as claimed."""
+    rounds: int
+
+
+class Score(Struct):
+    wins: int
+    regressions: int
+    known: int
+    unknown: int
+
+
+class Shift(Struct):
+    before: float
+    after: float
+
+
+class Findings(Struct, omit_defaults=True):
+    """What the claims showed, and what else the edit changed. It covers added and open cases too."""
+
+    suspects: list[Finding] = []
+    fixes: list[Finding] = []
+    """In `suspects` and `fixes`, the confirmed come first."""
+    others: int = 0
+    """The cases without a confirmed fix."""
+    to_repair: list[str] = []
+    """The cases that the edit broke, worst first."""
+    untested_fixes: list[str] = []
+    """The cases that `mode: fix` would have tried to confirm."""
+    held_out_score: Score | None = None
+    open_score: Score | None = None
+    lines: Shift | None = None
+    bytes: Shift | None = None
+    is_cut: bool = False
+    """The skill is much shorter, and nothing needs repair."""
+    tokens: Shift | None = None
+    cost: Shift | None = None
+    """`tokens` and `cost` are means for one case. A shift is None where the figure hardly moved."""
+
+
 class Evidence(Struct, frozen=True, kw_only=True):
     """What was compared and what was found, before the policy is applied."""
 
@@ -245,6 +300,10 @@ class Evidence(Struct, frozen=True, kw_only=True):
     """False for results that were given, whose repeats then serve as the rounds."""
 
     @property
+    def every_item(self) -> list[Item]:
+        return [*self.items, *self.new_cases, *self.open_cases]
+
+    @property
     def version(self) -> tuple[str, str]:
         """The skill, and what tells this attempt at it from another."""
         return self.skill or "", (self.content or "").partition("-")[0]
@@ -284,6 +343,7 @@ class Comparison(Evidence, frozen=True):
     region: Region | None = None
     interval: Interval | None = None
     """The gain in points, for a suite of 20 items or more that ran in full."""
+    findings: Findings = msgspec.field(default_factory=Findings)
 
     @property
     def excused(self) -> bool:

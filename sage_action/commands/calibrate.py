@@ -105,7 +105,8 @@ def _recommend(
     if failures < method.clean_wins:
         advice = (
             f"A commit takes {method.clean_wins} wins, and the base fails about {failures} of its items, so the strict "
-            "mode would block every edit. Block only regressions that recur, and add harder cases."
+            "mode would block every edit. Block only regressions that recur, and add harder cases. "
+            "To ask for a confirmed fix as well, set 'mode: fix' instead."
         )
         return {"mode": "no-harm", **method.undo_for_no_harm}, advice
     if floor <= Policy().tau:

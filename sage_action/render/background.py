@@ -1,6 +1,7 @@
 """Words what a reader may want to know beside the verdict: warnings, costs, and how it was reached."""
 
 from sage_action.render.activity import spent
+from sage_action.render.items import added_cases_count
 from sage_action.render.labels import labels
 from sage_action.render.numbers import count
 from sage_action.render.text import quoted
@@ -71,6 +72,17 @@ def mean_spending(comparison: Comparison) -> list[str]:
     return [] if base == "nothing" else [f"Average answer on base: {base}. On head: {head}."]
 
 
-def new_case(item: Item) -> str:
+def new_cases_role(comparison: Comparison) -> str:
+    """Says what the added cases can do to the check."""
+    if not added_cases_count(comparison):
+        return "not counted in the verdict"
+    is_fix = comparison.policy.mode == "fix" and not comparison.held_out
+    return "checked for a fix and for harm" if is_fix else "checked for harm"
+
+
+def new_case(item: Item, comparison: Comparison) -> str:
+    if item.outcome == "both_fail" and not item.confirmed and added_cases_count(comparison):
+        return "fails on both sides, which is only noted"
     words = {"pass": "passes", "fail": "fails", "unknown": "has no result"}
-    return f"{words[item.base.state]} on base, {words[item.head.state]} on head"
+    at_first = " at first" if item.confirmed and item.outcome in ("both_pass", "both_fail") else ""
+    return f"{words[item.base.state]} on base, {words[item.head.state]} on head{at_first}"

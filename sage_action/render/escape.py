@@ -13,7 +13,7 @@ _TICKS = re.compile(r"`+")
 # cmark-gfm stops counting backticks at 80 in a span and 255 in a fence, so no delimiter outgrows long runs.
 _LONG_RUN = re.compile(r"`{16}(?=`)")
 _TOKEN = re.compile(r"(\(?)(?:'(.+?)'|(\S+?))([.,:;?!)]*)(?= |$)")
-_WORD = re.compile(r"[^\W_]+(?:[-–'\u2019/.,][^\W_]+)*['%]?|[=×−–…]")
+_WORD = re.compile(r"[^\W_]+(?:[-–'\u2019/.,][^\W_]+)*['%]?|[+−]\d+(?:\.\d+)?|[=×−–…→]")
 _LINKED = re.compile(r"www\.|gh-\d|[0-9a-f]{7}|\.[^\W\d]+/", re.IGNORECASE)
 _LIST_NUMBER = re.compile(r"^(\d+)([.)])(?= |$)")
 _RUN_URL = re.compile(r"https?://[a-zA-Z0-9.:-]+(/\w[\w.-]*)+/actions/runs/\d+(/attempts/\d+)?", re.ASCII)

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from sage_action.gate.decision import Condition, certainty
-from sage_action.render import items
+from sage_action.render import claims, items
 from sage_action.render.labels import filled, labels
 from sage_action.render.numbers import beside, count, delta_text, exact, p_text
 from sage_action.report import Comparison, Harm
@@ -28,7 +28,9 @@ def checklists(comparison: Comparison) -> list[Checklist]:
     """Lists the conditions. Those that decide the check come first."""
     found = [Checklist(f"SAGE verdict: {comparison.verdict}", _rule(comparison))]
     if comparison.harm and comparison.verdict != "commit":
-        found.insert(0, Checklist("No-harm check", _no_harm(comparison, comparison.harm)))
+        found.insert(0, _mode_checklist(comparison, comparison.harm))
+    if comparison.open_cases:
+        found[0].questions.append(_open_cases(comparison))
     if critical := [item for item in comparison.items if item.must_pass]:
         lost = sum(item.broken for item in critical)
         unknown = sum(item.outcome == "unknown" for item in critical)
@@ -70,14 +72,43 @@ def _rule(comparison: Comparison) -> list[Question]:
     ]
 
 
+def _mode_checklist(comparison: Comparison, harm: Harm) -> Checklist:
+    questions, ground = _no_harm(comparison, harm), comparison.check.ground
+    if ground == "nothing_measured":
+        questions.append(Question(None, "Did the suite test the skill?", "nothing passed", "a pass"))
+    elif ground == "never_loaded":
+        questions.append(Question(None, "Did the suite test the skill?", "it never loaded", "one load"))
+    if comparison.policy.mode != "fix":
+        return Checklist("No-harm check", questions)
+    fixes = comparison.findings.fixes
+    confirmed = len(claims.having(fixes, "stands"))
+    holds = certainty(confirmed > 0, ground != "no_fix")
+    result = f"{confirmed:,} of {count(len(fixes), 'candidate')}" if fixes else "no candidate"
+    return Checklist("Fix check", [Question(holds, "Is a fix confirmed?", result, "at least 1"), *questions])
+
+
+def _open_cases(comparison: Comparison) -> Question:
+    fates = [item.fate for item in comparison.open_cases if item.fate not in (None, "cleared")]
+    unknown = sum(item.outcome == "unknown" for item in comparison.open_cases)
+    broken = fates.count("stands")
+    doubts = len(fates) - broken + unknown
+    result = f"{broken:,} broken" + (f", {doubts:,} open" if doubts else "")
+    return Question(certainty(not broken + doubts, not broken), "Are the open cases intact?", result, "none")
+
+
 def _no_harm(comparison: Comparison, harm: Harm) -> list[Question]:
-    regressions, standing = items.regressions(comparison), len(items.standing_regressions(comparison))
+    open_ids = {item.id for item in comparison.open_cases}
+    regressions = [item for item in items.regressions(comparison) if item.id not in open_ids]
+    standing = sum(item.fate in ("stands", "pending") for item in regressions)
+    unknown = sum(item.fate == "unknown" for item in regressions) if comparison.rules > 1 else 0
     if not regressions:
         remaining = "none to re-run"
     elif all(item.fate == "pending" for item in regressions):
         remaining = f"{standing:,} not re-run"
     else:
-        remaining = f"{standing:,} of {len(regressions):,} remain"
+        remaining = f"{standing:,} of {len(regressions):,} remain" + (
+            f", {unknown:,} unknown" if unknown else ""
+        )
     changes = f"{count(comparison.ledger.wins, 'win')}, {count(comparison.ledger.regressions, 'regression')}"
     checked = None if harm.unchecked else True
     return [

@@ -9,6 +9,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from sage_action.gate.ledger import Outcome
 from sage_action.render import activity, background, figures, items, plots, reasons, wording
+from sage_action.render.changes import changes
 from sage_action.render.labels import labels
 from sage_action.render.text import clip, log_tail, one_line, visible
 from sage_action.report import Comparison, Item, Report, Side
@@ -50,6 +51,7 @@ def html(report: Report) -> str:
         script_hash=b64encode(sha256(script.encode()).digest()).decode(),
         log_tail=log_tail,
         background=background,
+        changes=changes,
         figures=figures,
         plots=plots,
         reasons=reasons,
@@ -58,24 +60,29 @@ def html(report: Report) -> str:
 
 
 def _view(comparison: Comparison) -> dict[str, Any]:
-    others = (item for outcome in list(_OUTCOMES)[1:] for item in items.having(comparison, outcome))
-    listed = [*(item for item in items.regressions(comparison) if item.outcome == "regression"), *others][
-        :MOST_ITEMS
-    ]
-    counts: Counter[str] = Counter(item.outcome for item in listed)
+    telling = [*items.regressions(comparison), *items.fixed(comparison)]
+    beside = comparison.new_cases + comparison.open_cases if comparison.rules > 1 else []
+    others = [item for outcome in _OUTCOMES for item in items.having(comparison, outcome)]
+    every = list({id(item): item for item in (*telling, *others, *beside)}.values())
+    listed, remark = every[:MOST_ITEMS], items.Remarks(comparison)
+    first, outside = set(map(id, telling)), set(map(id, beside))
+    counts: Counter[str] = Counter(item.outcome for item in listed if id(item) not in outside)
     columns = plots.columns_for(max(counts.values(), default=0))
     return {
         "it": comparison,
-        "items": [_item(item) for item in listed],
+        "items": [
+            _item(item, remark(item)) | {"telling": id(item) in first, "outside": id(item) in outside}
+            for item in listed
+        ],
         "counts": Counter(item.outcome for item in comparison.items),
         "cells": {outcome: plots.cells(outcome, counts[outcome], columns) for outcome in _OUTCOMES},
         "plot": comparison.region and plots.plot(comparison.region, comparison.ledger),
         "labels": labels(comparison),
-        "left_out": len(comparison.items) - len(listed),
+        "left_out": len(every) - len(listed),
     }
 
 
-def _item(item: Item) -> dict[str, object]:
+def _item(item: Item, remark: str) -> dict[str, object]:
     def text(value: str | None) -> str:
         return visible(clip(value or "", 4000))
 
@@ -87,7 +94,7 @@ def _item(item: Item) -> dict[str, object]:
     return {
         "id": text(item.id),
         "outcome": item.outcome,
-        "remark": items.remark(item),
+        "remark": remark,
         "tags": list(map(text, item.tags)),
         "input": text(item.input),
         "expected": text(item.expected),

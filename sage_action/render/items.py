@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from sage_action.errors import Exit
 from sage_action.gate.ledger import Outcome
-from sage_action.render import activity
+from sage_action.render import activity, claims
 from sage_action.render.numbers import count
 from sage_action.render.text import clip, one_line, visible
 from sage_action.report import Comparison, Item, Side
@@ -14,6 +14,7 @@ _FIELD = 600
 _LINES = 12
 _WIDTH = 76
 _ENTRIES = 5
+_ON_EDITED = {"pass": "passes", "fail": "fails", "unknown": "has no result on"}
 
 
 class Gap(NamedTuple):
@@ -34,15 +35,22 @@ def having(comparison: Comparison, outcome: Outcome) -> list[Item]:
 
 
 def regressions(comparison: Comparison) -> list[Item]:
-    """Lists the worst first: those that must pass, those that recur, and 3/3 to 0/3 before 2/3 to 1/3."""
+    """Lists the regressions and the other suspects, worst first."""
+    suspects = {suspect.id for suspect in comparison.findings.suspects}
+    found = [item for item in comparison.items if item.outcome == "regression" or item.id in suspects]
+    found += (item for item in comparison.new_cases + comparison.open_cases if item.id in suspects)
+    return sorted(found, key=lambda item: item.mildness)
 
-    def mildness(item: Item) -> tuple[bool, bool, float]:
-        change = (item.head.mean or 0) - (item.base.mean or 0)
-        return not item.must_pass, item.fate == "cleared", change
 
-    return sorted(
-        (item for item in comparison.items if item.outcome == "regression" or item.claims), key=mildness
-    )
+def fixed(comparison: Comparison) -> list[Item]:
+    """Lists the items with a confirmed fix."""
+    ids = {fix.id for fix in claims.having(comparison.findings.fixes, "stands")}
+    return [item for item in comparison.every_item if item.id in ids]
+
+
+def added_cases_count(comparison: Comparison) -> bool:
+    """Whether an added case can change the check."""
+    return comparison.policy.seeks_harm and comparison.rules > 1
 
 
 def standing_regressions(comparison: Comparison) -> list[Item]:
@@ -52,15 +60,35 @@ def standing_regressions(comparison: Comparison) -> list[Item]:
 def gaps(comparison: Comparison) -> list[Gap]:
     """Groups the unknown items by side and reason, commonest first."""
     groups: dict[tuple[str, str], list[str]] = {}
-    for item in comparison.items:
+    added = comparison.new_cases if added_cases_count(comparison) else []
+    for item in (*comparison.items, *added, *comparison.open_cases):
         for name, side in (("base", item.base), ("base", item.base_again), ("head", item.head)):
             if side and side.state == "unknown" and side.unasked != "stopped":
                 groups.setdefault((name, side.reason or "No reason was recorded."), []).append(item.id)
     return sorted((Gap(*key, ids) for key, ids in groups.items()), key=lambda gap: -len(gap.ids))
 
 
-def remark(item: Item) -> str:
-    """Says in brackets how the item's loading, repeats, score and fresh rounds went, where they tell something."""
+class Remarks:
+    """Says in brackets how an item's loading, repeats, score and fresh rounds went, where they tell something."""
+
+    def __init__(self, comparison: Comparison) -> None:
+        found = comparison.findings
+        self._kinds = {item.id: "an added case" for item in comparison.new_cases if comparison.rules > 1}
+        self._kinds |= {item.id: "an open case" for item in comparison.open_cases}
+        self._suspicions = {each.id: claims.suspicion(each, comparison) for each in found.suspects}
+        self._gains = {each.id: claims.gain(each, comparison) for each in found.fixes}
+
+    def __call__(self, item: Item) -> str:
+        parts = [self._kinds[item.id]] if item.id in self._kinds else []
+        parts += _first_pass(item)
+        parts += self._suspicions[item.id] if item.id in self._suspicions else _recurrence(item)
+        parts += self._gains.get(item.id, ())
+        if item.edited:
+            parts.append(f"head {_ON_EDITED[item.edited.state]} the edited form")
+        return f" ({'; '.join(parts)})" if parts else ""
+
+
+def _first_pass(item: Item) -> list[str]:
     base, head, parts = item.base, item.head, []
     if item.stopped_loading:
         parts.append("the skill no longer loads")
@@ -80,11 +108,16 @@ def remark(item: Item) -> str:
         parts.append(f"score {base.mean:.3g} → {head.mean:.3g}")
     if item.base_again and item.base_again.state == "pass":
         parts.append("base passed on a second run")
-    if item.rounds:
-        recurred = f"recurred in {item.rounds.count('recurred')} of {count(len(item.rounds), 'fresh round')}"
-        ends = {"cleared": "did not recur reliably", "unknown": "the fresh rounds gave no result"}
-        parts.append(ends.get(item.fate or "", recurred))
-    return f" ({'; '.join(parts)})" if parts else ""
+    return parts
+
+
+def _recurrence(item: Item) -> list[str]:
+    """Words the rounds of `confirm_regressions` and of old reports, which are no claims."""
+    if not item.rounds:
+        return []
+    recurred = f"recurred in {item.rounds.count('recurred')} of {count(len(item.rounds), 'fresh round')}"
+    ends = {"cleared": "did not recur reliably", "unknown": "the fresh rounds gave no result"}
+    return [ends.get(item.fate or "", recurred)]
 
 
 def evidence(item: Item) -> list[str]:

@@ -4,11 +4,13 @@ from collections.abc import Iterable
 from itertools import chain
 
 from sage_action.render import activity, background, figures, items, wording
+from sage_action.render.advice import what_to_do
+from sage_action.render.changes import changes
 from sage_action.render.escape import code, fence, html_code, prose, row, run_link
 from sage_action.render.labels import filled, labels
 from sage_action.render.layout import Rank, Section, fit
 from sage_action.render.numbers import count
-from sage_action.render.reasons import brief_reason, reason, what_to_do
+from sage_action.render.reasons import brief_reason, reason
 from sage_action.render.text import clip, log_tail, some
 from sage_action.report import Comparison, Edit, Item, Problem, Report
 
@@ -97,16 +99,18 @@ def _edit(edit: Edit) -> str:
 def _details(comparison: Comparison, rank: Rank) -> list[Section]:
     """Lays out one comparison, with its tables at `rank`."""
     deciding, *others = figures.checklists(comparison)
-    remarks = figures.remarks(comparison)
+    remarks, changed, remark = figures.remarks(comparison), changes(comparison), items.Remarks(comparison)
     return [
         _paragraphs(
             Rank.OVERVIEW, (f"⚠️ **Warning:** {prose(text)}" for text in background.warnings(comparison))
         ),
+        _paragraphs(rank, [prose(" ".join(changed))] if changed else []),
         Section(rank, [_ledger(comparison) + _table(deciding)]),
         _paragraphs(rank, [" ".join(remarks)] if remarks else []),
-        *_regressions(comparison),
+        *_regressions(comparison, remark),
+        _fixed(comparison, remark),
         _unknowns(comparison),
-        _wins(comparison),
+        _wins(comparison, remark),
         _tags(comparison),
         _new_cases(comparison),
         *(Section(Rank.FACTS, [_table(table)], _fold(table.title), _END_FOLD) for table in others),
@@ -146,22 +150,38 @@ def _table(table: figures.Checklist) -> str:
     return f"{row(table.title, 'Result', 'Needs')}|:--|:--|:--|\n{''.join(rows)}\n"
 
 
-def _regressions(comparison: Comparison) -> list[Section]:
+def _regressions(comparison: Comparison, remark: items.Remarks) -> list[Section]:
     found = items.regressions(comparison)
     names = some([item.id for item in found], code, _NAMED_REGRESSIONS)
-    title = _fold(f"{count(len(found), 'regression')}, with both outputs")
-    label = "Failed at first" if all(item.fate == "cleared" for item in found) else "Regressed"
-    worst = Section(Rank.WORST, map(_regression, found[:_NAMED_REGRESSIONS]))
-    rest = Section(Rank.REGRESSIONS, map(_regression, found[_NAMED_REGRESSIONS:]))
+    cleared = all(item.fate == "cleared" for item in found)
+    noun = "suspect" if cleared and comparison.findings.suspects else "regression"
+    title = _fold(count(len(found), noun) + ("" if comparison.held_out else ", with both outputs"))
+    label = "Failed at first" if cleared else "Regressed"
+    worst = Section(Rank.WORST, (_shown(item, remark) for item in found[:_NAMED_REGRESSIONS]))
+    rest = Section(Rank.REGRESSIONS, (_shown(item, remark) for item in found[_NAMED_REGRESSIONS:]))
     return [
         _paragraphs(Rank.WORST, [f"**{label}:** {names}"] if found else []),
         Section(Rank.WORST, (), title, _END_FOLD, [worst, rest]),
     ]
 
 
-def _regression(item: Item) -> str:
+def _fixed(comparison: Comparison, remark: items.Remarks) -> Section:
+    found = items.fixed(comparison)
+    title = f"{len(found):,} confirmed {'fix' if len(found) == 1 else 'fixes'}"
+    title += "" if comparison.held_out else ", with both outputs"
+    return Section(
+        Rank.FACTS, (_shown(item, remark) for item in found), _fold(title), _END_FOLD, overflow=Rank.REST
+    )
+
+
+def _named(item: Item, remark: items.Remarks) -> str:
+    text = remark(item)
+    return code(item.id) + (f" {prose(text)}" if text else "")
+
+
+def _shown(item: Item, remark: items.Remarks) -> str:
     lines = items.evidence(item)
-    return f"{code(item.id)}{items.remark(item)}\n\n" + (fence("\n".join(lines)) if lines else "")
+    return f"{_named(item, remark)}\n\n" + (fence("\n".join(lines)) if lines else "")
 
 
 def _unknowns(comparison: Comparison) -> Section:
@@ -173,14 +193,14 @@ def _unknowns(comparison: Comparison) -> Section:
     return _list(Rank.FACTS, lines, f"<details{is_open}><summary>{title}</summary>\n\n", _END_FOLD)
 
 
-def _wins(comparison: Comparison) -> Section:
+def _wins(comparison: Comparison, remark: items.Remarks) -> Section:
     wins = items.having(comparison, "win")
-    return _list(Rank.REST, map(_win, wins), _fold(count(len(wins), "win")), _END_FOLD)
+    return _list(Rank.REST, (_win(item, remark) for item in wins), _fold(count(len(wins), "win")), _END_FOLD)
 
 
-def _win(item: Item) -> str:
+def _win(item: Item, remark: items.Remarks) -> str:
     done = ", ".join(activity.done(item.head.activity))
-    return code(item.id) + items.remark(item) + (f": {done}" if done else "")
+    return _named(item, remark) + (f": {done}" if done else "")
 
 
 def _tags(comparison: Comparison) -> Section:
@@ -197,8 +217,8 @@ def _tags(comparison: Comparison) -> Section:
 
 
 def _new_cases(comparison: Comparison) -> Section:
-    lines = (f"{code(item.id)} {background.new_case(item)}" for item in comparison.new_cases)
-    title = f"{count(len(comparison.new_cases), 'new case')}, not counted in the verdict"
+    lines = (f"{code(item.id)} {background.new_case(item, comparison)}" for item in comparison.new_cases)
+    title = f"{count(len(comparison.new_cases), 'new case')}, {background.new_cases_role(comparison)}"
     return _list(Rank.REST, lines, _fold(title), _END_FOLD)
 
 

@@ -41,8 +41,10 @@ def _estimate(estimate: Estimate) -> Iterator[str]:
     yield f"  {_REACH[estimate.reachable]}"
     if estimate.mode == "no-harm":
         yield "  Under 'no-harm' it can pass without a commit. Any regression takes a few more calls."
+    elif estimate.mode == "fix":
+        yield "  Under 'fix' it can pass with one confirmed fix. That, and any regression, takes a few more calls."
     elif estimate.reachable is False:
-        yield "  Add cases that the base fails, or set 'mode: no-harm'."
+        yield "  Add cases that the base fails, or set 'mode: fix' or 'mode: no-harm'."
 
 
 def attempts_text(attempts: list[Attempt]) -> str:

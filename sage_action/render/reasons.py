@@ -1,13 +1,13 @@
-"""Says why one comparison passes or does not, and what to do about it."""
+"""Says why one comparison passes or does not."""
 
 from sage_action.errors import Exit
-from sage_action.gate.advice import Advice, Change
 from sage_action.gate.decision import Reason
-from sage_action.render import items
+from sage_action.render import claims, items
+from sage_action.render.changes import cut
 from sage_action.render.labels import filled, labels
 from sage_action.render.numbers import count, exact
 from sage_action.render.text import named
-from sage_action.report import Comparison
+from sage_action.report import Comparison, Finding
 
 _BRIEF = {
     "worse": "breaks more than it fixes",
@@ -18,6 +18,9 @@ _BRIEF = {
     "no_harm": "no reproducible regression found",
     "net_harm": "does net harm",
     "regression": "a regression stands",
+    "open_regression": "breaks an open case",
+    "fix": "a confirmed fix, and no harm found",
+    "no_fix": "no confirmed fix",
 }
 
 
@@ -34,10 +37,19 @@ def _why_abstain(comparison: Comparison) -> Reason | None:
 
 
 def reason(comparison: Comparison) -> str:
-    return _finding(comparison) + _not_loading(comparison)
+    return _finding(comparison) + _added_wins(comparison) + not_loading(comparison) + cut(comparison)
 
 
-def _not_loading(comparison: Comparison) -> str:
+def _added_wins(comparison: Comparison) -> str:
+    """Gives a further sentence, if a blocked edit fixes cases that the ledger leaves out."""
+    untested = set(comparison.findings.untested_fixes)
+    added = [item.id for item in comparison.new_cases if item.id in untested]
+    if not added or comparison.check.exit_code != Exit.BLOCKED:
+        return ""
+    return f" Head passes {named(added)} and base does not, but added cases do not count toward a commit."
+
+
+def not_loading(comparison: Comparison) -> str:
     """Gives a further sentence, if the skill no longer loads on items that the edit broke."""
     harmed = [item for item in comparison.items if item.harmed]
     unloaded = sum(item.stopped_loading for item in harmed)
@@ -50,8 +62,12 @@ def _not_loading(comparison: Comparison) -> str:
 
 def _finding(comparison: Comparison) -> str:
     ground, ledger = comparison.check.ground, comparison.ledger
+    if ground == "must_pass":
+        return _must_pass(comparison)
+    if ground in ("fix", "no_fix"):
+        return claims.fix(comparison) if ground == "fix" else claims.no_fix(comparison)
     if ground != "verdict":
-        return _must_pass(comparison) if ground == "must_pass" else _no_harm(comparison)
+        return _no_harm(comparison)
     if comparison.verdict == "undecided":
         return f"{_effect(comparison)}, but the verdict depends on {_unknown(comparison)}."
     if comparison.stopped_early:
@@ -87,12 +103,33 @@ def _no_harm(comparison: Comparison) -> str:
         return f"{_effect(comparison)}, which is more harm than luck explains."
     if ground == "nothing_measured":
         return "nothing passes on either side, so the suite could not have shown any harm."
+    found = comparison.findings
+    if ground == "never_loaded":
+        return "the agent never loaded the skill on either side, so the suite did not test the edit."
     if ground == "possible_harm":
-        return f"a regression cannot be ruled out, because of {_unknown(comparison)}."
+        return f"a regression cannot be ruled out, because of {_unanswered(comparison, found.suspects)}."
+    if ground == "possible_fix":
+        return f"a fix can be neither confirmed nor ruled out, because of {_unanswered(comparison, found.fixes)}."
     if ground == "no_harm":
         if not regressions:
             return f"no reproducible regression found; {_effect(comparison)}."
         return f"no reproducible regression found; {count(regressions, 'item')} failed at first, but that did not recur."
+    if ground == "open_regression":
+        open_ids = {item.id for item in comparison.open_cases}
+        suspects = [suspect for suspect in found.suspects if suspect.id in open_ids]
+        return claims.regression(suspects, comparison, "among the open cases, ")
+    return claims.regression(found.suspects, comparison) if found.suspects else _recurred(comparison)
+
+
+def _unanswered(comparison: Comparison, findings: list[Finding]) -> str:
+    if unknown := claims.having(findings, "unknown"):
+        return f"{claims.round_name(comparison)}s that gave no answer on {claims.subjects(unknown)}"
+    missing = {id for gap in items.gaps(comparison) for id in gap.ids} if comparison.rules > 1 else ()
+    return f"{count(len(missing), 'item')} with no result" if missing else _unknown(comparison)
+
+
+def _recurred(comparison: Comparison) -> str:
+    """Words the rounds of a report under the first rules."""
     standing = items.standing_regressions(comparison)
     standing = [item for item in standing if item.fate == "stands"] or standing
     ids, rounds = named([item.id for item in standing]), max((item.rounds for item in standing), key=len)
@@ -144,61 +181,3 @@ def _over_cap(comparison: Comparison) -> str:
     recurred = filled("{counted:,} recurred, and ", comparison) if decision.excused else ""
     percent = exact(round(100 * decision.cap.threshold, 9))
     return filled(labels(comparison).over_cap, comparison, recurred=recurred, percent=percent)
-
-
-def what_to_do(comparison: Comparison) -> str:
-    first = "Check the skill's description, which decides when it loads. " if _not_loading(comparison) else ""
-    return first + _advice(comparison)
-
-
-def _advice(comparison: Comparison) -> str:
-    check, advice, ledger = comparison.check, comparison.decision.advice, comparison.ledger
-    if check.ground == "nothing_measured":
-        return "Check the grader and the agent's set-up, and run without the store. Or add a case that base passes."
-    if check.exit_code == Exit.UNDECIDED:
-        return "Fix what left items without a result, then run again."
-    if comparison.harm and check.ground == "no_harm":
-        return (
-            f"Review the edit as usual. {_unseen(comparison.decision.mastered, comparison.harm.unseen_share)}"
-        )
-    if check.ground != "verdict":
-        return "Change the edit so that what passed before passes again."
-    if comparison.verdict == "commit":
-        regressions = count(ledger.regressions, "regression").removeprefix("1 ")
-        return f"Look at the {regressions}, then merge." if ledger.regressions else "Merge when ready."
-    if comparison.awaits_rounds:
-        return (
-            "The edit needs more wins or fewer regressions. Once it has those, the regressions are run again."
-        )
-    if advice is None:
-        more = comparison.decision.reason in ("too_little_evidence", "no_change")
-        return "The edit needs to improve more items." if more else "The edit needs fewer regressions."
-    if not advice.changes:
-        return _suite_too_easy(advice, exactly=not ledger.unknown)
-    if comparison.stopped_early and comparison.decision.cap.holds is not False:
-        return "Improve the edit, or run without 'stop_early' to see the whole ledger."
-    hope = ", even if every unknown item turns out well" if ledger.unknown else ""
-    simplest_first = sorted(
-        advice.changes, key=lambda change: bool(change.more_wins and change.fewer_regressions)
-    )
-    return f"The edit needs {', or '.join(map(_change, simplest_first))}{hope}."
-
-
-def _unseen(mastered: int, share: float) -> str:
-    if not mastered:
-        return "The base passes no item, so this check could not have seen any breakage."
-    return f"With {count(mastered, 'passing item')} to check, breakage of up to {share:.1%} of such inputs could go unseen."
-
-
-def _suite_too_easy(advice: Advice, exactly: bool) -> str:
-    fails = f"{'only' if exactly else 'at most'} {count(advice.base_failures, 'item')}"
-    return (
-        f"The base fails {fails if advice.base_failures else 'no item'}, so no edit can commit: that takes at least "
-        f"{count(advice.clean_wins, 'win')}. Add cases that the base fails, or set 'mode: no-harm'."
-    )
-
-
-def _change(change: Change) -> str:
-    wins = [count(change.more_wins, "more win")] if change.more_wins else []
-    fixes = [f"{count(change.fewer_regressions, 'regression')} fewer"] if change.fewer_regressions else []
-    return " plus ".join(fixes + wins)

@@ -1,10 +1,11 @@
 """Writes the report for a terminal. `click.echo` strips its styles when the output is not one."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from click import style
 
 from sage_action.render import background, figures, items, wording
+from sage_action.render.changes import changes
 from sage_action.render.labels import filled, labels
 from sage_action.render.numbers import count
 from sage_action.render.reasons import brief_reason
@@ -65,18 +66,27 @@ def _problem(problem: Problem, in_verdict: bool) -> Iterator[str]:
 
 def _comparison(comparison: Comparison, in_verdict: bool) -> Iterator[str]:
     yield f"{style(short_name(comparison.name), bold=True)}: {_styled(comparison, brief_reason(comparison))}"
+    remark = items.Remarks(comparison)
+
+    def name(item: Item) -> str:
+        return short_name(item.id) + remark(item)
+
     lines = [
         *([] if in_verdict else [wording.sentence(comparison)]),
         *_figures(comparison),
+        *changes(comparison),
         *(style("Warning: ", fg="yellow") + one_line(warning) for warning in background.warnings(comparison)),
         *(f"Note: {one_line(note)}" for note in comparison.notes),
-        *_regressions(comparison),
+        *_regressions(comparison, name),
         *_unknowns(comparison),
     ]
+    if fixed := items.fixed(comparison):
+        lines.append(style("Fixed: ", fg="green") + some(fixed, name))
     if wins := items.having(comparison, "win"):
-        lines.append(f"Wins: {some(wins, _name)}")
+        lines.append(f"Wins: {some(wins, name)}")
+    label = "New case" if items.added_cases_count(comparison) else "New case, not counted"
     lines += (
-        f"New case, not counted: {_name(item)} {background.new_case(item)}"
+        f"{label}: {short_name(item.id)} {background.new_case(item, comparison)}"
         for item in comparison.new_cases[:_LISTED]
     )
     if spending := background.spending(comparison):
@@ -100,13 +110,16 @@ def _figures(comparison: Comparison) -> Iterator[str]:
     yield from figures.remarks(comparison)
 
 
-def _regressions(comparison: Comparison) -> Iterator[str]:
+def _regressions(comparison: Comparison, name: Callable[[Item], str]) -> Iterator[str]:
     found = items.regressions(comparison)
     for item in found[:_DETAILED]:
-        yield style("Regression: ", fg="red") + _name(item)
+        is_cleared = item.fate == "cleared" and comparison.findings.suspects
+        yield (
+            style("Failed at first: ", fg="yellow") if is_cleared else style("Regression: ", fg="red")
+        ) + name(item)
         yield from (f"  {line}" for line in items.evidence(item))
     if rest := found[_DETAILED:]:
-        yield style("More regressions: ", fg="red") + some(rest, _name)
+        yield style("More regressions: ", fg="red") + some(rest, name)
 
 
 def _unknowns(comparison: Comparison) -> Iterator[str]:
@@ -116,7 +129,3 @@ def _unknowns(comparison: Comparison) -> Iterator[str]:
         yield f"  │ {one_line(gap.reason, 300)}"
     if rest := gaps[_DETAILED:]:
         yield f"The full report gives {count(len(rest), 'more reason')} for missing results."
-
-
-def _name(item: Item) -> str:
-    return short_name(item.id) + items.remark(item)

@@ -1,8 +1,9 @@
 """Says whether a change can be merged, why, and what comes next. Each rendering escapes this in its own way."""
 
 from sage_action.errors import Exit
+from sage_action.render.advice import what_to_do
 from sage_action.render.items import gravest_first
-from sage_action.render.reasons import reason, what_to_do
+from sage_action.render.reasons import reason
 from sage_action.render.text import named, one_line, quoted
 from sage_action.report import Comparison, Problem, Report
 

@@ -32,7 +32,7 @@ _NO_SUITE = """\
 """
 _NO_HARM = """\
 # A commit takes five cases that the base fails. Where a suite cannot give that, this passes
-# any edit that causes no reproducible regression:
+# any edit that causes no reproducible regression. With "fix", it must also fix a case:
 # policy: {mode: no-harm}
 """
 

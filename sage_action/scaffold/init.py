@@ -97,7 +97,8 @@ def _findings(suites: Mapping[str, Evals | None]) -> Iterator[str]:
     if small := [skill for skill, suite in suites.items() if suite and too_small(suite)]:
         yield (
             f"\nToo few cases to ever commit, which takes {FEWEST_CASES} that the base fails: {named(small)}.\n"
-            "Add cases, or turn on 'mode: no-harm' in sage.yml. It passes any edit that causes no reproducible regression."
+            "Add cases, or turn on 'mode: no-harm' in sage.yml. It passes any edit that causes no reproducible regression.\n"
+            "'mode: fix' also asks that the edit fixes a case."
         )
 
 

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from fractions import Fraction
 
 from sage_action.errors import Exit
-from sage_action.gate.check import harms, unseen_share
+from sage_action.gate.check import Check, harms, unseen_share
 from sage_action.gate.decision import certainty
 from sage_action.gate.interval import FEWEST_ITEMS, Interval, gain_interval
 from sage_action.gate.ledger import State
@@ -12,15 +12,16 @@ from sage_action.gate.recurrence import Round, fate
 from sage_action.report import Comparison, Counts, Evidence, Harm, Item, Tag
 from sage_action.verdict.claims import has_a_pass
 from sage_action.verdict.criteria import Criteria
+from sage_action.verdict.findings import FIRMEST_FIRST, findings
 from sage_action.verdict.standing import Standing
 
 _IDENTICAL = "Every recorded output is identical on both sides. The runner may not be loading the skill."
 _ALL_FAIL = (
     "Every item fails on both sides. Check the grader and the agent's setup, then run without the store."
 )
+_KNOWN_FAIL = _ALL_FAIL.replace("Every item", "Every item with a result")
+_DOUBTS = (_IDENTICAL, _ALL_FAIL, _KNOWN_FAIL)
 
-
-_GRAVEST_FIRST = ("stands", "unknown", "pending", "cleared")
 _ROUNDS: dict[tuple[State, State], Round] = {
     ("pass", "fail"): "recurred",
     ("unknown", "fail"): "unknown",
@@ -42,8 +43,8 @@ def judge(evidence: Evidence) -> Comparison:
     counts = Counts(*(outcomes[name] for name in ("win", "regression", "both_pass", "both_fail", "unknown")))
     conditions = (decision.gain.holds, decision.evidence.holds, decision.cap.holds)
     given = {name: getattr(evidence, name) for name in Evidence.__struct_fields__}
-    given["warnings"] = [text for text in evidence.warnings if text not in (_IDENTICAL, _ALL_FAIL)]
-    given["warnings"] += _doubts([*items, *evidence.new_cases, *evidence.open_cases])
+    given["warnings"] = [text for text in evidence.warnings if text not in _DOUBTS]
+    given["warnings"] += _doubts(evidence.every_item)
     return Comparison(
         verdict=decision.verdict,
         passed=exit_code == Exit.PASSED,
@@ -55,13 +56,14 @@ def judge(evidence: Evidence) -> Comparison:
         decision=decision,
         check=check,
         noise=criteria.method.own_noise(items),
-        harm=_harm(standing) if policy.seeks_harm else None,
+        harm=_harm(standing, check) if policy.seeks_harm else None,
         awaits_rounds=policy.confirm_regressions
         and bool(evidence.usage)
         and conditions == (True, False, False),
         tags=_by_tag(items),
         region=criteria.method.region(standing.ledger, decision),
         interval=_interval(counts) if policy.scoring == "binary" else None,
+        findings=findings(evidence),
         **given,
     )
 
@@ -81,7 +83,7 @@ def _settle_rounds(standing: Standing) -> None:
         if fates == {"cleared"}:
             item.confirmed = False
         if suspicions := [claim for claim in item.claims if not claim.fix]:
-            gravest = min(suspicions, key=lambda claim: _GRAVEST_FIRST.index(claim.fate))
+            gravest = min(suspicions, key=lambda claim: FIRMEST_FIRST.index(claim.fate))
             item.fate = gravest.fate
             if not standing.policy.confirm_regressions:
                 item.rounds = tuple(_ROUNDS.get(states, "cleared") for states in gravest.rounds)
@@ -94,9 +96,10 @@ def _interval(counts: Counts) -> Interval | None:
     return gain_interval(counts.wins, counts.regressions, items)
 
 
-def _harm(standing: Standing) -> Harm:
+def _harm(standing: Standing, check: Check) -> Harm:
     ledger, alpha = standing.ledger, Fraction(standing.policy.alpha)
-    fates = standing.harm_fates("stands")
+    was_settled = standing.evidence.can_rerun and bool(standing.harms) and check.ground != "regression"
+    fates = standing.harm_fates("unknown" if was_settled else "stands")
     unchecked = sum(inquiry.unchecked for inquiry in standing.harms)
     return Harm(
         no_net_harm=certainty(not harms(ledger.worst, alpha), not harms(ledger.hopeful(), alpha)),
@@ -126,16 +129,24 @@ def _doubts(items: list[Item]) -> list[str]:
     known = [item for item in items if item.outcome != "unknown"]
     doubts = []
     answered = any(item.base.output and "trigger" not in item.tags for item in known)
-    if answered and all(map(_is_identical, known)):
+    if answered and not any(map(_differs, items)):
         doubts.append(_IDENTICAL)
-    if known and not any(
-        has_a_pass(item.base) or has_a_pass(item.head) or item.outcome != "both_fail" for item in known
-    ):
-        doubts.append(_ALL_FAIL)
+    if known and not any(map(_ever_passes, items)):
+        doubts.append(_ALL_FAIL if len(known) == len(items) else _KNOWN_FAIL)
     return doubts
 
 
-def _is_identical(item: Item) -> bool:
+def _ever_passes(item: Item) -> bool:
+    in_rounds = any("pass" in states for claim in item.claims for states in claim.rounds)
+    at_first = any(map(has_a_pass, (item.base, item.head, item.base_again)))
+    return in_rounds or at_first or item.outcome not in ("both_fail", "unknown")
+
+
+def _differs(item: Item) -> bool:
     base, head = item.base, item.head
+    if item.confirmed:
+        return True
+    if item.outcome == "unknown":
+        return None not in (base.output, head.output) and base.output != head.output
     same = (base.output, base.activity, base.assertions) == (head.output, head.activity, head.assertions)
-    return same and item.outcome in ("both_pass", "both_fail")
+    return not same or item.outcome in ("win", "regression")

@@ -24,7 +24,7 @@ from tests.support.reports import acted, comparison, report, rerun
 )
 def test_the_opening_and_the_advice_say_that_the_skill_no_longer_loads(judged, words):
     assert wording.headline(report(judged)).endswith(words)
-    assert wording.next_step(report(judged)).startswith("Check the skill's description")
+    assert "Check the skill's description" in wording.next_step(report(judged))
 
 
 @pytest.mark.parametrize(
@@ -42,7 +42,7 @@ def test_the_description_is_not_blamed_for_other_or_cleared_regressions(judged):
 def test_what_a_runner_cannot_observe_is_not_shown_as_absent():
     (item,) = items.regressions(acted(comparison(0, 1), 1))
     item.head = replace(item.head, activity=Activity(files=()), tokens=None, cost=None, seconds=None)
-    assert (items.remark(item), "head     │ no file" in items.evidence(item)) == ("", True)
+    assert (items.Remarks(comparison())(item), "head     │ no file" in items.evidence(item)) == ("", True)
 
 
 @pytest.mark.parametrize("render", [terminal, lambda judged: markdown(judged, 65_000)])

@@ -9,6 +9,19 @@ from sage_action.report import Report
 from tests.support.reports import comparison, states
 
 HEADLINES = {
+    "fix": "OK to merge: the edit fixes 'refund-7', in 4 of 4 fresh rounds; no harm found in the other 5.",
+    "fixed_assertion": "fixes the assertion 'cites the 30-day policy' of 'refund-2', in 4 of 4 fresh rounds",
+    "no_fix": "Blocked: no fix is confirmed: the fresh rounds showed no reliable gain on 'refund-7'.",
+    "no_fix_and_a_suspect": "Head also failed 'refund-2', which base passed.",
+    "no_fix_without_repeats": "too few repeats to confirm 'win-0'.",
+    "possible_fix": "Blocked, undecided: a fix can be neither confirmed nor ruled out",
+    "lost_assertion": "Blocked: the edit breaks the assertion 'cites the 30-day policy' of 'refund-2'",
+    "added_regression": "Blocked: the edit breaks 'refund-7', and did so again in 5 of 5 fresh rounds.",
+    "nothing_measured": "Blocked, undecided: nothing passes on either side",
+    "never_loaded": "Blocked, undecided: the agent never loaded the skill",
+    "strict_fix": "Head passes 'refund-7' and base does not, but added cases do not count toward a commit.",
+    "open_regression": "Blocked: among the open cases, the edit breaks 'open-1'",
+    "cut": "The skill is 2,000 lines shorter: 400, down from 2,400.",
     "commit": "OK to merge: the edit fixes 9 items and breaks 1, a gain that is unlikely to be luck.",
     "worse": "Blocked: the edit fixes 1 item and breaks 3, so it does more harm than good.",
     "broke_too_much": "fixes 9 items and breaks 4 of the 21 that passed before (the limit is 2).",
@@ -23,7 +36,7 @@ HEADLINES = {
     "skipped": "Nothing to judge: no edit to a gated skill",
     "several": "Blocked: 2 of 3 comparisons do not pass: 'b' and 'c'.",
     "no_harm": "OK to merge: no reproducible regression found; 1 item failed at first, but that did not recur.",
-    "no_harm_blocked": "Blocked: the edit breaks 'regression-0', and did so again in 4 fresh rounds out of 4.",
+    "no_harm_blocked": "Blocked: the edit breaks 'regression-0', and did so again in 4 of 4 fresh rounds.",
     "no_harm_open": "Blocked, undecided: a regression cannot be ruled out",
     "must_pass": "Blocked: the edit breaks 'regression-0', which must pass",
     "graded": "the edit raises 9 scores and lowers 4, which loses more than 10% of what the base scored.",

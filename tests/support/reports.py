@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from sage_action.config.policy import Policy
 from sage_action.errors import ResultsError
-from sage_action.report import Claim, Edit, Problem, Report, Side, Waiver
+from sage_action.report import Claim, Edit, Problem, Report, Side, Size, Waiver
 from sage_action.results import UNASKED, Activity, Run, Trial
 from sage_action.verdict.comparing import compare_runs
 from sage_action.verdict.criteria import Criteria
@@ -77,8 +77,76 @@ def rerun(judged, *rounds):
     for item in judged.items:
         item.rounds = rounds if item.outcome == "regression" else ()
         if judged.policy.mode == "no-harm":
-            item.claims = (Claim(tuple(map(states.get, item.rounds))),)
-    return judge(judged)
+            item.claims = (Claim(rounds=tuple(map(states.get, item.rounds))),)
+    return judge(replace(judged, can_rerun=True))
+
+
+FIXED, BROKEN = (("fail", "pass"),) * 4, (("pass", "fail"),) * 5
+PASSING, LOST = (("pass", "pass"),) * 3, (("unknown", "unknown"),)
+
+
+def case(id, letters, *claims, **fields):
+    """One case, whose `letters` are its result on base and on head."""
+    item = next(item for item in paired({id: letters, "other": "PP"}).items if item.id == id)
+    return replace(item, claims=claims, **fields)
+
+
+def asserting(id, name, base, head, *claims):
+    """A case that never passes whole. `base` and `head` are its states on the assertion `name`."""
+    item = case(id, "FF", *claims)
+    shared = {"gives the order number": "pass", "offers a voucher": "fail"}
+    item.base = replace(item.base, output="Order 1182 qualifies.", assertions=shared | {name: base})
+    item.head = replace(item.head, output="We will refund order 1182.", assertions=shared | {name: head})
+    return item
+
+
+def suite(mode, *cases, passing=5, **fields):
+    """A case suite that can be run again, with `cases` beside some that pass on both sides."""
+    judged = comparison(both_pass=max(passing, 1), both_fail=0, mode=mode, name="skills/refunds")
+    return judge(replace(judged, items=[*cases, *judged.items[:passing]], can_rerun=True, **fields))
+
+
+def _mode_states():
+    def added(letters, rounds):
+        return [case("refund-7", letters, Claim(fix=True, rounds=rounds))]
+
+    def held_out(wins, *open_cases):
+        judged = comparison(wins, both_pass=14, both_fail=3)
+        for item in judged.items:
+            item.input = item.expected = None
+            item.base, item.head = (Side(side.state, side.passes, 1) for side in (item.base, item.head))
+        return judge(replace(judged, held_out=True, can_rerun=True, open_cases=list(open_cases)))
+
+    policy_name = "cites the 30-day policy"
+    unloaded, cut = case("refund-1", "PP"), suite("no-harm")
+    unloaded.base, unloaded.head = (replace(unloaded.base, activity=Activity(False)),) * 2
+    for item in cut.items:
+        item.base = replace(item.base, tokens=31_000, cost=0.093)
+        item.head = replace(item.head, output="Right.", tokens=6_200, cost=0.019)
+    found = {
+        "fix": suite("fix", new_cases=added("FP", FIXED)),
+        "fixed_assertion": suite(
+            "fix", asserting("refund-2", policy_name, "fail", "pass", Claim(policy_name, True, FIXED))
+        ),
+        "no_fix": suite("fix", new_cases=added("FF", (("fail", "fail"),) * 3)),
+        "no_fix_and_a_suspect": suite("fix", case("refund-2", "PF")),
+        "no_fix_without_repeats": comparison(1, mode="fix"),
+        "possible_fix": suite("fix", new_cases=added("FP", LOST)),
+        "lost_assertion": suite(
+            "no-harm", asserting("refund-2", policy_name, "pass", "fail", Claim(policy_name, rounds=BROKEN))
+        ),
+        "added_regression": suite("no-harm", new_cases=[case("refund-7", "PF", Claim(rounds=BROKEN))]),
+        "edited_case": suite(
+            "no-harm", case("refund-2", "PF", Claim(rounds=BROKEN), edited=Side("pass", 1, 1))
+        ),
+        "nothing_measured": suite("no-harm", case("refund-1", "FF"), passing=0),
+        "never_loaded": suite("no-harm", unloaded),
+        "strict_fix": suite("strict", new_cases=[case("refund-7", "FP")]),
+        "held_out": held_out(1, case("open-1", "FP"), case("open-2", "FP"), case("open-3", "PP")),
+        "open_regression": held_out(7, case("open-1", "PF", Claim(rounds=BROKEN))),
+        "cut": judge(replace(cut, size={"base": Size(2400, 120_000), "head": Size(400, 21_000)})),
+    }
+    return {name: report(judged) for name, judged in found.items()}
 
 
 def tagged(judged):
@@ -117,7 +185,7 @@ def states():
             Side("unknown", reason=UNASKED["stopped"], unasked="stopped"),
         )
     stopped = judge(replace(stopped, stopped_early=True))
-    return {
+    return _mode_states() | {
         "commit": report(comparison(9, 1)),
         "worse": report(comparison(1, 3)),
         "broke_too_much": report(comparison(9, 4, 17)),

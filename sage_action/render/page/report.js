@@ -53,7 +53,7 @@ function setUp(section) {
     const start = list.children.length;
     const rows = matches
       .slice(start, start + PAGE)
-      .map((item, n) => row(item, matches.length === 1 || (start + n < 3 && item.outcome === "regression")));
+      .map((item, n) => row(item, matches.length === 1 || (start + n < 3 && item.telling)));
     list.append(...rows);
     more.hidden = list.children.length === matches.length;
     const [shown, found] = [list.children.length, matches.length].map((n) => n.toLocaleString("en"));
@@ -79,7 +79,7 @@ function setUp(section) {
     const columns = Number(svg.dataset.columns);
     const box = svg.getBoundingClientRect();
     const [x, y] = [event.clientX - box.left, event.clientY - box.top].map((px) => Math.floor((px * columns) / box.width));
-    return items.filter((item) => item.outcome === svg.dataset.cells)[y * columns + x];
+    return items.filter((item) => item.outcome === svg.dataset.cells && !item.outside)[y * columns + x];
   }
 
   const focus = (node) => node?.querySelector("summary").focus();

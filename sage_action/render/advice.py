@@ -1,0 +1,134 @@
+"""Says what to do about one comparison."""
+
+from sage_action.errors import Exit
+from sage_action.gate.advice import Advice, Change
+from sage_action.render.numbers import count
+from sage_action.render.reasons import not_loading
+from sage_action.render.text import named
+from sage_action.report import Comparison
+
+_STEPS = {
+    "nothing_measured": (
+        "Check the grader and the agent's set-up, and run without the store. Or add a case that base passes."
+    ),
+    "never_loaded": "Check the skill's description and the agent's set-up, or add a case that makes the skill load.",
+    "fix": "Review the edit as usual. This shows nothing about cases outside the suite.",
+}
+
+
+def what_to_do(comparison: Comparison) -> str:
+    """Puts the repair of what the edit broke before anything else."""
+    loading = "Check the skill's description, which decides when it loads." if not_loading(comparison) else ""
+    if comparison.check.exit_code == Exit.PASSED:
+        return " ".join(filter(None, (loading, _advice(comparison))))
+    broken = comparison.findings.to_repair
+    repair = f"Repair what the edit broke: {named(broken)}." if broken else ""
+    steps = (repair, loading, *_edited(comparison), _advice(comparison), _other_mode(comparison))
+    return " ".join(filter(None, steps))
+
+
+def _edited(comparison: Comparison) -> list[str]:
+    """Says how head does on the pull request's own form of the cases that it broke."""
+    broken = set(comparison.findings.to_repair)
+    states = {
+        item.id: item.edited.state for item in comparison.every_item if item.edited and item.id in broken
+    }
+    texts = {
+        "pass": "Head passes the edited form of {}, but base's form is what counts. "
+        "If that change is intended, a maintainer merges the edit to the cases first, or waives the check.",
+        "fail": "Head fails the edited form of {} too.",
+        "unknown": "Head has no result on the edited form of {}.",
+    }
+    groups = ((text, [id for id in states if states[id] == state]) for state, text in texts.items())
+    return [text.format(named(ids)) for text, ids in groups if ids]
+
+
+def _other_mode(comparison: Comparison) -> str:
+    """Names the mode that is made for an edit which the strict rule blocks."""
+    found, policy = comparison.findings, comparison.policy
+    if comparison.verdict != "abstain" or policy.seeks_harm or policy.scoring != "binary":
+        return ""
+    if found.untested_fixes:
+        fixes = named(found.untested_fixes)
+        return (
+            f"'mode: fix' would have checked for a reliable fix of {fixes}, with no harm to any other case."
+        )
+    return "'mode: no-harm' passes a cut like this one if it finds no harm." if found.is_cut else ""
+
+
+def _without_a_fix(comparison: Comparison) -> str:
+    fixes = comparison.findings.fixes
+    if not comparison.can_rerun and any(fix.fate == "pending" for fix in fixes):
+        return "To confirm a fix, give more repeats of each side."
+    if fixes:
+        return "The fix has to pass on head and fail on base in nearly every run."
+    if comparison.findings.to_repair:
+        return "The edit also has to fix something."
+    if comparison.held_out:
+        return "The edit has to fix a held-out case. If it is not meant to, it needs a waiver or 'mode: no-harm'."
+    return "Add a case that shows the fix. An edit that fixes nothing needs a waiver or 'mode: no-harm'."
+
+
+def _advice(comparison: Comparison) -> str:
+    check, advice, ledger = comparison.check, comparison.decision.advice, comparison.ledger
+    found = comparison.findings
+    if check.ground == "fix" and comparison.new_cases and not comparison.held_out:
+        return "Review the edit and the cases that it adds. This shows nothing about cases outside the suite."
+    if check.ground in _STEPS:
+        return _STEPS[check.ground]
+    if check.ground == "no_fix":
+        return _without_a_fix(comparison)
+    if check.exit_code == Exit.UNDECIDED:
+        return "Fix what left items without a result, then run again."
+    if comparison.harm and check.ground == "no_harm":
+        return f"Review the edit as usual. {_unseen(comparison, comparison.harm.unseen_share)}"
+    if check.ground != "verdict":
+        return "" if found.to_repair else "Change the edit so that what passed before passes again."
+    if comparison.verdict == "commit":
+        regressions = count(ledger.regressions, "regression").removeprefix("1 ")
+        return f"Look at the {regressions}, then merge." if ledger.regressions else "Merge when ready."
+    if comparison.awaits_rounds:
+        return (
+            "The edit needs more wins or fewer regressions. Once it has those, the regressions are run again."
+        )
+    if advice is None:
+        more = comparison.decision.reason in ("too_little_evidence", "no_change")
+        return "The edit needs to improve more items." if more else "The edit needs fewer regressions."
+    if not advice.changes:
+        return _suite_too_easy(advice, comparison)
+    if comparison.stopped_early and comparison.decision.cap.holds is not False:
+        return "Improve the edit, or run without 'stop_early' to see the whole ledger."
+    hope = ", even if every unknown item turns out well" if ledger.unknown else ""
+    simplest_first = sorted(
+        advice.changes, key=lambda change: bool(change.more_wins and change.fewer_regressions)
+    )
+    return f"The edit needs {', or '.join(map(_change, simplest_first))}{hope}."
+
+
+def _unseen(comparison: Comparison, share: float) -> str:
+    mastered = comparison.decision.mastered
+    if not mastered and comparison.rules > 1:
+        return "The base passes none of its items whole, so much breakage could go unseen."
+    if not mastered:
+        return "The base passes no item, so this check could not have seen any breakage."
+    return f"With {count(mastered, 'passing item')} to check, breakage of up to {share:.1%} of such inputs could go unseen."
+
+
+def _suite_too_easy(advice: Advice, comparison: Comparison) -> str:
+    found, exactly = comparison.findings, not comparison.ledger.unknown
+    fails = f"{'only' if exactly else 'at most'} {count(advice.base_failures, 'item')}"
+    text = (
+        f"The base fails {fails if advice.base_failures else 'no item'}, so no edit can commit: that takes at least "
+        f"{count(advice.clean_wins, 'win')}."
+    )
+    if _other_mode(comparison):
+        return text
+    if found.to_repair:
+        return f"{text} Once repaired, it needs a waiver or 'mode: no-harm'."
+    return f"{text} Add cases that the base fails, or set 'mode: no-harm'."
+
+
+def _change(change: Change) -> str:
+    wins = [count(change.more_wins, "more win")] if change.more_wins else []
+    fixes = [f"{count(change.fewer_regressions, 'regression')} fewer"] if change.fewer_regressions else []
+    return " plus ".join(fixes + wins)

@@ -1,0 +1,93 @@
+"""Sums up for a reader what the claims showed, and what else the edit changed."""
+
+from collections.abc import Iterable
+
+from sage_action.gate.recurrence import Fate
+from sage_action.report import Claim, Evidence, Finding, Findings, Item, Score, Shift
+
+FIRMEST_FIRST: tuple[Fate, ...] = ("stands", "unknown", "pending", "cleared")
+_NOTABLE = 0.1
+"""A smaller share is within the noise of what an answer takes, and is no cut worth announcing."""
+
+
+def findings(evidence: Evidence) -> Findings:
+    """Takes evidence whose claims have their fates. A report under the first rules has no findings."""
+    if evidence.rules == 1:
+        return Findings()
+    everything = evidence.every_item
+    fixes = _found(everything, fix=True)
+    counted = evidence.items if evidence.held_out else evidence.items + evidence.new_cases
+    to_repair = [
+        item.id for item in sorted(filter(_needs_repair, everything), key=lambda item: item.mildness)
+    ]
+    spent = evidence.mean_spent("base"), evidence.mean_spent("head")
+    lines, size = _sizes(evidence)
+    return Findings(
+        suspects=_found(everything, fix=False),
+        fixes=fixes,
+        others=len(everything) - sum(fix.fate == "stands" for fix in fixes),
+        to_repair=to_repair,
+        untested_fixes=[item.id for item in counted if item.outcome == "win"] if _could_fix(evidence) else [],
+        open_score=_score(evidence.open_cases) if evidence.held_out else None,
+        held_out_score=_score(evidence.items) if evidence.held_out else None,
+        lines=lines,
+        bytes=size,
+        is_cut=not to_repair and _fell(lines) and _fell(size),
+        tokens=_notable(spent[0].tokens, spent[1].tokens),
+        cost=_notable(spent[0].cost, spent[1].cost),
+    )
+
+
+def _found(items: Iterable[Item], *, fix: bool) -> list[Finding]:
+    groups = ((item, [claim for claim in item.claims if claim.fix == fix]) for item in items)
+    found = [_finding(item, claims) for item, claims in groups if claims]
+    return sorted(found, key=lambda finding: FIRMEST_FIRST.index(finding.fate))
+
+
+def _finding(item: Item, claims: list[Claim]) -> Finding:
+    lead = min(claims, key=lambda claim: (FIRMEST_FIRST.index(claim.fate), claim.assertion is not None))
+    return Finding(
+        id=item.id,
+        fate=lead.fate,
+        whole=lead.assertion is None,
+        assertions=[claim.assertion for claim in claims if claim.assertion and claim.fate == lead.fate],
+        agreed=lead.rounds.count(("fail", "pass") if lead.fix else ("pass", "fail")),
+        rounds=len(lead.rounds),
+    )
+
+
+def _needs_repair(item: Item) -> bool:
+    """Leaves out a suspect whose rounds cleared it or gave no answer, unless it must pass."""
+    if item.must_pass and item.broken:
+        return True
+    return item.broken if item.fate is None else item.fate in ("stands", "pending")
+
+
+def _could_fix(evidence: Evidence) -> bool:
+    """Whether `mode: fix` is open to this policy, and would look at more than it does."""
+    return not evidence.policy.seeks_harm and evidence.policy.scoring == "binary"
+
+
+def _score(items: list[Item]) -> Score:
+    outcomes = [item.outcome for item in items]
+    unknown = outcomes.count("unknown")
+    return Score(outcomes.count("win"), outcomes.count("regression"), len(items) - unknown, unknown)
+
+
+def _sizes(evidence: Evidence) -> tuple[Shift | None, Shift | None]:
+    base, head = evidence.size.get("base"), evidence.size.get("head")
+    if base is None or head is None:
+        return None, None
+    if base.lines == head.lines:
+        return None, _notable(base.bytes, head.bytes)
+    return Shift(base.lines, head.lines), Shift(base.bytes, head.bytes)
+
+
+def _notable(before: float | None, after: float | None) -> Shift | None:
+    if before is None or after is None or before == after or abs(after - before) < _NOTABLE * before:
+        return None
+    return Shift(before, after)
+
+
+def _fell(shift: Shift | None) -> bool:
+    return shift is not None and shift.after <= (1 - _NOTABLE) * shift.before

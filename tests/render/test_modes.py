@@ -1,0 +1,126 @@
+import random
+
+import click
+import pytest
+from msgspec.structs import replace
+
+from sage_action.errors import Exit
+from sage_action.render import wording
+from sage_action.render.advice import what_to_do
+from sage_action.render.changes import changes
+from sage_action.render.html import html
+from sage_action.render.markdown import markdown
+from sage_action.render.terminal import terminal
+from sage_action.report import Claim, Side, Size
+from sage_action.verdict.judging import judge
+from tests.render.test_renderings import ACTED_ON, COMMENT, HOSTILE, STATES, TAGS, Page
+from tests.support.reports import BROKEN, FIXED, LOST, PASSING, asserting, case, comparison, report, suite
+
+
+@pytest.mark.parametrize(
+    ("state", "shown"),
+    [
+        ("fix", "This shows nothing about cases outside the suite."),
+        ("no_fix", "fails on both sides, which is only noted"),
+        ("no_fix_and_a_suspect", "not run again, since the check was already settled"),
+        ("lost_assertion", "(loses cites the 30-day policy; recurred in 5 of 5 fresh rounds)"),
+        ("edited_case", "Head passes the edited form of refund-2"),
+        ("edited_case", "a maintainer merges the edit to the cases first, or waives the check"),
+        ("held_out", "Held-out cases: +5.6 points (1 fixed and 0 broken, of 18). Open cases: +66.7 points"),
+        ("commit", "Pass rate: +20 points (95% interval: +3.9 to +34.2)."),
+        ("cut", "Tokens for each case go from 31,000 to 6,200."),
+        ("strict_fix", "not counted"),
+    ],
+)
+def test_the_comment_and_the_terminal_say_the_same(state, shown):
+    for text in (Page(markdown(STATES[state], COMMENT)).text, click.unstyle(terminal(STATES[state]))):
+        assert shown in " ".join(text.replace("'", "").split())
+
+
+def test_figures_that_hardly_moved_are_left_out():
+    judged = suite("no-harm", size={"base": Size(40, 2000), "head": Size(40, 2010)})
+    for item in judged.items:
+        item.base, item.head = replace(item.base, tokens=1000), replace(item.head, tokens=1020)
+    assert changes(judge(judged)) == []
+
+
+def test_a_cut_that_breaks_something_is_not_good_news():
+    judged = suite("strict", case("a", "PF"), size={"base": Size(900, 9000), "head": Size(90, 900)})
+    assert "shorter" not in wording.sentence(judged)
+    assert changes(judged) == ["The skill goes from 900 to 90 lines."]
+
+
+def test_an_edit_that_breaks_50_of_60_is_not_told_to_add_cases():
+    advice = what_to_do(comparison(0, 50, 10, 0))
+    assert advice.startswith("Repair") and "Add cases" not in advice
+
+
+def test_a_report_under_the_first_rules_keeps_its_wording():
+    judged = comparison(1, 1, mode="no-harm")
+    for item in judged.items:
+        item.claims, item.rounds = (), ("recurred",) * 3 if item.broken else ()
+    old = judge(replace(judged, rules=1, can_rerun=True))
+    assert wording.sentence(old) == (
+        "Blocked: the edit breaks 'regression-0', and did so again in 3 fresh rounds out of 3. "
+        "Change the edit so that what passed before passes again."
+    )
+    assert changes(old) == []
+
+
+def test_a_hostile_assertion_stays_text():
+    rng = random.Random(0)
+    for _ in range(30):
+        name, id = ("".join(rng.choices(HOSTILE, k=rng.randrange(1, 7))) for _ in range(2))
+        lost = asserting(id, name, "pass", "fail", Claim(name, rounds=BROKEN))
+        met = asserting(id + "2", name, "fail", "pass", Claim(name, True, FIXED))
+        page = Page(markdown(report(suite("fix", lost, met)), COMMENT))
+        assert set(page.tags) <= TAGS and not ACTED_ON.search(page.outside_code)
+
+
+def random_comparison(rng):
+    kinds = rng.sample(["PP", "PP", "FF", "FF", "PF", "FP", "PE", "FE"], rng.randrange(1, 5))
+
+    def cases(prefix, most, least=0):
+        found = [case(f"{prefix}-{n}", rng.choice(kinds)) for n in range(rng.randint(least, most))]
+        for item in found:
+            harm, fix = rng.choice([(), BROKEN, PASSING, LOST]), rng.choice([(), FIXED, PASSING, LOST])
+            item.claims = (Claim(rounds=harm), Claim(None, True, fix)) if seeks_harm else ()
+            if rng.random() < 0.8 and item.head.state != "unknown":
+                item.base, item.head = (replace(side, output="same") for side in (item.base, item.head))
+            if rng.random() < 0.2 and item.outcome == "both_fail" and seeks_harm:
+                item.base_again = Side("pass", 1, 1)
+        return found
+
+    mode = rng.choice(["strict", "fix", "no-harm", "report"])
+    seeks_harm, held_out = mode in ("fix", "no-harm"), rng.random() < 0.2
+    fields = {"new_cases": cases("new", 2), "held_out": held_out, "open_cases": cases("open", 3 * held_out)}
+    for item in fields["open_cases"]:
+        item.claims = item.claims[:1]
+    return suite(mode, *cases("old", 12, 1), passing=0, **fields)
+
+
+def test_advice_can_be_followed_and_no_warning_is_false():
+    rng, grounds = random.Random(13), set()
+    for _ in range(400):
+        judged = random_comparison(rng)
+        items, advice, whole = judged.every_item, what_to_do(judged), report(judged)
+        text = click.unstyle(terminal(whole)) + markdown(whole, COMMENT)
+        if judged.check.ground not in grounds:
+            assert "refunds" in html(whole)
+        grounds.add(judged.check.ground)
+        assert advice and "cannot be run again" not in text
+        broken = any(item.broken and item.fate not in ("cleared", "unknown") for item in items)
+        if broken and judged.check.exit_code != Exit.PASSED:
+            assert advice.startswith("Repair") and "Add " not in advice
+        if "Repair" in advice:
+            assert any(item.broken or item.base_again for item in items)
+        candidates = judged.items if judged.held_out else judged.items + judged.new_cases
+        is_blocked_fix = judged.verdict == "abstain" and any(item.outcome == "win" for item in candidates)
+        assert ("'mode: fix' would" in advice) == (is_blocked_fix and not judged.policy.seeks_harm)
+        assert "not counted" not in text or not judged.policy.seeks_harm
+        if "Every recorded output is identical" in text:
+            assert all(item.head.output in (None, item.base.output) for item in items)
+            assert not any(item.outcome in ("win", "regression") or item.confirmed for item in items)
+        if "Every item fails on both sides" in text:
+            assert all(item.outcome == "both_fail" and not item.base_again for item in items)
+    assert grounds >= {"fix", "no_fix", "possible_fix", "regression", "open_regression", "nothing_measured"}
