@@ -120,11 +120,20 @@ def findings(seed, folder):
     expected, renewed, paid = check_of(full), world.renewed, world.paid
 
     def note(way, report, renewed):
-        if check_of(report) != expected:
+        checks = {check_of(report), expected}
+        # A suite that is too small to commit may be blocked, or refused because none of its cases has a result.
+        if (full.problems or report.problems) and Exit.PASSED not in checks:
+            return
+        if len(checks) > 1:
             found.append(f"{way}, after a side ran afresh" if renewed else way)
 
-    if check_of(world.run(store)) != expected or world.paid:
-        found.append("a re-run")
+    def run_again(way, first, store, **how):
+        # Rounds that may be an outage's are not stored.
+        is_stored = not any("outage" in text for each in first.comparisons for text in each.warnings)
+        if check_of(world.run(store, **how)) != check_of(first) or (world.paid and is_stored):
+            found.append(way)
+
+    run_again("a re-run", full, store)
     if not renewed and any(map(world.is_later, paid)):
         best, worst = (check_of(world.run(favoured=role)) for role in ("head", "base"))
         if best == worst == expected and not world.renewed:
@@ -132,11 +141,8 @@ def findings(seed, folder):
 
     store, how = {}, {"stop_early": True, "concurrency": world.rng.choice([1, 4])}
     early = world.run(store, **how)
-    # A suite too small to commit is blocked before any call could show that all its cases err.
-    if not (full.problems and check_of(early) == Exit.BLOCKED):
-        note("an early stop", early, renewed or world.renewed)
-    if check_of(world.run(store, **how)) != check_of(early) or world.paid:
-        found.append("a re-run of an early stop")
+    note("an early stop", early, renewed or world.renewed)
+    run_again("a re-run of an early stop", early, store, **how)
 
     count, shards = world.rng.choice([2, 3]), []
     for number in range(1, count + 1):
@@ -150,6 +156,16 @@ def findings(seed, folder):
 def test_every_way_of_running_gives_the_full_runs_check(tmp_path, first):
     for seed in range(first, first + 20):
         assert [each for each in findings(seed, tmp_path) if "afresh" not in each] == [], f"seed {seed}"
+
+
+@pytest.mark.parametrize("seed", [1434, 2428, 2566])
+def test_a_shard_that_holds_every_old_case_still_tests_its_added_ones(tmp_path, seed):
+    assert findings(seed, tmp_path) == []
+
+
+@pytest.mark.parametrize("seed", [79, 550])
+def test_regressions_are_not_run_again_where_there_is_no_fix(tmp_path, seed):
+    assert findings(seed, tmp_path) == []
 
 
 def main(first, last):

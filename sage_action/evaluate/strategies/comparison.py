@@ -1,5 +1,7 @@
 """The whole of a comparison, for either kind of suite."""
 
+from itertools import chain
+
 from msgspec.structs import replace
 
 from sage_action.errors import Exit
@@ -52,7 +54,8 @@ def _examined(asking: Asking, share: slice | None) -> Script[tuple[list[Evidence
 
 
 def _is_partial(found: list[Evidence]) -> bool:
-    return any(item.base.unasked == "other_shard" for each in found for item in each.items)
+    items = (item for each in found for item in chain(each.items, each.new_cases, each.open_cases))
+    return any(item.base.unasked == "other_shard" for item in items)
 
 
 def _passing_wins(asking: Asking, found: list[Evidence]) -> dict[Suspect, Item]:
