@@ -88,6 +88,8 @@ class Run(Struct, omit_defaults=True):
     """Sentences about fields that were overruled or not understood."""
     made: float = 0
     """When it was made, in seconds since the epoch. 0 where that is not known."""
+    answered: bool = False
+    """A case's calls all worked. If it is unknown all the same, as after a denied tool, that is no outage."""
 
 
 def trim(text: str) -> str:

@@ -232,7 +232,7 @@ class CaseSuite(Suite):
         if self.numbers_assertions:
             grades = [replace(grade, name=f"assertion {n}") for n, grade in enumerate(grades, 1)]
         trial = trial_of(self._cases[ask.case], ask.repeat, transcript, grades, self.site)
-        return Run([trial], made=transcript.made)
+        return Run([trial], made=transcript.made, answered=True)
 
     def needs_call(self, ask: Ask) -> bool:
         """Says whether an ask has no stored transcript, or one that a new check may find too short."""

@@ -135,7 +135,7 @@ def _outcome_of(run: Run) -> Run:
     if whole.unasked:
         trial.reason = whole.reason
     elif not whole.graded:
-        trial.reason = _NO_GRADE if run.made else _NO_ANSWER
+        trial.reason = _NO_GRADE if run.answered else _NO_ANSWER
     if whole.activity and whole.activity.loaded is not None:
         trial.activity = Activity(loaded=whole.activity.loaded)
-    return Run([trial], made=run.made)
+    return Run([trial], made=run.made, answered=run.answered)

@@ -7,6 +7,7 @@ import pytest
 from tests.support.cases import case_project, cases, lines
 from tests.support.fake_model import FakeModel, Reply, text_of
 from tests.support.repos import BASE, CONFIG, SKILL, project, skill
+from tests.support.workflow import PullRequest, check_out
 
 MARK = "zebra7marker"
 HELD = "private/cases.jsonl"
@@ -65,6 +66,18 @@ def test_only_outcomes_are_written_and_a_rerun_is_free(tmp_path):
     only = [repo.sage("run", "--only", id) for id in ("held-out-2", "item-1", "zebra7marke-1")]
     assert [each.code for each in only] == [0, 0, 2]
     assert_private(tmp_path, plan, result, again, *only)
+
+
+def test_the_action_publishes_only_outcomes(tmp_path, github):
+    repo = held_project(tmp_path, "stop_early: true").write({HELD: None})
+    pull = PullRequest(repo, github, {SKILL: WINNER})
+    workspace = check_out(repo, pull.merge_sha)
+    workspace.write({HELD: held()})
+    step = pull.run(workspace=workspace)
+    (comment,) = github.comments
+    assert (step.code, "held-out" in comment.body) == (0, True)
+    files = [path.read_text() for path in (workspace.path / "sage-report").iterdir()]
+    assert files and MARK not in "".join([comment.body, step.summary, step.log, *files])
 
 
 def test_errors_are_withheld(tmp_path):

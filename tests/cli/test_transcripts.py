@@ -92,8 +92,8 @@ def test_a_command_that_is_not_installed_is_unknown(tmp_path):
 def test_an_added_case_runs_no_command(tmp_path):
     old, mark = rows(one=check("contains", "new")), tmp_path / "ran"
     added = lines([{"id": "two", "input": "Other", "assertions": [check("command", f"touch {mark}")]}])
-    (item,) = repository(tmp_path, old).write({CASES: old + added}).run().comparison["new_cases"]
-    assert (item["outcome"], mark.exists()) == ("unknown", False)
+    result = repository(tmp_path, old).write({CASES: old + added}).run()
+    assert "'two' was not asked" in result.stdout and not mark.exists()
 
 
 @pytest.mark.parametrize(

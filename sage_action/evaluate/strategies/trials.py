@@ -25,11 +25,10 @@ class Trials:
         self.failures_in_a_row: Counter[Role] = Counter()
 
     def add(self, ask: Ask, run: Run) -> None:
-        """Only an answer has a time. One that is unknown all the same, as after a denied tool, is no outage."""
         trial = self._trials[ask] = run.trials[0]
         if trial.graded:
             self._made[ask] = run.made
-        if trial.graded or run.made:
+        if trial.graded or run.answered:
             self._answered[ask.role] += 1
             self.failures_in_a_row[ask.role] = 0
         elif not trial.unasked:
