@@ -233,6 +233,8 @@ class Findings(Struct, omit_defaults=True):
     """In `suspects` and `fixes`, the confirmed come first."""
     others: int = 0
     """The cases without a confirmed fix."""
+    beyond_ledger: bool = False
+    """Something is confirmed that the ledger shows as no win and no regression."""
     to_repair: list[str] = []
     """The cases that the edit broke, worst first."""
     untested_fixes: list[str] = []

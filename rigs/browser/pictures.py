@@ -1,4 +1,4 @@
-"""Draws each state of the comment as GitHub would, at desktop and phone width, into .rig/pictures.
+"""Draws each state of the comment as GitHub would, and of the page, at desktop and phone width, into .rig/pictures.
 
 After `make test-live`, it also draws that run's comment for the README.
 """
@@ -28,6 +28,13 @@ def draw(browser, comment, width, path, scale=1):
     page.close()
 
 
+def draw_page(browser, report, width, path):
+    page = browser.new_page(viewport={"width": width, "height": 100})
+    page.set_content(FILES["report.html"](report).decode())
+    page.screenshot(path=path, full_page=True)
+    page.close()
+
+
 def main():
     with chromium() as browser:
         for name, report in states().items():
@@ -38,6 +45,7 @@ def main():
                     width,
                     ROOT / f".rig/pictures/{name}-{device}.png",
                 )
+                draw_page(browser, report, width, ROOT / f".rig/pictures/{name}-page-{device}.png")
         if (live := ROOT / ".rig/live/comment.md").exists():
             draw(browser, live.read_text("utf-8"), WIDTHS["desktop"], ROOT / "docs/comment.png", 2)
 

@@ -12,7 +12,7 @@ _STEPS = {
         "Check the grader and the agent's set-up, and run without the store. Or add a case that base passes."
     ),
     "never_loaded": "Check the skill's description and the agent's set-up, or add a case that makes the skill load.",
-    "fix": "Review the edit as usual. This shows nothing about cases outside the suite.",
+    "fix": "Review the edit as usual. The fix shows nothing about other cases.",
 }
 
 
@@ -73,7 +73,7 @@ def _advice(comparison: Comparison) -> str:
     check, advice, ledger = comparison.check, comparison.decision.advice, comparison.ledger
     found = comparison.findings
     if check.ground == "fix" and comparison.new_cases and not comparison.held_out:
-        return "Review the edit and the cases that it adds. This shows nothing about cases outside the suite."
+        return "Review the edit and the cases that it adds. The fix shows nothing about other cases."
     if check.ground in _STEPS:
         return _STEPS[check.ground]
     if check.ground == "no_fix":

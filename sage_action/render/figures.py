@@ -10,6 +10,7 @@ from sage_action.render.numbers import beside, count, delta_text, exact, p_text
 from sage_action.report import Comparison, Harm
 
 NAIVE = "A total-score gate would have merged this."
+_BEYOND_LEDGER = "The ledger counts only whole cases that decide the SAGE verdict, on their first run."
 
 
 class Question(NamedTuple):
@@ -41,8 +42,8 @@ def checklists(comparison: Comparison) -> list[Checklist]:
 
 
 def remarks(comparison: Comparison) -> list[str]:
-    """Says whether a total-score gate would be fooled, and whether several versions were tried."""
-    found = []
+    """Says what the ledger leaves out, whether a total-score gate would be fooled, and how many versions were tried."""
+    found = [_BEYOND_LEDGER] if comparison.findings.beyond_ledger else []
     if comparison.decision.naive == "commit" and comparison.check.exit_code:
         found.append(NAIVE)
     if (comparison.attempts or 1) != 1:

@@ -15,7 +15,8 @@ def findings(evidence: Evidence) -> Findings:
     if evidence.rules == 1:
         return Findings()
     everything = evidence.every_item
-    fixes = _found(everything, fix=True)
+    suspects, fixes = _found(everything, fix=False), _found(everything, fix=True)
+    in_ledger = {item.id for item in evidence.items if item.outcome in ("win", "regression")}
     counted = evidence.items if evidence.held_out else evidence.items + evidence.new_cases
     to_repair = [
         item.id for item in sorted(filter(_needs_repair, everything), key=lambda item: item.mildness)
@@ -23,9 +24,10 @@ def findings(evidence: Evidence) -> Findings:
     spent = evidence.mean_spent("base"), evidence.mean_spent("head")
     lines, size = _sizes(evidence)
     return Findings(
-        suspects=_found(everything, fix=False),
+        suspects=suspects,
         fixes=fixes,
         others=len(everything) - sum(fix.fate == "stands" for fix in fixes),
+        beyond_ledger=any(each.fate == "stands" and each.id not in in_ledger for each in suspects + fixes),
         to_repair=to_repair,
         untested_fixes=[item.id for item in counted if item.outcome == "win"] if _could_fix(evidence) else [],
         open_score=_score(evidence.open_cases) if evidence.held_out else None,

@@ -20,7 +20,8 @@ from tests.support.reports import BROKEN, FIXED, LOST, PASSING, asserting, case,
 @pytest.mark.parametrize(
     ("state", "shown"),
     [
-        ("fix", "This shows nothing about cases outside the suite."),
+        ("fix", "The fix shows nothing about other cases."),
+        ("fix", "The ledger counts only whole cases"),
         ("no_fix", "fails on both sides, which is only noted"),
         ("no_fix_and_a_suspect", "not run again, since the check was already settled"),
         ("lost_assertion", "(loses cites the 30-day policy; recurred in 5 of 5 fresh rounds)"),
@@ -92,10 +93,10 @@ def random_comparison(rng):
         return found
 
     mode = rng.choice(["strict", "fix", "no-harm", "report"])
-    seeks_harm, held_out = mode in ("fix", "no-harm"), rng.random() < 0.2
+    seeks_harm, held_out = mode in ("fix", "no-harm"), rng.random() < 0.4
     fields = {"new_cases": cases("new", 2), "held_out": held_out, "open_cases": cases("open", 3 * held_out)}
     for item in fields["open_cases"]:
-        item.claims = item.claims[:1]
+        item.claims = (Claim(rounds=rng.choice([BROKEN, BROKEN, PASSING, LOST])),)
     return suite(mode, *cases("old", 12, 1), passing=0, **fields)
 
 
