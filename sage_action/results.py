@@ -1,6 +1,6 @@
 """What one side's run produced, whichever harness ran it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Literal
 
 from msgspec import Struct
@@ -58,8 +58,8 @@ class Trial(Struct, gc=False, omit_defaults=True):
     unasked: Unasked | None = None
     activity: Activity | None = None
     seconds: float | None = None
-    assertions: dict[str, bool] | None = None
-    """Whether each assertion was met, by a name that is the same on both sides. They are never items."""
+    assertions: Mapping[str, bool | None] | None = None
+    """Whether each assertion was met, if that is known, by a name that is the same on both sides. They are never items."""
 
     @property
     def graded(self) -> bool:

@@ -206,3 +206,10 @@ def test_the_mode_sets_the_check_and_not_the_verdict(head, verdict, code):
 )
 def test_report_mode_fails_only_for_configuration(mode, error, code):
     assert Problem.of(error("Cause.", "Remedy."), None, Policy(mode=mode)).exit_code == code
+
+
+def test_an_assertion_that_could_not_be_graded_on_head_is_no_pass():
+    base, head = (
+        Run([Trial("a", "fail", assertions={"x": False, "y": met, "z": True})]) for met in (True, None)
+    )
+    assert compared("skill", base, head, mode="no-harm")[0].exit_code == Exit.UNDECIDED

@@ -61,7 +61,9 @@ def trial_of(case: Case, repeat: int, transcript: Transcript, grades: list[Grade
     else:
         trial = case.trial(repeat, "fail", score, reason=mask(_reasons(faults)) or None)
     if trial.graded and len(grades) > 1:
-        trial.assertions = {mask(grade.name): grade.score == 1 for grade in grades if grade.state == "graded"}
+        results = {grade.name: grade.score == 1 for grade in grades if grade.state == "graded"}
+        results_or_none = results | dict.fromkeys(grade.name for grade in unknown)
+        trial.assertions = {mask(name): met for name, met in results_or_none.items()}
     return with_transcript(trial, transcript, site.machine.masker)
 
 

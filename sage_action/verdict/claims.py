@@ -64,7 +64,7 @@ class Inquiry:
         if added and item.base.state == item.head.state == "fail":
             return False
         base = item.base.state_of(name)
-        if base == "fail" and item.base_again:
+        if base != "pass" and item.base_again:
             base = item.base_again.state_of(name)
         return _only_first_passes(base, item.head.state_of(name))
 
@@ -98,7 +98,9 @@ def _only_first_passes(first: State, second: State) -> bool | None:
 def _names(item: Item) -> Iterator[str | None]:
     """Gives None for the whole case, and then each assertion that can be set beside itself."""
     yield None
-    base, head = item.base.assertions or {}, item.head.assertions or {}
+    # A run that the first release stored has no assertions, but its second run has.
+    base = item.base.assertions or (item.base_again or item.base).assertions or {}
+    head = item.head.assertions or {}
     names = [name for name in base if name in head or item.head.state == "unknown"]
     if len(base) > 1:  # A case's only assertion is the case.
         yield from names

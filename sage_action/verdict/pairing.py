@@ -151,7 +151,7 @@ def _folded_assertions(trials: list[Trial], expected: int) -> dict[str, State] |
     recorded = [trial.assertions for trial in trials if trial.graded and trial.assertions]
     folded: dict[str, State] = {}
     for name in dict.fromkeys(name for each in recorded for name in each):
-        met = [each[name] for each in recorded if name in each]
+        met = [result for each in recorded if (result := each.get(name)) is not None]
         folded[name] = fold(sum(met), len(met) - sum(met), max(len(trials), expected) - len(met))
     return folded or None
 
