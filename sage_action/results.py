@@ -68,7 +68,7 @@ class Trial(Struct, gc=False, omit_defaults=True):
     def rename_assertions(self, rename: Callable[[str], str]) -> None:
         """Assertions that come to share a name are met only if all of them are."""
         if self.assertions:
-            renamed: dict[str, bool] = {}
+            renamed: dict[str, bool | None] = {}
             for old, met in self.assertions.items():
                 name = rename(old)
                 renamed[name] = met and renamed.get(name, True)
