@@ -20,7 +20,7 @@ from sage_action.verdict.standing import Standing
 
 DOCS = Path(__file__).resolve().parents[1] / "docs"
 SIZES, FLAKY = (20, 50, 100, 400), (0.05, 0.15, 0.4)
-TRIALS, MODE_TRIALS, FAMILY = 4000, 1000, 5
+TRIALS, MODE_TRIALS, FAMILY = 2000, 1000, 5
 NO_CAP = Decimal(1)
 SIDES = {True: Side("pass", 1, 1), False: Side("fail", 0, 1)}
 
