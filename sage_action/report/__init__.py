@@ -1,0 +1,42 @@
+"""`report.json`: everything that any rendering needs. Fields may be added; none changes its meaning."""
+
+from sage_action.report.comparison import (
+    Comparison,
+    Counts,
+    Evidence,
+    Finding,
+    Findings,
+    Harm,
+    Score,
+    Shift,
+    Size,
+    Tag,
+    Usage,
+)
+from sage_action.report.items import Claim, Item, Side, Spent
+from sage_action.report.whole import SCHEMA_VERSION, Batch, Edit, Problem, Report, Shard, Waiver
+
+__all__ = [
+    "SCHEMA_VERSION",
+    "Batch",
+    "Claim",
+    "Comparison",
+    "Counts",
+    "Edit",
+    "Evidence",
+    "Finding",
+    "Findings",
+    "Harm",
+    "Item",
+    "Problem",
+    "Report",
+    "Score",
+    "Shard",
+    "Shift",
+    "Side",
+    "Size",
+    "Spent",
+    "Tag",
+    "Usage",
+    "Waiver",
+]
