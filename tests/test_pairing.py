@@ -6,7 +6,7 @@ import pytest
 from sage_action.config.policy import Policy
 from sage_action.errors import ConfigError, Exit, ResultsError
 from sage_action.report import Counts, Problem
-from sage_action.results import Run, Trial
+from sage_action.results import Activity, Run, Trial
 from tests.support.reports import compared
 
 STATUS = {"P": "pass", "F": "fail", "E": "error", "S": "skip"}
@@ -213,3 +213,11 @@ def test_an_assertion_that_could_not_be_graded_on_head_is_no_pass():
         Run([Trial("a", "fail", assertions={"x": False, "y": met, "z": True})]) for met in (True, None)
     )
     assert compared("skill", base, head, mode="no-harm")[0].exit_code == Exit.UNDECIDED
+
+
+@pytest.mark.parametrize(("tags", "code"), [((), Exit.UNDECIDED), (("trigger",), Exit.PASSED)])
+def test_no_harm_needs_head_to_load_the_skill_unless_no_case_wants_that(tags, code):
+    base, head = (
+        Run([Trial("a", "pass", tags=tags, activity=Activity(loaded))]) for loaded in (not tags, False)
+    )
+    assert compared("skill", base, head, mode="no-harm")[0].exit_code == code

@@ -37,7 +37,8 @@ def _edited(comparison: Comparison) -> list[str]:
         "pass": "Head passes the edited form of {}, but base's form is what counts. "
         "If that change is intended, a maintainer merges the edit to the cases first, or waives the check.",
         "fail": "Head fails the edited form of {} too.",
-        "unknown": "Head has no result on the edited form of {}.",
+        "unknown": "Head has no result on the edited form of {}. A 'command' check does not run there. "
+        "If that change is intended, a maintainer merges the edit to the cases first, or waives the check.",
     }
     groups = ((text, [id for id in states if states[id] == state]) for state, text in texts.items())
     return [text.format(named(ids)) for text, ids in groups if ids]
@@ -66,7 +67,10 @@ def _without_a_fix(comparison: Comparison) -> str:
         return "The edit also has to fix something."
     if comparison.held_out:
         return "The edit has to fix a held-out case. If it is not meant to, it needs a waiver or 'mode: no-harm'."
-    return "Add a case that shows the fix. An edit that fixes nothing needs a waiver or 'mode: no-harm'."
+    return (
+        "Add a case that shows the fix. It needs a new input, and a check other than 'command': an edit to an "
+        "existing case counts only once merged. An edit that fixes nothing needs a waiver or 'mode: no-harm'."
+    )
 
 
 def _advice(comparison: Comparison) -> str:
@@ -86,7 +90,11 @@ def _advice(comparison: Comparison) -> str:
         return "" if found.to_repair else "Change the edit so that what passed before passes again."
     if comparison.verdict == "commit":
         regressions = count(ledger.regressions, "regression").removeprefix("1 ")
-        return f"Look at the {regressions}, then merge." if ledger.regressions else "Merge when ready."
+        if ledger.regressions:
+            return f"Look at the {regressions}, then merge."
+        if lost := [item.id for item in comparison.items if any(not claim.fix for claim in item.claims)]:
+            return f"Look at the assertions lost in {named(lost)}, which a commit does not run again, then merge."
+        return "Merge when ready."
     if comparison.awaits_rounds:
         return (
             "The edit needs more wins or fewer regressions. Once it has those, the regressions are run again."

@@ -56,7 +56,8 @@ def fix(comparison: Comparison) -> str:
 def no_fix(comparison: Comparison) -> str:
     fixes, suspects = comparison.findings.fixes, comparison.findings.suspects
     if not fixes:
-        text = "the mode is 'fix', and no case or assertion was seen to go from failing to passing."
+        kind = "held-out case" if comparison.held_out else "case"
+        text = f"the mode is 'fix', and no {kind} or assertion was seen to go from failing to passing."
     elif not (untested := having(fixes, "pending")):
         text = f"no fix is confirmed: the {round_name(comparison)}s showed no reliable gain on {subjects(fixes)}."
     elif comparison.can_rerun:

@@ -105,7 +105,7 @@ def _no_harm(comparison: Comparison) -> str:
         return "nothing passes on either side, so the suite could not have shown any harm."
     found = comparison.findings
     if ground == "never_loaded":
-        return "the agent never loaded the skill on either side, so the suite did not test the edit."
+        return "the agent never loaded the skill on head, so the suite did not test the edit."
     if ground == "possible_harm":
         return f"a regression cannot be ruled out, because of {_unanswered(comparison, found.suspects)}."
     if ground == "possible_fix":

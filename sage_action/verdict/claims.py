@@ -78,6 +78,8 @@ class Fixes(Inquiry):
         """Takes every added case, since one unlucky first run should not hide the fix that it was written for."""
         if added and name is None and item.base.unasked != "other_shard":
             return True
+        if added and item.base.state == item.head.state == "fail":
+            return False  # Its lost assertions are no suspects, so its gained ones are no fixes.
         return _only_first_passes(item.head.state_of(name), item.base.state_of(name))
 
 

@@ -129,7 +129,7 @@ def _doubts(items: list[Item]) -> list[str]:
     known = [item for item in items if item.outcome != "unknown"]
     doubts = []
     answered = any(item.base.output and "trigger" not in item.tags for item in known)
-    if answered and not any(map(_differs, items)):
+    if answered and not any(_differs(item) or item.head.has_loaded for item in items):
         doubts.append(_IDENTICAL)
     if known and not any(map(_ever_passes, items)):
         doubts.append(_ALL_FAIL if len(known) == len(items) else _KNOWN_FAIL)
@@ -147,6 +147,6 @@ def _differs(item: Item) -> bool:
     if item.confirmed:
         return True
     if item.outcome == "unknown":
-        return None not in (base.output, head.output) and base.output != head.output
+        return not base.unasked and not head.unasked and base.output != head.output
     same = (base.output, base.activity, base.assertions) == (head.output, head.activity, head.assertions)
     return not same or item.outcome in ("win", "regression")

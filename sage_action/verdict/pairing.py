@@ -117,7 +117,7 @@ def fold_side(trials: list[Trial], expected: int = 0) -> Side:
         return _ABSENT
     first = trials[0]
     bare = first.output is None and first.reason is None and first.score is None and first.tokens is None
-    bare = bare and not first.assertions
+    bare = bare and not first.assertions and not first.activity
     if bare and len(trials) == 1 and expected <= 1 and first.status in _PLAIN:
         return _PLAIN[first.status]  # Shared, which matters at a million items.
     statuses = [trial.status for trial in trials]

@@ -86,8 +86,10 @@ class Standing:
         self._measured = any(
             has_a_pass(side) for item in items for side in (item.base, item.head, item.base_again)
         )
-        loads = {side.activity.loaded for item in items for side in (item.base, item.head) if side.activity}
-        self._never_loaded = False in loads and True not in loads
+        # A trigger case that passes without a load is one that wants none.
+        heads = [item.head for item in items if "trigger" not in item.tags or item.head.state != "pass"]
+        stayed_out = any(head.activity and head.activity.loaded is False for head in heads)
+        self._never_loaded = stayed_out and not any(item.head.has_loaded for item in items)
 
     @property
     def inquiries(self) -> list[Inquiry]:

@@ -12,6 +12,7 @@ from tempfile import TemporaryDirectory
 
 import pytest
 
+from benchmarks import modes
 from benchmarks.simulated import play
 from sage_action.cases.case import Case
 from sage_action.commands.merge import merge_as_recorded
@@ -181,3 +182,8 @@ def main(first, last):
 
 if __name__ == "__main__":
     main(*map(int, sys.argv[1:]))
+
+
+def test_an_added_case_that_trades_assertions_is_no_fix():
+    edit = modes.Edit("", "fix", modes.steady(1), added=[(1, 0), (1, 0), (0, 1)])
+    assert judge(modes.World(edit, 4, 0).evidence()).check.ground == "no_fix"
