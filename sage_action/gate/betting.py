@@ -51,14 +51,14 @@ def bet(
             return "unknown"
         if wealth >= goal:
             return "stands"
+        if not cautious:
+            continue
         double_fails = double_fails + 1 if better == worse == "fail" else 0
-        if number == MOST_ROUNDS and not cautious:
-            return "cleared"
         if double_fails == _MOST_DOUBLE_FAILS or number == MOST_ROUNDS:
             return _given_up(rounds[:number], control)
         if double_fails == _MOST_DOUBLE_FAILS - 1 and not control:
             return _without_a_pass(control)
-    return "pending"
+    return "cleared" if len(rounds) >= MOST_ROUNDS else "pending"
 
 
 def recurs(rounds: Rounds, control: bool | None = None) -> Status:

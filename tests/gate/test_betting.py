@@ -1,5 +1,6 @@
 """The bet on fresh rounds. Its chances are worked out exactly, over every way in which the rounds can go."""
 
+import random
 from collections import Counter
 from fractions import Fraction
 from itertools import product
@@ -86,3 +87,13 @@ def test_an_unknown_run_decides_nothing_unless_it_could_not_matter():
 def test_a_regression_recurs_by_the_first_round_that_tells():
     found = [recurs((BOTH_FAIL, last)) for last in (RECURS, BOTH_PASS, ("unknown", "fail"))]
     assert found == ["stands", "cleared", "unknown"]
+
+
+@pytest.mark.parametrize("cautious", [True, False])
+def test_every_bet_ends_by_the_last_round(cautious):
+    """A fix gets no control, so a bet that waited for one would be paid for without end."""
+    rng = random.Random(0)
+    control = True if cautious else None
+    for _ in range(2000):
+        rounds = tuple(rng.choices([RECURS, BOTH_FAIL, BOTH_PASS, REVERSED], [4, 8, 1, 1], k=12))
+        assert bet(rounds, GOAL, control, cautious=cautious) in ("stands", "cleared", "unknown")
