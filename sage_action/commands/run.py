@@ -1,5 +1,7 @@
 """`run` evaluates the changed skills and decides, and `plan` says what that would cost."""
 
+from typing import TYPE_CHECKING
+
 from msgspec.structs import replace
 
 from sage_action.errors import SageError
@@ -7,8 +9,13 @@ from sage_action.evaluate.context import Context
 from sage_action.evaluate.engine import evaluate
 from sage_action.outputs import Forecast
 from sage_action.plan.plan import Plan
-from sage_action.report import Problem, Report, Shard
+from sage_action.render.text import named
+from sage_action.report import Evidence, Problem, Report, Shard
 from sage_action.verdict.judging import judge
+
+if TYPE_CHECKING:
+    from sage_action.evaluate.strategies.asks import Script
+    from sage_action.evaluate.suite import Suite
 
 
 def run_plan(plan: Plan, context: Context) -> Report:
@@ -22,7 +29,25 @@ def run_plan(plan: Plan, context: Context) -> Report:
     if plan.request.warm:
         return _warm(plan, context, report)
     share, shards = (shard.share, shard.of) if shard else (None, 1)
-    for job, found in evaluate(plan, context, lambda suite: suite.compare(share), shards):
+    too_small: list[Suite] = []
+
+    def script(suite: "Suite") -> "Script[list[Evidence]]":
+        """Every suite is opened before any script starts, so the first can speak for all."""
+        if suite.is_too_small:
+            too_small.append(suite)
+        return announced(suite)
+
+    def announced(suite: "Suite") -> "Script[list[Evidence]]":
+        if too_small:
+            names, wins = (
+                named([each.job.name for each in too_small]),
+                too_small[0].job.criteria.method.clean_wins,
+            )
+            context.machine.log(f"For {names}, no edit can commit: that takes at least {wins} cases.")
+            too_small.clear()
+        return (yield from suite.compare(share))
+
+    for job, found in evaluate(plan, context, script, shards):
         if isinstance(found, SageError):
             report.problems.append(Problem.of(found, job.name, job.settings.policy))
         else:

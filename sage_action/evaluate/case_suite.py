@@ -84,12 +84,12 @@ class CaseSuite(Suite):
             judged=judged,
         )
 
+    @property
+    def is_too_small(self) -> bool:
+        enough = len(self.asking.cases) >= self.job.criteria.method.clean_wins
+        return not (enough or self.settings.policy.seeks_harm)
+
     def compare(self, share: slice | None) -> Script[list[Evidence]]:
-        needed, size = self.job.criteria.method.clean_wins, len(self.asking.cases)
-        if size < needed and not self.settings.policy.seeks_harm:
-            self.context.machine.log(
-                f"{self.job.name}: no edit can commit, which takes {needed} wins; the suite has {size}."
-            )
         (found,) = yield from super().compare(share)
         if self.usage["head"].calls:
             outcome = self.job.criteria.method.outcome

@@ -36,6 +36,11 @@ class Suite(ABC):
         self.site = Site(context.machine, job.settings, job.base, job.skill.suite, job.skill.config_name)
         self.usage = {role: Usage() for role in SIDES}
 
+    @property
+    def is_too_small(self) -> bool:
+        """Whether it is known, before any call, that the suite has too few cases for any edit to pass."""
+        return False
+
     @abstractmethod
     def key(self, ask: Ask) -> str:
         """Gives the store's key for the result."""

@@ -16,6 +16,7 @@ from sage_action.repo.skills import (
     MAIN_FILE,
     expand,
     is_document,
+    is_per_skill,
     named_paths,
     needed_suite,
     own_suite,
@@ -240,7 +241,7 @@ class Skill:
 
     def unmatched(self, patterns: Iterable[str]) -> list[str]:
         """Finds the shared paths that neither commit has. A skill's own are optional."""
-        shared = (pattern for pattern in patterns if "{skill}" not in pattern)
+        shared = (pattern for pattern in patterns if not is_per_skill(pattern))
         return [each for each in shared if not any(s.select(self.expanded([each])) for s in self.snapshots)]
 
     def check(self, deleted: Collection[str] = ()) -> None:

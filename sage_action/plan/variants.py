@@ -96,9 +96,9 @@ class JobBuilder:
             missing = [word for word in new.named if not base.exists(word)]
             patterns = [*new.suite, *missing]
             if source is Source.OWN:
-                patterns = [
-                    pattern for pattern in patterns if new.path in pattern or within(pattern, new.path)
-                ]
+                by_name = new.expanded([each for each in new.entry.suite_files if "{name}" in each])
+                patterns = [each for each in patterns if new.path in each or within(each, new.path)]
+                patterns += by_name
             offered = head.select(patterns)
             offered |= head.behind(offered)
         was, now = old.root(base), new.root(head)

@@ -27,7 +27,9 @@ class Gap(NamedTuple):
 
 def gravest_first(comparisons: list[Comparison]) -> list[Comparison]:
     order = (Exit.BLOCKED, Exit.UNDECIDED, Exit.PASSED)
-    return sorted(comparisons, key=lambda c: (c.passed, order.index(c.check.exit_code)))
+    return sorted(
+        comparisons, key=lambda c: (c.passed, order.index(c.check.exit_code), -len(c.findings.to_repair))
+    )
 
 
 def having(comparison: Comparison, outcome: Outcome) -> list[Item]:

@@ -7,6 +7,7 @@ from click import style
 from sage_action.config.policy import Policy
 from sage_action.outputs import Attempt, Calibration, Estimate, Forecast
 from sage_action.render import activity
+from sage_action.render.crowd import MOST_IN_FULL
 from sage_action.render.numbers import count
 from sage_action.render.text import one_line, short_name, some, visible
 from sage_action.report import Report
@@ -22,11 +23,31 @@ _REACH = {
 
 def forecast_text(forecast: Forecast) -> str:
     lines = [line for estimate in forecast.skills for line in _estimate(estimate)]
+    if len(forecast.skills) > MOST_IN_FULL:
+        lines = list(_totals(forecast.skills))
     lines += (
         f"{style('Error:', fg='red')} {one_line(p.cause)} {one_line(p.remedy)}" for p in forecast.problems
     )
-    lines += (f"Note: {one_line(note)}" for note in forecast.notes)
+    lines += (f"Note: {one_line(note)}" for note in forecast.notes[:MOST_IN_FULL])
+    if rest := forecast.notes[MOST_IN_FULL:]:
+        lines.append(f"--json gives {count(len(rest), 'more note')}.")
     return "\n".join(lines) or "No gated skill changed, so a run makes no call."
+
+
+def _totals(estimates: list[Estimate]) -> Iterator[str]:
+    def calls(estimate: Estimate) -> int:
+        return (estimate.calls or 0) + estimate.judge_calls
+
+    needs = f"up to {count(sum(map(calls, estimates)), 'call')}, the judge's included"
+    if runs := sum(each.command_runs for each in estimates):
+        needs += f", and {count(runs, 'run')} of a command"
+    yield f"{len(estimates):,} skills need {needs}; {sum(each.cached for each in estimates):,} cached."
+    dearest = sorted(estimates, key=calls, reverse=True)
+    yield "By calls: " + some(dearest, lambda each: f"{short_name(each.skill)} ({calls(each):,})", 3)
+    if stuck := [each.skill for each in estimates if each.reachable is False and each.mode == "strict"]:
+        yield f"No edit can commit, as the base fails too few items: {some(stuck, short_name, 3)}"
+        yield "Add cases that the base fails, or set 'mode: fix' or 'mode: no-harm'."
+    yield "--json gives each skill's figures."
 
 
 def _estimate(estimate: Estimate) -> Iterator[str]:

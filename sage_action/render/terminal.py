@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 
 from click import style
 
-from sage_action.render import background, figures, items, wording
+from sage_action.render import background, crowd, figures, items, wording
 from sage_action.render.changes import changes
 from sage_action.render.labels import filled, labels
 from sage_action.render.numbers import count
@@ -14,19 +14,17 @@ from sage_action.report import Comparison, Item, Problem, Report
 
 _DETAILED = 3
 _LISTED = 10
-_COLOURS = {"good": "green", "excused": "yellow", "open": "yellow", "bad": "red"}
 _MARKS = {True: style("✓", fg="green"), False: style("✗", fg="red"), None: style("?", fg="yellow")}
 
 
 def terminal(report: Report) -> str:
     """Puts the verdict last, where the eye lands when a command ends."""
     alone = len(report.parts) == 1
-    blocks = [
-        *(_comparison(comparison, alone) for comparison in report.comparisons),
-        *(_problem(problem, alone) for problem in report.problems),
-        _context(report),
-        _verdict(report),
-    ]
+    blocks = [_comparison(comparison, alone) for comparison in report.comparisons]
+    blocks += (_problem(problem, alone) for problem in report.problems)
+    if crowd.is_crowded(report):
+        blocks = [crowd.results(report)]
+    blocks += (_context(report), _verdict(report))
     return "\n\n".join(filter(None, map("\n".join, blocks)))
 
 
@@ -39,16 +37,18 @@ def _verdict(report: Report) -> Iterator[str]:
 
 
 def _styled(judged: Report | Comparison, text: str) -> str:
-    return style(text, fg=_COLOURS[wording.tone(judged)], bold=True)
+    return style(text, fg=crowd.COLOURS[wording.tone(judged)], bold=True)
 
 
 def _context(report: Report) -> Iterator[str]:
     if report.edits:
         yield style(wording.EDITS, fg="yellow")
-        for edit in report.edits:
+        for edit in report.edits[: crowd.MOST_IN_FULL]:
             yield f"  - {short_name(edit.path)} ({edit.kind}, {edit.change})"
             yield from (f"    - {one_line(detail)}" for detail in edit.details)
-    yield from (f"Note: {one_line(note)}" for note in report.notes)
+        if rest := report.edits[crowd.MOST_IN_FULL :]:
+            yield f"  - and {len(rest):,} more, which the report lists"
+    yield from crowd.notes(report)
     if commits := wording.commits(report):
         yield style(commits, dim=True)
 

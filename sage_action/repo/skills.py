@@ -22,6 +22,8 @@ _TEST = re.compile(r"test_.*\.(py|sh)|.*[._](test|spec)\.\w+|evals\.json")
 _WORD = re.compile(r"""[^\s;&|<>()'"=`]+""")
 _MENTION = re.compile(r"[\w.*/@+-]*[\w*/]")
 _SKILL_VARIABLE = re.compile(r'"?\$\{?SAGE_SKILL\b\}?"?')
+_NAME_VARIABLE = re.compile(r'"?\$\{?SAGE_SKILL_NAME\b\}?"?')
+_PLACEHOLDER = re.compile(r"\{(skill|name)\}")
 
 
 def find_skills(pattern: str, *snapshots: Snapshot) -> list[str]:
@@ -62,11 +64,26 @@ def _skill_folders(path: str, snapshot: Snapshot) -> list[str]:
     return [f for f in folders if not any(f != outer and within(f, outer) for outer in folders)]
 
 
+def skill_name(skill: str) -> str:
+    """Gives the name of a skill's folder. A loose Markdown file goes by its own name, without the ending."""
+    folder, name = posixpath.split(skill)
+    if name == MAIN_FILE and folder:
+        return posixpath.basename(folder)
+    return name.removesuffix(".md")
+
+
 def expand(pattern: str, skill: str, snapshots: tuple[Snapshot, ...]) -> str:
-    """Replaces `{skill}` with the skill's folder: for a single file, the folder that holds it."""
+    """Fills in `{name}`, and `{skill}` with the skill's folder: for a single file, the folder that holds it."""
     folder = posixpath.dirname(skill) if any(skill in s.files for s in snapshots) else skill
-    literal = escape(folder) if is_glob(pattern) else folder
-    return posixpath.normpath(inside(pattern).replace("{skill}", literal or "."))
+    values = {"skill": folder or ".", "name": skill_name(skill)}
+    if is_glob(pattern):
+        values = {key: escape(value) for key, value in values.items()}
+    return posixpath.normpath(_PLACEHOLDER.sub(lambda found: values[found[1]], inside(pattern)))
+
+
+def is_per_skill(pattern: str) -> bool:
+    """Says whether a pattern stands for another path in each skill."""
+    return bool(_PLACEHOLDER.search(pattern))
 
 
 def own_suite(skill: str) -> list[str]:
@@ -74,9 +91,10 @@ def own_suite(skill: str) -> list[str]:
 
 
 def needed_suite(settings: Settings) -> list[str]:
-    """Lists the patterns, still with `{skill}`, of which one must match for a skill to have a suite.
+    """Lists the patterns, not yet filled in, of which one must match for a skill to have a suite.
 
-    A command needs a skill's own suite files only if it is handed them through `$SAGE_SKILL`.
+    A command needs the suite files that go by a skill's `{name}`. It needs those in the skill's folder only if it
+    is handed them through `$SAGE_SKILL`.
     """
     if settings.cases:
         return list(settings.case_patterns)
@@ -94,7 +112,8 @@ def needed_suite(settings: Settings) -> list[str]:
             for word in handed
         )
     ]
-    return own or [pattern for pattern in declared if "{skill}" not in pattern]
+    own += (pattern for pattern in declared if "{name}" in pattern and pattern not in own)
+    return own or [pattern for pattern in declared if not is_per_skill(pattern)]
 
 
 def is_document(path: str) -> bool:
@@ -160,7 +179,8 @@ def root_skill_files(snapshot: Snapshot) -> list[str]:
 
 def named_paths(commands: Iterable[str], skill: str) -> list[str]:
     """Lists the commands' words that may be paths, as a guess at the suite's files without `suite_files`."""
-    text = _SKILL_VARIABLE.sub(lambda _: skill, " ".join(commands))
+    text = _NAME_VARIABLE.sub(lambda _: skill_name(skill), " ".join(commands))
+    text = _SKILL_VARIABLE.sub(lambda _: skill, text)
     words = {posixpath.normpath(word) for word in _WORD.findall(text) if not word.startswith(("/", "-", "$"))}
     return sorted(words - {"."})
 

@@ -11,7 +11,7 @@ from tempfile import mkdtemp
 
 from sage_action.config.settings import COMMAND_SECONDS, SkillEntry
 from sage_action.errors import ResultsError, SageError
-from sage_action.repo.skills import named_paths
+from sage_action.repo.skills import named_paths, skill_name
 from sage_action.repo.snapshot import Snapshot, digest, relocated
 from sage_action.repo.trees import Variant, temporary_tree
 from sage_action.runners.calls import Recipe
@@ -26,7 +26,7 @@ GRADING = "grading"
 
 _VARIABLE = re.compile(r"\$\{?([A-Za-z_]\w*)")
 _PLACE_NOT_SETTING = re.compile(
-    r"SAGE_(SKILL|RESULTS|REPEAT|SUSPECTS|CASE_ID|CASE_FILES|WORKSPACE|TRANSCRIPT)"
+    r"SAGE_(SKILL|SKILL_NAME|RESULTS|REPEAT|SUSPECTS|CASE_ID|CASE_FILES|WORKSPACE|TRANSCRIPT)"
     r"|GITHUB_(WORKSPACE|TOKEN|SHA|JOB|RUN_\w+|ACTION\w*|EVENT_\w+|REF\w*|(HEAD|BASE)_REF)"
     r"|RUNNER_(TEMP|NAME|WORKSPACE|TOOL_CACHE)|HOME|PATH|PWD|TMPDIR"
 )
@@ -166,7 +166,8 @@ class Site:
                 grading.shell.end_servers()
             links = [relocated(path, self.base.path, variant.path) for path in settings.link]
             folder = closing.enter_context(temporary_tree(machine.repository, variant, links))
-            env = {**machine.env, "SAGE_SKILL": variant.path}
+            # The suite is base's, so a renamed skill finds it under its old name.
+            env = {**machine.env, "SAGE_SKILL": variant.path, "SAGE_SKILL_NAME": skill_name(self.base.path)}
             shell = closing.enter_context(Shell(folder, env, timeout, machine.log))
         if settings.setup:
             shell.set_up(settings.setup)
