@@ -23,6 +23,8 @@ class CaseSet(NamedTuple):
     places: dict[str, Files]
     """Each case's files again, by the paths that the case gives them. They have those in a workspace."""
     warnings: list[str]
+    ignored: list[str] = []  # noqa: RUF012
+    """The names of the fields that are neither used nor known to carry no check, in order."""
 
 
 def load_cases(
