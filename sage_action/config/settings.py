@@ -27,6 +27,12 @@ RIVAL_KEYS = (("command", "cases"), ("agent", "model", "runner"))
 Paths = tuple[Text, ...]
 
 
+def name_of(asked: Model | RunnerKeys | None) -> str | None:
+    if isinstance(asked, RunnerKeys) and asked.model:
+        return f"{asked.model} in {asked.name}"
+    return asked.name if asked else None
+
+
 class Settings(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     """Holds the keys that stand under a skill, or at the top of the file as every skill's defaults."""
 
@@ -120,6 +126,11 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
         if judge is None and runner:
             judge = JudgeKeys(runner=runner.name)
         return judge.chosen(runner) if isinstance(judge, JudgeKeys) else judge or self.model
+
+    @property
+    def model_name(self) -> str | None:
+        """Names the model or program that answers. A user's own command does not say."""
+        return name_of(self.model or self.runner_keys) if self.cases else None
 
     @property
     def case_seconds(self) -> float:

@@ -86,6 +86,7 @@ class Suite(ABC):
                 content=job.digest,
                 diff=diff,
                 size=size,
+                models=dict.fromkeys(SIDES, job.settings.model_name) if job.settings.model_name else {},
                 notes=job.notes + each.notes,
                 warnings=[*job.warnings, *each.warnings, *filter(None, [self.store.loss])],
                 usage=self.usage if each is found[0] else {},

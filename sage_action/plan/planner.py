@@ -51,7 +51,7 @@ def make_plan(repository: Repository, commits: Commits, request: Request) -> Pla
 
 
 def _plan(repository: Repository, base: Snapshot, head: Snapshot, request: Request) -> Plan:
-    configs = load_configs(repository.root, base, head, request.config)
+    configs = load_configs(repository.root, head if request.head_config else base, head, request.config)
     deleted = _deleted_earlier(repository, base, head, request, configs)
     if configs.edit and configs.head and (configs.head.skills or request.skills):
         checked_skills(configs.head, request, configs.name, base, head, deleted)

@@ -45,6 +45,8 @@ class Request(NamedTuple):
     """Plan for unchanged skills too."""
     attempt: int | None = None
     """Which version of the edit this is, where no pull request says."""
+    head_config: bool = False
+    """Head's configuration governs. That is only for commands that give no verdict."""
 
     def command_line(self, *words: str) -> str:
         """Gives the command that repeats this request."""

@@ -160,6 +160,8 @@ class Evidence(Struct, frozen=True, kw_only=True):
     skill_file: str | None = None
     """The file to annotate."""
     provider: str = ""
+    models: dict[Role, str] = {}
+    """The model or program that answered on each side, where that is known."""
     format: str = "native"
     metric: str | None = None
     skipped: int = 0
