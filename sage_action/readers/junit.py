@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from sage_action.errors import ResultsError
 from sage_action.readers import junit_failures, junit_items, limits, outage, values
-from sage_action.readers.source import ReadOptions, Source
+from sage_action.readers.source import LET_FINISH, ReadOptions, Source
 from sage_action.results import Run, Status, Trial
 
 if TYPE_CHECKING:
@@ -95,7 +95,7 @@ def _refuse_aborted(source: Source, case: "Element") -> None:
     if "name" not in case.attrib:
         raise source.refusal(
             "has a test with no name, which is what an interrupted run leaves.",
-            "Run the suite again, and let it finish.",
+            LET_FINISH,
         )
     for problem in (*case.findall("error"), *case.findall("failure")):
         message = problem.get("message", "")
@@ -104,7 +104,7 @@ def _refuse_aborted(source: Source, case: "Element") -> None:
             raise ResultsError(
                 f"{source.name} is from an incomplete run: {values.show(name)} could not be loaded or run "
                 f"({values.show(message)}).",
-                "Fix that error, and run the suite again.",
+                "Fix that error, so that those tests can run.",
                 log=values.text(problem.text) or "",
             )
 

@@ -130,7 +130,7 @@ def _cells(source: Source) -> list[Cell]:
         if (row.test_idx, row.prompt_idx) in found:
             raise ResultsError(
                 f"{source.name}, {place}: a second run starts here, because promptfoo appends to JSON Lines files.",
-                "Delete the file before each run.",
+                "Delete the lines before this one, and from now on the file before each run.",
             )
         found[row.test_idx, row.prompt_idx] = _cell(row)
         source.limit_results(len(found))

@@ -10,10 +10,11 @@ from typing import Any
 from msgspec import Struct
 
 from sage_action.readers import values
-from sage_action.readers.source import RERUN, SELECT_FLAGS, ReadOptions, Source
+from sage_action.readers.refusals import EXPORT
+from sage_action.readers.source import HAS_NO_CASES, LET_FINISH, SELECT_FLAGS, ReadOptions, Source
 from sage_action.results import Run, Trial
 
-USE_JSON = "Have promptfoo write JSON instead: -o results.json."
+USE_JSON = f"Have promptfoo write JSON instead: -o results.json. {EXPORT}"
 HEADING = re.compile(r"\[(.+?)\](?: (.*))?", re.DOTALL)
 """A column's provider and prompt label."""
 
@@ -55,7 +56,7 @@ def column(index: int, provider: str, label: str) -> Column:
 
 def to_run(source: Source, cells: list[Cell], options: ReadOptions, format: str) -> Run:
     if not cells:
-        raise source.refusal("holds no results.")
+        raise source.refusal("holds no results.", HAS_NO_CASES)
     providers = _select(source, {cell.column for cell in cells}, options.select)
     cells = [cell for cell in cells if cell.column in providers]
     if options.metric is not None:
@@ -98,7 +99,7 @@ def require_all_tests(source: Source, positions: set[int], planned: int = 0) -> 
         raise source.refusal(
             f"has results for {len(positions):,} of at least {planned:,} tests: "
             "the run did not finish, or was filtered.",
-            f"{RERUN} With promptfoo's --filter options, write JSON Lines: -o results.jsonl.",
+            f"{LET_FINISH} With promptfoo's --filter options, write JSON Lines: -o results.jsonl.",
         )
 
 

@@ -7,6 +7,7 @@ from typing import Protocol, runtime_checkable
 
 from sage_action.errors import ConfigError, ResultsError
 from sage_action.readers import (
+    claude_plugin,
     deepeval,
     harbor,
     inspect_ai,
@@ -20,11 +21,13 @@ from sage_action.readers import (
     pydantic_evals,
     skill_creator,
     skillopt,
+    triggers,
     values,
     waza,
 )
 from sage_action.readers.gradings import refuse_grading
-from sage_action.readers.source import RERUN, ReadOptions, Source, Syntax
+from sage_action.readers.refusals import naming_tool, refuse_lookalike
+from sage_action.readers.source import HAS_NO_CASES, ReadOptions, Source, Syntax
 from sage_action.results import Run
 
 
@@ -65,7 +68,9 @@ _IN_ORDER: tuple[Format, ...] = (
     inspect_ai,
     lm_eval,
     skillopt,
+    triggers,
     skill_creator,
+    claude_plugin,
     deepeval,
     pydantic_evals,
     harbor,
@@ -106,7 +111,8 @@ def read(path: Path, options: ReadOptions = _DEFAULTS) -> Run:
         _check_intact(given)
         refuse_grading(given)
         if given.document in ([], {}):
-            raise given.refusal("holds no results.")
+            raise given.refusal("holds no results.", HAS_NO_CASES)
+        refuse_lookalike(given)
         fields = f" Its fields are {values.show(list(given.sample[0]))}." if given.sample else ""
         raise _unrecognised(given, formats, options, fields)
     except OSError as error:
@@ -195,7 +201,13 @@ def _unrecognised(
     elif given.path.is_dir() and any(given.path.rglob("*.xml")):
         remedy = f"{_USE_JUNIT} {remedy}"
     if given.path.name == "benchmark.json" or (given.path / "benchmark.json").is_file():
-        remedy = f"For skill-creator, give the iteration's folder with its grading.json files, and no field flags. {remedy}"
+        folder = given.path if given.path.is_dir() else given.path.parent
+        if skill_creator.claims(folder):
+            return given.refusal(
+                f"holds no results in {names} format.{detail}",
+                f"For skill-creator, give the iteration's folder, {Source(folder).name}, and no field flags.",
+            )
+        remedy = f"For skill-creator, give the iteration's folder, if it has grading.json files. {remedy}"
     return given.refusal(f"holds no results in {names} format.{detail}", remedy)
 
 
@@ -231,9 +243,10 @@ def _check_intact(source: Source) -> None:
 
 
 def _read_as(module: Format, sources: list[Source], options: ReadOptions) -> Run:
-    if isinstance(module, JointFormat):
-        return _merge((source.name, run) for source, run in module.read_together(sources, options))
-    return _merge((source.name, module.read(source, options)) for source in sources)
+    with naming_tool(module.NAME):
+        if isinstance(module, JointFormat):
+            return _merge((source.name, run) for source, run in module.read_together(sources, options))
+        return _merge((source.name, module.read(source, options)) for source in sources)
 
 
 def _merge(parts: Iterable[tuple[str, Run]]) -> Run:
@@ -242,7 +255,7 @@ def _merge(parts: Iterable[tuple[str, Run]]) -> Run:
     total = 0
     for name, run in parts:
         if not run.trials:
-            raise ResultsError(f"{name} holds no results.", RERUN)
+            raise ResultsError(f"{name} holds no results.", HAS_NO_CASES)
         total += len(run.trials)
         limits.check(total, limits.ROWS, name, "results")
         runs.append((name, run))

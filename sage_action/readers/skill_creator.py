@@ -17,6 +17,8 @@ from sage_action.results import Run, Trial
 
 NAME = "skill-creator"
 
+_BY_NAME = "eval_name"
+
 Configurations = dict[str, list[Trial]]
 
 
@@ -65,18 +67,21 @@ def _read(source: Source, options: ReadOptions) -> Run:
     reader = _workspace if source.path.is_dir() else _benchmark if _is_benchmark(source) else _one_grading
     notes = []
     try:
-        ids, found = reader(source, options.threshold)
-        if reader is _workspace and (fuller := _fuller_benchmark(source, len(set(ids)), options.threshold)):
-            ids, found = fuller
-            notes.append("The workspace holds fewer evals than its benchmark.json, so that file is read.")
+        ids, found = reader(source, options)
+        if reader is _workspace and (fuller := _fuller_benchmark(source, len(set(ids)), options)):
+            if _wanted(fuller[1], options) in fuller[1] or _wanted(found, options) not in found:
+                ids, found = fuller
+                notes.append("The workspace holds fewer evals than its benchmark.json, so that file is read.")
+            else:
+                listed = values.show(list(fuller[1]))
+                notes.append(
+                    f"Its benchmark.json has more evals, and is read if one of {listed} is selected."
+                )
     except values.BadValue as bad:
         raise bad.at(source.name) from None
     if not found:
         return Run([])
-    wanted = options.select and options.select.removeprefix("configuration=")
-    if wanted is None and found.keys() == {"with_skill", "without_skill"}:
-        wanted = "with_skill"
-    configuration = source.choose(found, wanted, SELECT_FLAGS)
+    configuration = source.choose(found, _wanted(found, options), SELECT_FLAGS)
     trials = found[configuration]
     ran = {trial.id for trial in trials}
     trials += [Trial(id, "error", reason=UNGRADED) for id in dict.fromkeys(ids) if id not in ran]
@@ -88,23 +93,32 @@ def _read(source: Source, options: ReadOptions) -> Run:
     return Run(trials, NAME, metric, notes=notes)
 
 
+def _wanted(found: Configurations, options: ReadOptions) -> str | None:
+    """Gives the configuration that was selected, or else the one that needs no selecting."""
+    if options.select:
+        return options.select.removeprefix("configuration=")
+    if found.keys() == {"with_skill", "without_skill"}:
+        return "with_skill"
+    return next(iter(found)) if len(found) == 1 else None
+
+
 def _fuller_benchmark(
-    folder: Source, evals: int, threshold: float | None
+    folder: Source, evals: int, options: ReadOptions
 ) -> tuple[list[str], Configurations] | None:
     """Reads the workspace's benchmark if it has more evals, as when only some were run again."""
     file = Source(folder.path / "benchmark.json")
     with suppress(ResultsError, values.BadValue):
         if file.path.is_file() and _is_benchmark(file):
-            ids, found = _benchmark(file, threshold)
+            ids, found = _benchmark(file, options)
             if len(ids) > evals:
                 return ids, found
     return None
 
 
-def _one_grading(source: Source, threshold: float | None) -> tuple[list[str], Configurations]:
+def _one_grading(source: Source, options: ReadOptions) -> tuple[list[str], Configurations]:
     own = source.document if isinstance(source.document, dict) else {}
     id = values.item_id(own.get("eval_id", own.get("eval_name", "eval")))
-    return [id], {workspace.DEFAULT_CONFIGURATION: [graded(id, source.document, threshold)]}
+    return [id], {workspace.DEFAULT_CONFIGURATION: [graded(id, source.document, options.threshold)]}
 
 
 def _objects(value: object) -> list[Row]:
@@ -130,7 +144,7 @@ def _benchmark_runs(document: Any) -> Iterator[Row]:
                     yield run | names | {"configuration": key}
 
 
-def _benchmark(source: Source, threshold: float | None) -> tuple[list[str], Configurations]:
+def _benchmark(source: Source, options: ReadOptions) -> tuple[list[str], Configurations]:
     """Reads `benchmark.json`, which leaves out an ungraded run. That shows as a gap in the run numbers."""
     found: Configurations = {}
     counts: Counter[tuple[str, str]] = Counter()
@@ -140,14 +154,17 @@ def _benchmark(source: Source, threshold: float | None) -> tuple[list[str], Conf
     for count, row in enumerate(_benchmark_runs(source.document), 1):
         source.limit_results(count)
         run = source.convert(row, _Run, "a skill-creator benchmark", f"run {count}")
-        trial = graded(values.item_id(run.eval_name if run.eval_id is None else run.eval_id), row, threshold)
+        by_name = run.eval_id is None or (options.id_field == _BY_NAME and run.eval_name)
+        trial = graded(values.item_id(run.eval_name if by_name else run.eval_id), row, options.threshold)
         counts[run.configuration, trial.id] += 1
         number = counts[run.configuration, trial.id] if run.run_number is None else run.run_number
         trial.repeat = values.repeat(number)
         found.setdefault(run.configuration, []).append(trial)
         if isinstance(run.eval_name, str) and run.eval_name.strip():
             names.add(values.item_id(run.eval_name))
-    for trials in found.values():
+    # The script writes no names. An agent that runs each eval once may put the iteration in `run_number`.
+    is_by_hand = bool(names) and max(counts.values()) == 1
+    for trials in () if is_by_hand else found.values():
         present = {(trial.id, trial.repeat) for trial in trials}
         gaps = ((id, n - 1) for id, n in sorted(present) if n > 1 and (id, n - 1) not in present)
         trials += [Trial(id, "error", n, reason=UNGRADED) for id, n in gaps]
@@ -169,32 +186,51 @@ def _never_graded(benchmark: Row, ids: list[str], names: set[str]) -> list[str]:
     return [f"ungraded eval {number}" for number in range(1, len(listed) - len(ids) + 1)]
 
 
-def _workspace(source: Source, threshold: float | None) -> tuple[list[str], Configurations]:
-    ids = [
-        _eval_id(each.name, _object(each / workspace.METADATA))
-        for each in workspace.eval_folders(source.path)
-    ]
+def _workspace(source: Source, options: ReadOptions) -> tuple[list[str], Configurations]:
+    places = workspace.places(source.path)
+    described = {
+        each.name: _object(each / workspace.METADATA) for each in workspace.eval_folders(source.path)
+    }
+    described |= {place.name: _object(place.metadata[0]) if place.metadata else {} for place in places}
+    ids = _eval_ids(described, by_name=options.id_field == _BY_NAME)
     found: Configurations = {}
+    firsts: dict[tuple[str, str, int], Trial] = {}
     counts: Counter[tuple[str, str]] = Counter()
-    for place in workspace.places(source.path):
-        own = _object(place.metadata[0]) if place.metadata else {}
-        metadata = own or next(map(_optional, place.metadata[1:]), {})
-        ids.append(_eval_id(place.name, own))
+    for place in places:
+        metadata = described[place.name] or next(map(_optional, place.metadata[1:]), {})
         planned = metadata.get("assertions") or metadata.get("expectations")
-        trial = graded(ids[-1], _document(place.grading), threshold, planned)
+        trial = graded(ids[place.name], _document(place.grading), options.threshold, planned)
         trial.repeat, trial.input = (
             counts[place.configuration, place.name],
             values.text(metadata.get("prompt")),
         )
         counts[place.configuration, place.name] += 1
         trial.tokens = values.tokens(_optional(place.grading.with_name("timing.json")).get("total_tokens"))
-        found.setdefault(place.configuration, []).append(trial)
-    return ids, found
+        first = firsts.setdefault((place.configuration, trial.id, trial.repeat), trial)
+        if first is trial:
+            found.setdefault(place.configuration, []).append(trial)
+        elif (first.status, first.score, first.reason) != (trial.status, trial.score, trial.reason):
+            # Equal ones are copies, which agents make because the script reads only `eval-N` folders.
+            raise source.refusal(
+                f"has two different gradings of eval {values.show(trial.id)}, one in {values.show(place.name)}.",
+                "Move the older folder away, or give each eval its own eval_id.",
+            )
+    return list(ids.values()), found
 
 
-def _eval_id(name: str, metadata: Row) -> str:
-    numbered = re.match(r"eval-(\d{1,9})\b", name)
-    return values.item_id(metadata.get("eval_id", int(numbered[1]) if numbered else name))
+def _eval_ids(described: dict[str, Row], *, by_name: bool) -> dict[str, str]:
+    """Gives each folder's id. Where few evals have one, all go by name, as they do in iterations with none."""
+    ids = {}
+    for folder, metadata in described.items():
+        if "eval_id" in metadata:
+            ids[folder] = metadata["eval_id"]
+        elif numbered := re.match(r"eval-(\d{1,9})\b", folder):
+            ids[folder] = int(numbered[1])
+    if by_name:
+        ids = {folder: metadata.get(_BY_NAME) or folder for folder, metadata in described.items()}
+    elif 2 * len(ids) < len(described):
+        ids = {}
+    return {folder: values.item_id(ids.get(folder, folder)) for folder in described}
 
 
 def _object(path: Path) -> Row:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from sage_action.readers import values
-from sage_action.readers.source import ReadOptions, Row, Source
+from sage_action.readers.source import LET_FINISH, ReadOptions, Row, Source
 from sage_action.results import Run, Trial
 
 NAME = "skillopt"
@@ -90,7 +90,10 @@ def _require_whole(source: Source, rows: int) -> None:
     if source.path.name != _ROWS or not any((folder / name).exists() for name in (_SUMMARY, "predictions")):
         return
     if not (folder / _SUMMARY).is_file():
-        raise source.refusal(f"has no {_SUMMARY} beside it, so the run did not finish.")
+        raise source.refusal(
+            f"has no {_SUMMARY} beside it, so the run did not finish.",
+            f"If it did, copy that file too. {LET_FINISH}",
+        )
     match Source(folder / _SUMMARY).document:
         case {"n_items": int(planned)} if rows < planned:
             raise source.refusal(f"holds only {rows:,} of its {planned:,} items.")

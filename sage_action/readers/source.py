@@ -25,7 +25,13 @@ Syntax = Literal["json", "xml", "zip", "text"]
 
 SAMPLE_ROWS = 100
 SELECT_FLAGS = "--base-select and --head-select"
-RERUN = "Run the suite again, and check that it finishes writing its results."
+LET_FINISH = "Give all the results of a run that finished. If this one was stopped, its output says why."
+HAS_NO_CASES = "Check that the suite has cases, and that no filter leaves them all out."
+_GIVE_WHOLE = "Give the whole file, as it was written, and keep other output out of it."
+_OTHER_SHAPE = (
+    "Give the file as it was written. If it is, update sage-action, "
+    "or convert it to rows of JSON with the fields id and passed."
+)
 
 _JSON_START = re.compile(rb"\{|\[\s*(?:[\[\]{]|$)")
 # Test runners copy terminal colours into their XML, which forbids control characters.
@@ -74,7 +80,7 @@ class Source:
         with self.path.open("rb") as file:
             start = file.read(65536).removeprefix(codecs.BOM_UTF8).lstrip()
         if not start:
-            raise DamagedFile(f"{self.name} is empty.", RERUN)
+            raise DamagedFile(f"{self.name} is empty.", "Check that the suite writes its results there.")
         if start.startswith(b"PK\x03\x04"):
             return "zip"
         if start.startswith(b"<"):
@@ -191,13 +197,15 @@ class Source:
         except (msgspec.ValidationError, UnicodeError) as error:
             where = f"{self.name}, {place}" if place else self.name
             raise DamagedFile(
-                f"{where}: this is not {what} ({values.encodable(str(error))}).", RERUN
+                f"{where}: this is not {what} ({values.encodable(str(error))}).", _OTHER_SHAPE
             ) from None
 
     def damaged(self, place: str, syntax: str, detail: str) -> ResultsError:
-        return DamagedFile(f"{self.name}, {place}: the {syntax} is cut off or damaged ({detail}).", RERUN)
+        return DamagedFile(
+            f"{self.name}, {place}: the {syntax} is cut off or damaged ({detail}).", _GIVE_WHOLE
+        )
 
-    def refusal(self, problem: str, remedy: str = RERUN) -> ResultsError:
+    def refusal(self, problem: str, remedy: str = LET_FINISH) -> ResultsError:
         """Makes the error whose sentence starts with the file's name and goes on with `problem`."""
         return ResultsError(f"{self.name} {problem}", remedy)
 

@@ -149,6 +149,44 @@ def test_a_workspace_with_only_some_evals_gives_way_to_its_benchmark(tmp_path):
     assert (statuses(run), "fewer evals" in run.notes[0]) == ({"1": "pass", "2": "pass"}, True)
 
 
+def test_a_fuller_benchmark_that_needs_a_selection_does_not_hide_the_workspace(tmp_path):
+    runs = [RUN | {"eval_id": n, "configuration": f"with_skill (iter{n})"} for n in (1, 2)]
+    write(tmp_path, {"export/with_skill/grading.json": grading(True), "benchmark.json": {"runs": runs}})
+    run = read(tmp_path)
+    assert (statuses(run), "has more evals" in run.notes[0]) == ({"export": "pass"}, True)
+    assert statuses(read(tmp_path, ReadOptions(select="with_skill (iter2)")))["2"] == "pass"
+
+
+def test_an_eval_that_was_copied_for_the_script_counts_once(tmp_path):
+    files = {
+        "export/eval_metadata.json": {"eval_id": 1},
+        "export/with_skill/grading.json": grading(True),
+        "eval-1/with_skill/run-1/grading.json": grading(True),
+    }
+    assert [trial.id for trial in read(write(tmp_path, files)).trials] == ["1"]
+    write(tmp_path, {"export/with_skill/grading.json": grading(False)})
+    with pytest.raises(ResultsError, match="two different gradings"):
+        read(tmp_path)
+
+
+def test_evals_go_by_name_where_few_have_an_id_or_on_request(tmp_path):
+    write(tmp_path, {f"{name}/with_skill/grading.json": grading(True) for name in "abc"})
+    write(tmp_path, {"a/eval_metadata.json": {"eval_id": 1}})
+    assert list(statuses(read(tmp_path))) == ["a", "b", "c"]
+    write(tmp_path, {"b/eval_metadata.json": {"eval_id": 2}})
+    assert list(statuses(read(tmp_path))) == ["1", "2", "c"]
+    assert list(statuses(read(tmp_path, ReadOptions("skill-creator", id_field="eval_name")))) == [
+        "a",
+        "b",
+        "c",
+    ]
+
+
+def test_an_iteration_written_as_the_run_number_is_no_lost_run(tmp_path):
+    write(tmp_path, {"benchmark.json": {"runs": [RUN | {"eval_name": "export", "run_number": 5}]}})
+    assert [trial.status for trial in read(tmp_path).trials] == ["pass"]
+
+
 def test_an_unknown_benchmark_points_to_the_workspace(tmp_path):
     with pytest.raises(ResultsError, match="skill-creator, give the iteration's folder"):
         read_text(tmp_path, '{"totals": {}}', "benchmark.json")
