@@ -1,13 +1,14 @@
 """Holds the findings that are no verdict. `--json` prints these, so their fields are a promise."""
 
 from decimal import Decimal
+from typing import Literal
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 from sage_action.config.policy import Mode, Scoring
 from sage_action.gate.noise import Noise
-from sage_action.report import Problem
-from sage_action.results import Activity, Status
+from sage_action.report import Problem, Usage
+from sage_action.results import Activity, Run, Status
 
 
 class Attempt(Struct):
@@ -65,3 +66,46 @@ class Calibration(Struct, kw_only=True):
     advice: str
     items_needed: dict[str, int | None]
     """By the gain in points. None where no suite like this one would show it."""
+
+
+class Listed(Struct):
+    """One skill of the working tree."""
+
+    path: str
+    gated: bool
+    """Whether an entry of `sage.yml` matches it."""
+    suite: Literal["cases", "command"] | None = None
+    cases: int | None = None
+    """How many open cases it has. None without a case suite that loads."""
+    ignored: list[str] = []
+    """The fields of its cases that are not used."""
+    problem: str | None = None
+
+
+class Listing(Struct):
+    skills: list[Listed]
+    notes: dict[str, list[str]] = {}
+    """The skills that each remark is about. `--json` prints these to standard error."""
+
+
+class Scored(Struct, kw_only=True):
+    """One skill's results under one model."""
+
+    skill: str
+    model: str | None = None
+    judge: str | None = None
+    content: str | None = None
+    """A digest of the skill's files."""
+    run: Run
+    usage: Usage = field(default_factory=Usage)
+
+
+class Evaluation(Struct, kw_only=True):
+    """What `eval` found. It saves this as `eval.json`, for `compare`."""
+
+    eval_version: Literal[1] = 1
+    whole: bool = True
+    """False if flags chose some of the skills."""
+    skills: list[Scored] = []
+    problems: list[Problem] = []
+    notes: list[str] = []

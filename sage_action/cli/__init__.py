@@ -12,14 +12,15 @@ from typing import Any
 import click
 
 from sage_action import __version__
-from sage_action.cli import options
+from sage_action.cli import options, suites
 from sage_action.commands.console import Console, report_text
 from sage_action.config.load import as_keys, local_settings
+from sage_action.config.policy import Mode
 from sage_action.errors import ConfigError, Exit, explained
 from sage_action.github.runner import defuse
 from sage_action.plan.request import Request
 from sage_action.render.files import FILES
-from sage_action.render.plain import attempts_text, calibration_text, forecast_text
+from sage_action.render.plain import forecast_text
 from sage_action.report import Report
 
 _FORMATS = {"markdown": "comment.md", "html": "report.html", "json": "report.json"}
@@ -66,11 +67,16 @@ def main() -> None:
 @click.option(
     "--skill", "typed", multiple=True, metavar="PATH", help="[default: every folder with a SKILL.md]"
 )
-def init(uses: str | None, typed: tuple[str, ...]) -> None:
+@options.mode
+def init(uses: str | None, typed: tuple[str, ...], mode: Mode | None) -> None:
     """Find the skills and their evals, and write sage.yml and a workflow. Overwrites nothing."""
     from sage_action.scaffold.init import write_files
 
-    write_files(uses, typed)
+    write_files(uses, typed, mode)
+
+
+_commands.add_command(suites.list_)
+_commands.add_command(suites.eval_)
 
 
 @_commands.command()
@@ -87,12 +93,7 @@ def run(out: Path | None, as_json: bool, only: str | None, **flags: Any) -> None
 
     console = Console(out)
     if only is not None:
-        from sage_action.commands.only import ask_only
-
-        with local_plan(console, **flags) as (plan, context):
-            attempts = ask_only(plan, only, context)
-        console.print(attempts, attempts_text, as_json=as_json)
-        sys.exit(Exit.UNDECIDED if any(attempt.status == "error" for attempt in attempts) else Exit.PASSED)
+        sys.exit(suites.run_only(console, only, as_json, flags))
 
     def work() -> Report:
         if flags["shard"] and not (out or as_json):
@@ -116,7 +117,7 @@ def run(out: Path | None, as_json: bool, only: str | None, **flags: Any) -> None
 def compare(
     base: Path, heads: tuple[Path, ...], attempt: int | None, out: Path | None, as_json: bool, **flags: Any
 ) -> None:
-    """Decide from result files or folders that already exist.
+    """Decide from results that already exist: a harness's files, folders of 'eval', or reports.
 
     Several HEADs are candidates under Holm's correction: the best that commits is named, and one is enough to pass.
     """
@@ -149,40 +150,7 @@ def plan(as_json: bool, **flags: Any) -> None:
     sys.exit(Exit.USAGE if misused else Exit.PASSED)
 
 
-@_commands.command()
-@click.argument("paths", metavar="[RESULTS]...", nargs=-1, type=options.PATH)
-@click.option(
-    "--runs", type=click.IntRange(2, 100), default=3, show_default=True, help="How often to run base."
-)
-@click.option(
-    "--gain",
-    "gains",
-    type=click.FloatRange(0, 100, min_open=True),
-    multiple=True,
-    default=(5, 10, 20),
-    metavar="POINTS",
-    help="A gain to size the suite for, in points of 100. [default: 5, 10 and 20]",
-)
-@options.evaluating
-@click.option("--json", "as_json", is_flag=True, help="Print JSON.")
-def calibrate(
-    paths: tuple[Path, ...], runs: int, gains: tuple[float, ...], as_json: bool, **flags: Any
-) -> None:
-    """Measure a suite's noise with no edit, and recommend a policy.
-
-    Runs each skill's base against itself, or reads RESULTS: several runs of one skill, or one with repeats.
-    """
-    from sage_action.commands.calibrate import calibrate_files, calibrate_skills
-    from sage_action.commands.workspace import local_plan
-
-    console = Console()
-    if paths:
-        keys = {name: value for name, value in flags.items() if name not in options.NOT_KEYS}
-        found = calibrate_files(paths, local_settings(flags["config"], as_keys(keys)), gains)
-    else:
-        with local_plan(console, every_skill=True, **flags) as (plan, context):
-            found = calibrate_skills(plan, context, runs, gains)
-    console.print(found, calibration_text, as_json=as_json)
+_commands.add_command(suites.calibrate)
 
 
 @_commands.command()

@@ -13,6 +13,9 @@ F = TypeVar("F", bound=Callable[..., Any])
 
 NOT_KEYS = ("base", "head", "skills", "config", "cache_dir", "no_cache")
 PATH = click.Path(path_type=Path, readable=False)
+mode = click.option(
+    "--mode", type=click.Choice(get_args(Mode)), help="When the check passes. [default: strict]"
+)
 
 
 def _group(*options: Callable[[Any], Any]) -> Callable[[F], F]:
@@ -30,9 +33,7 @@ policy = _group(
     click.option(
         "--tau", metavar="τ", help="Largest share of mastered items that may regress. [default: 0.1]"
     ),
-    click.option(
-        "--mode", type=click.Choice(get_args(Mode)), help="When the check passes. [default: strict]"
-    ),
+    mode,
     click.option(
         "--scoring", type=click.Choice(get_args(Scoring)), help="Compare passes, or scores. [default: binary]"
     ),
@@ -52,6 +53,10 @@ output = _group(
     click.option("--json", "as_json", is_flag=True, help="Print report.json instead of the summary."),
 )
 
+skill = click.option(
+    "--skill", "skills", multiple=True, metavar="PATH", help="A file, folder or glob. [default: sage.yml's]"
+)
+
 commits = _group(
     click.option(
         "--base",
@@ -59,13 +64,7 @@ commits = _group(
         help="'none' is an empty skill. [default: merge base with the default branch]",
     ),
     click.option("--head", metavar="REF", help="[default: the working tree]"),
-    click.option(
-        "--skill",
-        "skills",
-        multiple=True,
-        metavar="PATH",
-        help="A file, folder or glob. [default: sage.yml's]",
-    ),
+    skill,
 )
 
 store = _group(
@@ -88,13 +87,16 @@ suite = _group(
     click.option("--agent", metavar="CMD", help="Answers the case on its standard input."),
     click.option("--grader", metavar="NAME", help=f"One of {', '.join(get_args(GraderName))}."),
     click.option("--concurrency", metavar="N", help="The most calls in flight. [default: 4]"),
-    click.option("--stop-early", is_flag=True, help="Stop once the unasked cases cannot change the check."),
     click.option("--max-calls", metavar="N", help="A hard budget of calls."),
     click.option("--repeats", metavar="N", help="Runs per side, folded by majority. [default: 1]"),
     click.option(
         "--timeout", metavar="SECONDS", help="Time allowed for each command [default: 3600] or case [600]."
     ),
     click.option("--link", multiple=True, metavar="PATH", help="Link this untracked path into both trees."),
+)
+
+stop_early = click.option(
+    "--stop-early", is_flag=True, help="Stop once the unasked cases cannot change the check."
 )
 
 reading = _group(
@@ -109,4 +111,4 @@ reading = _group(
     click.option("--outcome-field", metavar="NAME", help="The outcome's field in any other JSON or CSV."),
 )
 
-evaluating = _group(commits, suite, policy, reading, config, store)
+evaluating = _group(commits, suite, stop_early, policy, reading, config, store)

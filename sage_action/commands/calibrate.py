@@ -2,9 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from decimal import ROUND_CEILING, Decimal
 from pathlib import Path
 
+from sage_action.commands.scores import open_own, own_file
 from sage_action.config.policy import Policy
 from sage_action.config.settings import Settings
 from sage_action.errors import ConfigError, ResultsError, SageError
@@ -13,9 +15,12 @@ from sage_action.evaluate.engine import evaluate
 from sage_action.gate.noise import Noise, noise_floor
 from sage_action.outputs import Calibration, Flaky
 from sage_action.plan.plan import Plan
+from sage_action.plan.working import WorkingTree
 from sage_action.readers import ReadOptions, read
+from sage_action.render.text import named
 from sage_action.report import Side
 from sage_action.results import Run, Trial
+from sage_action.runners.shell import Log
 from sage_action.verdict.comparing import require_usable
 from sage_action.verdict.criteria import Criteria
 from sage_action.verdict.methods import Method
@@ -27,7 +32,7 @@ _RECURRING = 1 / 3
 
 
 def calibrate_files(paths: Sequence[Path], settings: Settings, gains: Sequence[float]) -> list[Calibration]:
-    runs = [read(path, ReadOptions.of(settings, "base")) for path in paths]
+    runs = [_one_run(path, settings) for path in paths]
     for path, run in zip(paths, runs, strict=True):
         require_usable(run, str(path))
     if len(runs) == 1:
@@ -38,11 +43,35 @@ def calibrate_files(paths: Sequence[Path], settings: Settings, gains: Sequence[f
     return _calibrate(", ".join(map(str, paths)), runs, settings.policy, gains)
 
 
+def _one_run(path: Path, settings: Settings) -> Run:
+    file = own_file(path)
+    if file is None:
+        return read(path, ReadOptions.of(settings, "base"))
+    skills = open_own(file).skills
+    if len(skills) != 1:
+        raise ResultsError(f"'{file}' has results of {len(skills):,} skills.", "Give the runs of one skill.")
+    return skills[0].run
+
+
+def plan_calibration(working: WorkingTree, base: str | None, log: Log) -> Plan:
+    """Plans base's skills under the working tree's suites. A skill that base lacks is taken from the working tree."""
+    skills = working.with_suites()
+    plan = working.plan_beside_base(base, skills, unchanged=True)
+    jobs = [job for job in plan.jobs if not job.only_triggers]
+    planned = {job.name for job in jobs}
+    rest = working.plan([skill for skill in skills if skill.path not in planned])
+    for problem in rest.problems:
+        raise ConfigError(problem.cause, problem.remedy)
+    if rest.jobs:
+        log(f"For {named([job.name for job in rest.jobs])}, the working tree stands in for base.")
+    return replace(rest, jobs=jobs + rest.jobs)
+
+
 def calibrate_skills(plan: Plan, context: Context, runs: int, gains: Sequence[float]) -> list[Calibration]:
     if not plan.jobs:
         raise ConfigError(
             "No skill with a suite is on base.",
-            "Commit the skill and give --base HEAD, or give result files.",
+            "Leave out --head to use the working tree, or give result files.",
         )
     context.store.prepare()
     calibrations = []

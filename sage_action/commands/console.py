@@ -5,7 +5,7 @@ import re
 import signal
 import sys
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from types import FrameType
@@ -84,7 +84,7 @@ class Console:
     def report(self, work: Callable[[], Report]) -> Report:
         """Runs `work`. Whatever goes wrong in it becomes a report too."""
         try:
-            self._prepare_out()
+            self.prepare_out(FILES)
             report = work()
         except Exception as error:
             report = Report(problems=[Problem.of(explained(error))]).concluded()
@@ -100,6 +100,17 @@ class Console:
                     (self.out / name).write_bytes(content(report))
         except OSError as error:
             self.log(f"The report could not be saved in '{self.out}': {error.strerror}.")
+
+    def save_files(self, files: Mapping[str, bytes]) -> bool:
+        """Says whether the output folder, if there is one, took all of them."""
+        try:
+            for name, content in files.items():
+                if self.out:
+                    (self.out / name).write_bytes(content)
+        except OSError as error:
+            self.log(f"The results could not be saved in '{self.out}': {error.strerror}.")
+            return False
+        return True
 
     def show(self, report: Report, *, as_json: bool = False) -> None:
         with _printing():
@@ -125,16 +136,17 @@ class Console:
         self.show(report, as_json=as_json)
         return report
 
-    def _prepare_out(self) -> None:
-        """Empties the folder before anything is paid for. An earlier run's report must not pass for this one's."""
+    def prepare_out(self, names: Collection[str]) -> None:
+        """Removes these files before anything is paid for. An earlier run's report must not pass for this one's."""
         if (out := self.out) is None:
             return
         try:
             if not out.is_dir():
                 out.mkdir(parents=True)
                 (out / ".gitignore").write_text("*\n")
-            (out / "report.json").write_bytes(b"")
-            for name in FILES:
+            for name in names:
+                (out / name).unlink(missing_ok=True)
+                (out / name).write_bytes(b"")
                 (out / name).unlink(missing_ok=True)
         except OSError as error:
             self.out = None

@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from sage_action.commands.console import Console
 from sage_action.config.load import as_keys
@@ -19,6 +19,9 @@ from sage_action.plan.planner import make_plan
 from sage_action.plan.request import Part, Request
 from sage_action.repo.repository import Repository, open_repository
 from sage_action.runners.machine import Machine
+
+if TYPE_CHECKING:
+    from sage_action.plan.working import WorkingTree
 
 _REPOSITORY_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE")
 
@@ -50,6 +53,26 @@ def local_plan(
         commits = local_commits(repository, base, head)
         context = make_context(console, repository, None if no_cache else cache_dir or default_cache())
         yield make_plan(repository, commits, request), context
+
+
+@contextmanager
+def working_tree(
+    console: Console,
+    *,
+    skills: tuple[str, ...] = (),
+    config: Path | None = None,
+    cache_dir: Path | None = None,
+    no_cache: bool = False,
+    **flags: Any,
+) -> Iterator[tuple["WorkingTree", Context]]:
+    """Opens the working tree around the current folder, under its own settings and a command's flags."""
+    from sage_action.plan.working import WorkingTree
+
+    keys = as_keys(flags)
+    with open_repository(Path.cwd(), os.environ) as repository:
+        request = Request(keys, skill_patterns(skills, repository.root), config and config.resolve())
+        context = make_context(console, repository, None if no_cache else cache_dir or default_cache())
+        yield WorkingTree(repository, request), context
 
 
 def default_cache() -> Path:

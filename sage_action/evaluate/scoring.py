@@ -1,0 +1,115 @@
+"""Scores one version of each skill, with no base and no verdict."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+import msgspec
+
+from sage_action.config.settings import name_of
+from sage_action.errors import ResultsError, SageError
+from sage_action.evaluate import keys
+from sage_action.evaluate.case_suite import CaseSuite
+from sage_action.evaluate.command_suite import CommandSuite
+from sage_action.evaluate.context import Context
+from sage_action.evaluate.engine import evaluate
+from sage_action.evaluate.strategies.asks import Ask, InOrder, Script
+from sage_action.evaluate.suite import Suite
+from sage_action.outputs import Evaluation, Scored
+from sage_action.plan.plan import Plan
+from sage_action.report import Problem
+from sage_action.results import Run
+from sage_action.runners.masking import is_credential
+from sage_action.verdict.comparing import require_usable
+from sage_action.verdict.pairing import join_repeats
+
+_SHELL_STATE = ("_", "PWD", "OLDPWD", "SHLVL")
+
+_Outcome = tuple[Run, SageError | None]
+"""The results that were got, and what stopped the rest."""
+
+
+def score(plan: Plan, context: Context, only: str | None = None) -> Evaluation:
+    """Runs each job's head. Its results are stored apart from the gate's, which it neither reads nor writes."""
+    found = Evaluation(problems=list(plan.problems), notes=list(plan.notes))
+    has_commands = any(job.settings.agent or job.settings.command for job in plan.jobs)
+    context = replace(context, scope=_scope(context.machine.env if has_commands else {}))
+    context.store.prepare()
+    for job, result in evaluate(plan, context, lambda suite: _scored(suite, only)):
+        scored, error = (None, result) if isinstance(result, SageError) else result
+        if scored:
+            found.skills.append(scored)
+        if error:
+            problem = Problem.of(error, job.name)
+            problem.cause = problem.cause.removeprefix("On head: ")
+            found.problems.append(problem)
+    return found
+
+
+def _scope(env: Mapping[str, str]) -> str:
+    """Covers the variables, since a script may take its model from any. No input of the action can hold a NUL."""
+    settings = {
+        name: ascii(value)
+        for name, value in env.items()
+        if name not in _SHELL_STATE and not is_credential(name, value)
+    }
+    return f"\0eval {keys.key_of(ascii(sorted(settings.items())))}"
+
+
+def _scored(suite: Suite, only: str | None) -> Script[tuple[Scored | None, SageError | None]]:
+    if isinstance(suite, CaseSuite):
+        run, error = yield from _cases(suite, only)
+    else:
+        assert isinstance(suite, CommandSuite)
+        run, error = yield from _command(suite, only)
+    if not run.trials:
+        return None, error
+    try:
+        require_usable(run, "head")
+    except ResultsError as unusable:
+        error = error or unusable
+    if not any(trial.graded or trial.output for trial in run.trials):
+        return None, error or ResultsError("The budget in 'max_calls' covers no case of it.", "Raise it.")
+    job, judge = suite.job, suite.settings.chosen_judge
+    is_judged = isinstance(suite, CaseSuite) and bool(suite.asking.judged)
+    run.warnings = [*job.warnings, *run.warnings, *filter(None, [suite.store.loss])]
+    run.notes = [*job.notes, *run.notes]
+    scored = Scored(
+        skill=job.name,
+        model=suite.settings.model_name,
+        judge=(judge if isinstance(judge, str) else name_of(judge)) if is_judged else None,
+        content=job.version,
+        run=run,
+        usage=suite.usage["head"],
+    )
+    return scored, error
+
+
+def _cases(suite: CaseSuite, only: str | None) -> Script[_Outcome]:
+    asking, turn, error = suite.asking, suite.asking.turn("head"), None
+    cases = [case for case in asking.first_cases if only in (None, case.id)]
+    try:
+        yield from asking.ask(turn, cases)
+    except SageError as stop:
+        error = stop
+    run = asking.trials.run(turn, cases)
+    for trial in run.trials:
+        if error and trial.unasked == "stopped":
+            trial.reason = "Not asked: an error stopped the run."
+        if only and (transcript := suite.transcript(Ask("head", trial.repeat, only))):
+            trial.output = transcript.text
+    run.warnings = suite.runner_warnings
+    return run, error
+
+
+def _command(suite: CommandSuite, only: str | None) -> Script[_Outcome]:
+    """A command cannot be split, so all of it runs even for one item."""
+    asking, turn, error = suite.asking, suite.asking.turn("head"), None
+    yield from asking.recall([turn])
+    try:
+        yield (paid := InOrder(asking.missing([turn])))
+    except SageError as stop:
+        error = stop
+    runs = asking.runs | paid.found
+    run = join_repeats([runs[ask] for ask in sorted(runs)]) if runs else Run([])
+    trials = [trial for trial in run.trials if only in (None, trial.id)]
+    return msgspec.structs.replace(run, trials=trials), error
