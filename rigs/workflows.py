@@ -11,19 +11,18 @@ from pathlib import Path
 from rigs.tools import ROOT, program
 from sage_action.config.cases import RunnerKeys
 from sage_action.runners.programs.releases import RELEASES
-from sage_action.scaffold.survey import Evals
+from sage_action.scaffold.harnesses.recipe import Install, Suite
 from sage_action.scaffold.workflow_file import Action, workflow_text
 
 ACTIONS = ["action.yml", "host/action.yml"]
 BLOCK = re.compile(r"^ *```ya?ml\n(.*?)^ *```$", re.MULTILINE | re.DOTALL)
 PLACEHOLDER = re.compile(r"OWNER/sage-action(?:/([\w/-]+))?@REF")
+PYTEST = Suite("pytest", "evals", {}, install=Install(packages=("pytest",)))
+CASES = Suite("cases", "evals.json", {})
 SCAFFOLDS = {
-    "container": [Evals("pytest", {}, "evals"), Evals("cases", {}, "evals.json")],
-    "host": [
-        Evals("pytest", {}, "evals"),
-        Evals("promptfoo", {"link": ["node_modules"]}, "promptfooconfig.yaml"),
-    ],
-    **{name: [Evals("cases", {}, "evals.json")] for name in RELEASES},
+    "container": [PYTEST, CASES],
+    "host": [PYTEST, Suite("promptfoo", "promptfooconfig.yaml", {}, install=Install(("npm ci",)))],
+    **{name: [CASES] for name in RELEASES},
 }
 
 

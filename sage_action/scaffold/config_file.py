@@ -1,19 +1,16 @@
 """Writes a first `sage.yml`."""
 
 import posixpath
-from collections import defaultdict
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Collection, Iterable
 
 import yaml
 
 from sage_action.config.cases import RunnerName
-from sage_action.config.policy import Policy
+from sage_action.config.policy import Mode
+from sage_action.render.text import one_line
 from sage_action.runners.programs.releases import RELEASES
-from sage_action.scaffold.survey import Evals
-
-FEWEST_CASES = Policy().rule.fewest_wins(0)
-"""The clean wins that the default policy needs."""
+from sage_action.scaffold.entries import UNGATED, Keys
+from sage_action.scaffold.harnesses.recipe import Suite
 
 _OTHER_ANSWERERS = """\
 # Or, in place of "runner", a plain model with the skill as its prompt, or a command of your own:
@@ -21,38 +18,62 @@ _OTHER_ANSWERERS = """\
 # agent: ./ask.sh  # gets the case on standard input, and the skill's path in $SAGE_SKILL
 """
 _JUDGE = '# A command also needs a judge for the expectations: "judge", with the same keys as "model".\n'
-_NO_SUITE = """\
-# EDIT: name the suite. Either run your own harness:
-# command: pytest evals --junitxml "$SAGE_RESULTS/junit.xml"
-# or have a model answer a file of cases:
-# cases: "{skill}/evals/evals.json"
-# model: {url: "https://api.openai.com/v1", name: gpt-4.1, key_env: OPENAI_API_KEY}
-# With "runner: claude-code" in place of "model", an agent answers. Then delete the workflow and
-# run "sage-action init" again, to get one that installs the agent.
+_OWN_HARNESS = """\
+    # No skill has a suite yet. To run a harness of your own, put this in place of "cases":
+    # command: pytest "$SAGE_SKILL/evals" --junitxml "$SAGE_RESULTS/junit.xml"
 """
-_NO_HARM = """\
-# A commit takes five cases that the base fails. Where a suite cannot give that, this passes
-# any edit that causes no reproducible regression. With "fix", it must also fix a case:
-# policy: {mode: no-harm}
+_MODES = """\
+# The check passes on a gain across cases (strict); also on a confirmed fix with no harm (fix);
+# on any edit that causes no reproducible regression (no-harm); or always (report).
 """
+_RECORDS = ("BENCHMARK.md", "skill-card.md")
+"""Files that a catalogue's tools write into each skill, beside its signature."""
+_MOST_IN_FULL = 8
 
 
-def config_text(suites: Mapping[str, Evals | None], schema_url: str | None, runner: RunnerName | None) -> str:
-    """Writes the file. `runner` answers the cases; it is None where there are none, or something else does."""
-    found = [suite for suite in suites.values() if suite]
-    cases = [suite for suite in found if suite.harness == "cases"]
-    entries = _entries(suites) or [{"path": path} for path in suites]
+def config_text(
+    entries: list[Keys],
+    suites: Collection[Suite],
+    paths: Iterable[str],
+    mode: Mode,
+    runner: RunnerName | None,
+    schema_url: str | None,
+) -> str:
+    """Writes the file. `runner` answers the cases, if there are any, and `paths` are the repository's files."""
     text = f"# yaml-language-server: $schema={schema_url}\n" if schema_url else ""
-    text += yaml.safe_dump({"skills": entries}, sort_keys=False, allow_unicode=True, width=1000)
+    text += "".join(f"# EDIT: {one_line(order)}\n" for order in unknowns(suites))
+    text += entries_text(entries) + ("" if suites else _OWN_HARNESS)
     if runner:
         text += "\n" + runner_text(runner) + _OTHER_ANSWERERS
-    if runner and any(suite.needs_judge for suite in cases):
+    if runner and any(suite.needs_judge for suite in suites):
         text += _JUDGE
-    if not found:
-        text += "\n" + _NO_SUITE
-    if any(map(too_small, found)):
-        text += "\n" + _NO_HARM
-    return text
+    names = set(map(posixpath.basename, paths))
+    files = ["CHANGELOG.md", "*.sig", *(name for name in _RECORDS if name in names)]
+    ignore = _inline({"files": files, "keys": ["version", "metadata.*"]})
+    text += f"\n{_MODES}policy: {{mode: {mode}}}\n"
+    return (
+        text
+        + f"\n# An edit to nothing but these files and front-matter keys needs no eval.\nignore: {ignore}\n"
+    )
+
+
+def unknowns(suites: Iterable[Suite]) -> list[str]:
+    return list(dict.fromkeys(order for suite in suites for order in suite.unknown))
+
+
+def entries_text(entries: list[Keys]) -> str:
+    """Writes the key `skills`. Of many entries, those for one skill take one line each."""
+    lines = ["skills:"]
+    for entry in map(_tidied, entries):
+        if entry == {"path": entry["path"], **UNGATED}:
+            lines.append(f"  - {_inline(entry)} # not gated until you delete this line")
+            continue
+        if len(entries) > _MOST_IN_FULL and "*" not in entry["path"]:
+            lines.append(f"  - {_inline(entry)}")
+            continue
+        for number, (key, value) in enumerate(entry.items()):
+            lines.append(f"  {' ' if number else '-'} {key}: {_value(value)}")
+    return "\n".join(lines) + "\n"
 
 
 def runner_text(name: RunnerName) -> str:
@@ -63,24 +84,17 @@ def runner_text(name: RunnerName) -> str:
     )
 
 
-def too_small(suite: Evals) -> bool:
-    return suite.size is not None and suite.size < FEWEST_CASES
+def _tidied(entry: Keys) -> Keys:
+    return {**entry, "cases": entry["cases"][0]} if len(entry.get("cases", ())) == 1 else entry
 
 
-def _entries(suites: Mapping[str, Evals | None]) -> list[dict[str, Any]]:
-    """Gives neighbours with the same keys one glob, which will also gate the skills that are added beside them."""
-    neighbours: dict[str, dict[str, Evals | None]] = defaultdict(dict)
-    for path, suite in suites.items():
-        neighbours[posixpath.dirname(path)][path] = suite
-    entries: list[dict[str, Any]] = []
-    for folder, group in neighbours.items():
-        keyed = {path: suite.keys for path, suite in group.items() if suite}
-        keys = next(iter(keyed.values()), {})
-        # The gate sees for itself that a skill lacks its cases file or its evals folder.
-        own = "{skill}" in str(keys.get("cases")) or '"$SAGE_SKILL/evals' in keys.get("command", "")
-        alike = all(each == keys for each in keyed.values())
-        if folder and own and alike and not any(path.endswith(".md") for path in group):
-            entries.append({"path": f"{folder}/*", **keys})
-        else:
-            entries += ({"path": path, **each} for path, each in keyed.items())
-    return entries
+def _value(value: object) -> str:
+    if not isinstance(value, str):
+        return _inline(value)
+    style = '"' if not value.isprintable() else None
+    return yaml.safe_dump(value, default_style=style, allow_unicode=True, width=10**6).partition("\n")[0]
+
+
+def _inline(value: object) -> str:
+    text = yaml.safe_dump([value], default_flow_style=True, sort_keys=False, allow_unicode=True, width=10**6)
+    return text[1:-2]

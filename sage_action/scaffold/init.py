@@ -7,73 +7,145 @@ from pathlib import Path
 import click
 
 from sage_action.commands.workspace import skill_patterns
-from sage_action.config.cases import RunnerKeys
-from sage_action.config.load import DEFAULT_NAMES, read_config_file
+from sage_action.config.cases import RunnerKeys, RunnerName
+from sage_action.config.load import DEFAULT_NAMES, Config, parse_config, read_config_file
+from sage_action.config.policy import Mode
+from sage_action.config.settings import SkillEntry
 from sage_action.errors import ConfigError
 from sage_action.plan.request import Request
 from sage_action.plan.selection import gated_skills
-from sage_action.render.numbers import count
-from sage_action.render.text import named, short_name, visible
-from sage_action.repo.repository import open_repository
-from sage_action.repo.skills import MAIN_FILE, all_skills, find_skills
+from sage_action.render.text import named, one_line, short_name, visible
+from sage_action.repo.repository import Repository, open_repository
+from sage_action.repo.skills import MAIN_FILE, expand, find_skills, needed_suite
+from sage_action.repo.snapshot import Snapshot
 from sage_action.runners.programs.releases import RELEASES
-from sage_action.scaffold.config_file import FEWEST_CASES, config_text, runner_text, too_small
+from sage_action.scaffold import summary
+from sage_action.scaffold.belonging import copies, real_skills
+from sage_action.scaffold.case_files import CASES, USUAL_PLACE
+from sage_action.scaffold.config_file import config_text, entries_text, runner_text, unknowns
+from sage_action.scaffold.dependencies import dependencies
+from sage_action.scaffold.entries import Keys, entries_for, gate_of
+from sage_action.scaffold.harnesses.recipe import Suite
 from sage_action.scaffold.runner_choice import choose_runner
-from sage_action.scaffold.survey import Evals, Survey
-from sage_action.scaffold.workflow_file import Action, key_variable, workflow_text
+from sage_action.scaffold.survey import Finding, Survey
+from sage_action.scaffold.workflow_file import Action, key_variable, python_packages, workflow_text
 
 _WORKFLOW = ".github/workflows/sage.yml"
+_MOST_ADDED = 8
 
 
-def write_files(uses: str | None, typed: tuple[str, ...]) -> None:
+def write_files(uses: str | None, typed: tuple[str, ...], mode: Mode | None = None) -> None:
     action = Action.parse(uses) if uses else Action()
     with open_repository(Path.cwd(), os.environ) as repository:
         root, tree = repository.root, repository.working_tree()
-        patterns = skill_patterns(typed, root)
-        skills = (
-            [path for pattern in patterns for path in find_skills(pattern, tree)]
-            if typed
-            else all_skills(tree)
+        findings = _findings(repository, tree, typed)
+        name = next((name for name in DEFAULT_NAMES if (root / name).exists()), DEFAULT_NAMES[0])
+        existing = read_config_file(root / name) if (root / name).exists() else None
+        proposal = _Proposal(findings, tree, name, existing)
+        suites = list(proposal.suites.values())
+        config = config_text(
+            proposal.entries, suites, tree.files, mode or "strict", proposal.runner, action.schema_url
         )
-        if not skills:
-            raise ConfigError(
-                "No skill was found.", f"Add a folder with a {MAIN_FILE}, or name a file with --skill."
-            )
-        survey = Survey(repository, tree, skills)
-        suites = {skill: survey.suite_of(skill) for skill in skills}
-        branch, packages = repository.default_branch_name(), survey.python_packages()
-    found = [suite for suite in suites.values() if suite]
-    config = next((name for name in DEFAULT_NAMES if (root / name).exists()), DEFAULT_NAMES[0])
-    existing = read_config_file(root / config) if (root / config).exists() else None
-    gated = gated_skills(existing, Request(), tree) if existing else {}
-    missing = {skill: suite for skill, suite in suites.items() if suite and skill not in gated}
-    answered = existing and existing.top.keys() & {"runner", "agent", "model"}
-    unanswered = [skill for skill, suite in missing.items() if suite.harness == "cases" and not answered]
-    idle = [
-        skill for skill, keys in gated.items() if keys.cases and not (keys.runner or keys.agent or keys.model)
-    ]
-    offered = choose_runner(unanswered + idle, tree.files) if unanswered or idle else None
-    runners = {entry.runner_keys for entry in gated.values() if entry.cases and entry.runner_keys}
-    if offered:
-        runners.add(RunnerKeys(offered))
-    texts = {
-        config: config_text(suites, action.schema_url, offered),
-        _WORKFLOW: workflow_text(found, tree.files, packages, action, branch, runners),
-    }
-    click.echo("\n".join(_findings(suites)) + "\n")
-    written = {name: text for name, text in texts.items() if _create(root / name, text)}
-    for name in texts:
-        click.echo(f"Wrote {name}." if name in written else f"Kept {name}, which already exists.")
-    if existing and missing:
-        addition = visible(config_text(missing, None, offered))
-        click.echo(f"\n{config} does not gate {named(list(missing))}. Add:\n\n{addition}")
-    elif idle and offered:
-        click.echo(
-            f"\nNothing answers the cases of {named(idle)}. Add to {config}:\n\n{runner_text(offered)}"
+        branch, runners = repository.default_branch_name(), proposal.runners()
+        workflow = workflow_text(suites, tree.files, python_packages(tree), action, branch, runners)
+        in_force = existing or parse_config(config.encode(), name)
+        lines = [*proposal.found(in_force), ""]
+        additions = list(proposal.additions(mode))
+    texts = {name: config, _WORKFLOW: workflow}
+    written = {path: text for path, text in texts.items() if _create(root / path, text)}
+    if written:
+        lines.append(f"Wrote {' and '.join(written)}.")
+    lines += (f"Kept {path}, which already exists." for path in texts if path not in written)
+    lines += [*additions, *summary.mode_advice(suites, in_force.settings({}).policy.mode), "", "Next:"]
+    orders = unknowns(suites if existing is None else proposal.missing.values())
+    lines += (f"  {number}. {step}" for number, step in enumerate(_steps(written, orders, runners), 1))
+    click.echo("\n".join(lines))
+
+
+def _findings(repository: Repository, tree: Snapshot, typed: tuple[str, ...]) -> dict[str, Finding]:
+    patterns = skill_patterns(typed, repository.root)
+    skills = [path for each in patterns for path in find_skills(each, tree)] if typed else real_skills(tree)
+    if not skills:
+        raise ConfigError(
+            "No skill was found.", f"Add a folder with a {MAIN_FILE}, or name a file with --skill."
         )
-    click.echo("\nNext:")
-    for number, step in enumerate(_steps(written, runners), 1):
-        click.echo(f"  {number}. {step}")
+    survey = Survey(repository, tree, skills)
+    findings = {skill: survey.finding(skill) for skill in skills}
+    with_suite = {skill for skill, finding in findings.items() if finding.suite}
+    repeated = set() if typed else copies(skills, with_suite, tree)
+    return {skill: finding for skill, finding in findings.items() if skill not in repeated}
+
+
+class _Proposal:
+    """Works out what the configuration lacks: everything, where none exists."""
+
+    def __init__(
+        self, findings: dict[str, Finding], tree: Snapshot, name: str, existing: Config | None
+    ) -> None:
+        self._findings, self._tree, self._name, self._existing = findings, tree, name, existing
+        self.suites = {skill: finding.suite for skill, finding in findings.items() if finding.suite}
+        listed = gated_skills(existing, Request(), tree) if existing else {}
+        self._gated = {
+            path: keys for path, keys in listed.items() if gate_of(path, keys, tree).has_suite(tree)
+        }
+        self.missing = {skill: suite for skill, suite in self.suites.items() if skill not in self._gated}
+        self._shared = dependencies(self.suites, tree)
+        wanted = {skill: self._keys(skill, suite) for skill, suite in self.missing.items()}
+        if not (self.suites or existing):
+            wanted = {skill: {"cases": [USUAL_PLACE]} for skill in findings}
+        self.entries = entries_for(wanted, tree, listed)
+        answered = existing and existing.top.keys() & {"runner", "agent", "model"}
+        unanswered = [skill for skill, keys in wanted.items() if CASES in keys and not answered]
+        self._idle = [skill for skill, keys in listed.items() if _is_idle(keys)]
+        self._listed = listed
+        asking = unanswered + self._idle
+        self.runner: RunnerName | None = choose_runner(asking, tree.files) if asking else None
+
+    def _keys(self, skill: str, suite: Suite) -> Keys:
+        shared = list(dict.fromkeys([*suite.keys.get("depends_on", ()), *self._shared.get(skill, ())]))
+        return {**suite.keys, "depends_on": shared} if shared else suite.keys
+
+    def runners(self) -> set[RunnerKeys]:
+        chosen = {keys.runner_keys for keys in self._listed.values() if keys.cases and keys.runner_keys}
+        return chosen | ({RunnerKeys(self.runner)} if self.runner else set())
+
+    def found(self, config: Config) -> Iterator[str]:
+        yield from summary.suites_found(self.suites, len(self._findings))
+        listed = gated_skills(config, Request(), self._tree)
+        others = {skill: each for skill, each in self._findings.items() if skill not in self._gated}
+        yield from summary.left_out(others)
+        shared = sorted(
+            {path for skill, paths in self._shared.items() if skill != MAIN_FILE for path in paths}
+        )
+        if shared and not self._existing:
+            yield f"Judged by the suites of the skills that name it, through 'depends_on': {named(shared, 2)}."
+        bare = [skill for skill, each in others.items() if not (each.suite or each.unused or skill in shared)]
+        if bare:
+            bare.sort(key=lambda skill: not (skill in listed and needed_suite(listed[skill])))
+            entry = listed.get(bare[0])
+            needed = needed_suite(entry) if entry else []
+            place = expand(next(iter(needed), USUAL_PLACE), bare[0], (self._tree,))
+            takes_cases = not (entry and entry.command and needed)
+            yield from summary.how_to_start(bare, place, has_entry=bool(needed), takes_cases=takes_cases)
+
+    def additions(self, mode: Mode | None) -> Iterator[str]:
+        """Says what to add to a configuration that exists."""
+        if self._existing is None:
+            return
+        answerer = runner_text(self.runner) if self.runner else ""
+        if self.missing:
+            addition = visible(entries_text(self.entries[:_MOST_ADDED]) + answerer)
+            yield f"\n{self._name} does not gate {named(list(self.missing))}. Add:\n\n{addition}"
+            if self.entries[_MOST_ADDED:]:
+                yield "Then run 'sage-action init' again for the rest."
+        elif self._idle:
+            yield f"\nNothing answers the cases of {named(self._idle)}. Add to {self._name}:\n\n{answerer}"
+        if mode and mode != self._existing.settings({}).policy.mode:
+            yield f"--mode changed nothing. Set 'policy: {{mode: {mode}}}' in {self._name}."
+
+
+def _is_idle(keys: SkillEntry) -> bool:
+    return bool(keys.cases) and not (keys.runner or keys.agent or keys.model)
 
 
 def _create(path: Path, text: str) -> bool:
@@ -86,26 +158,10 @@ def _create(path: Path, text: str) -> bool:
     return True
 
 
-def _findings(suites: Mapping[str, Evals | None]) -> Iterator[str]:
-    for skill, suite in suites.items():
-        what = "no suite found, so it is not gated yet"
-        if suite:
-            harness = "no harness needed" if suite.harness == "cases" else suite.harness
-            size = "" if suite.size is None else f", {count(suite.size, 'case')}"
-            what = f"{short_name(suite.path)} ({harness}{size})"
-        yield f"{short_name(skill)}: {what}"
-    if small := [skill for skill, suite in suites.items() if suite and too_small(suite)]:
-        yield (
-            f"\nToo few cases to ever commit, which takes {FEWEST_CASES} that the base fails: {named(small)}.\n"
-            "Add cases, or turn on 'mode: no-harm' in sage.yml. It passes any edit that causes no reproducible regression.\n"
-            "'mode: fix' also asks that the edit fixes a case."
-        )
-
-
-def _steps(written: Mapping[str, str], runners: Collection[RunnerKeys]) -> Iterator[str]:
-    for name, text in written.items():
-        if "# EDIT" in text:
-            yield f"Fill in the part of {name} that is marked EDIT."
+def _steps(written: Mapping[str, str], orders: list[str], runners: Collection[RunnerKeys]) -> Iterator[str]:
+    yield from map(one_line, orders[:2])
+    if orders[2:]:
+        yield "Do the rest of what sage.yml marks EDIT."
     for name, key in sorted({(runner.name, key_variable(runner)) for runner in runners}):
         release = RELEASES[name]
         yield f"{release.title} answers the cases. Set {short_name(key)}, and install it: {release.install}"

@@ -2,182 +2,111 @@
 
 import posixpath
 import re
-import shlex
-import shutil
-import tomllib
-from collections.abc import Callable, Iterator
-from contextlib import suppress
-from fnmatch import fnmatchcase
-from itertools import chain, filterfalse
-from typing import Any, Literal, NamedTuple
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
-from sage_action.cases.loading import load_cases
-from sage_action.config.document import parse_yaml
-from sage_action.errors import ConfigError
 from sage_action.repo.repository import Repository
-from sage_action.repo.skills import MAIN_FILE, root_skill_files
-from sage_action.repo.snapshot import FILE, Snapshot, join, within
+from sage_action.repo.skills import MAIN_FILE, SUITE_FOLDERS, is_per_skill, skill_name
+from sage_action.repo.snapshot import Snapshot, join, within
+from sage_action.scaffold.belonging import Belonging
+from sage_action.scaffold.case_files import CASES, ENDINGS, case_suite, is_case_file, is_placeholder
+from sage_action.scaffold.harnesses import pytest
+from sage_action.scaffold.harnesses.recipe import Document, Recipe, Site, Suite
+from sage_action.scaffold.harnesses.table import RECIPES
 
-Harness = Literal["cases", "promptfoo", "pytest", "Inspect AI"]
-
-_EVAL_FOLDER = re.compile(r"(.*/)??(evals?|evaluations?|tests?)(?=/)")
-_CASE_FILES = (".json", ".jsonl", ".yaml", ".yml", ".csv")
-_KEY_NAME = re.compile(r"\b[A-Z][A-Z_]*_API_KEY\b")
-_PROVIDERS = {"openai": "OPENAI_API_KEY", "anthropic": "ANTHROPIC_API_KEY"}
-_REQUIRED_VARIABLE = re.compile(
-    r"""environ\[["'](?!SAGE_|GITHUB_)([A-Z][A-Z0-9]*_[A-Z0-9_]+)["']\](?! *=[^=])"""
-)
-_LINT = re.compile(r"(lint|front_?matter|structure|metadata)[^/]*$")
-_MOST_CANDIDATES = 50
+_EVALS = re.compile(r"(^|/)(evals?|evaluations?)[/.]")
+_Kinds = dict[Recipe, list[Document]]
 
 
-class Evals(NamedTuple):
-    harness: Harness
-    keys: dict[str, Any]
-    """Of the skill's entry in sage.yml."""
-    path: str
-    size: int | None = None
-    variables: frozenset[str] = frozenset()
-    needs_judge: bool = False
+class Finding(NamedTuple):
+    suite: Suite | None
+    unused: list[str]
+    """The skill's files that look like evals, and that the suite does not run."""
 
 
 class Survey:
     def __init__(self, repository: Repository, tree: Snapshot, skills: list[str]) -> None:
-        self._repository, self._tree, self._skills = repository, tree, skills
-        self._npm_project = "package.json" in tree.files and '"promptfoo"' in self._text("package.json")
-        self._promptfoo_on_path = bool(shutil.which("promptfoo"))
-        self._shared = [path for path in tree.files if not any(within(path, _folder(s)) for s in skills)]
+        self._tree, self._alone = tree, len(skills) == 1
+        self._files = Belonging(tree, skills)
+        self._cases = Recipe(ENDINGS, is_case_file, lambda site, found: case_suite(repository, site, found))
+        self._harnesses = [recipe for recipe in RECIPES if recipe is not pytest.RECIPE]
+        self._shared = self._recognised(self._files.shared)
 
-    def suite_of(self, skill: str) -> Evals | None:
-        """Tries the skill's own evals first and its tests last, since they may only be those of its scripts."""
-        own = self._tree.under(_folder(skill))
-        tests = [path for path in own if within(path, join(_folder(skill), "tests"))]
-        evals = sorted(set(own) - set(tests))
-        mention = re.compile(rf"(^|/|test-){re.escape(_name(skill))}[/.]")
-        named = [path for path in self._shared if mention.search(path.replace("_", "-"))]
+    def finding(self, skill: str) -> Finding:
+        site = Site(skill, "" if skill == MAIN_FILE else skill_name(skill), self._tree)
+        paths = self._files.own[skill], self._files.named[skill]
+        own, named = map(self._recognised, paths)
+        suites = list(self._suites(site, own, named))
+        suite = next((each for each in suites if not each.problem), next(iter(suites), None))
+        if suite is None:
+            return Finding(None, self._unread([*paths[0], *paths[1]]))
+        if suite.harness != CASES:
+            return Finding(_with_suite_files(site, suite), [])
+        case_files = (each.path for each in (*own[self._cases], *named[self._cases]))
+        return Finding(suite, [path for path in case_files if site.pattern(path) not in suite.keys["cases"]])
+
+    def _unread(self, paths: list[str]) -> list[str]:
+        """Gives the topmost file that may be a suite in a format that no recipe knows."""
+        among_evals = (path for path in paths if path.endswith(ENDINGS) and _EVALS.search(path))
+        filled = [path for path in among_evals if not is_placeholder(Document(path, self._tree))]
+        return sorted(filled, key=lambda path: path.count("/"))[:1]
+
+    def _suites(self, site: Site, own: _Kinds, named: _Kinds) -> Iterator[Suite]:
+        """Gives the likeliest suite, and more while those are broken. A harness's own comes before plain cases."""
+        sure = [recipe for recipe in self._harnesses if recipe.concerns]
+        unsure = [recipe for recipe in (*self._harnesses, self._cases) if not recipe.concerns]
         searches = (
-            self._suites(skill, evals),
-            self._suites(skill, named),
-            self._repository_suites(skill),
-            self._suites(skill, tests),
+            (own, [*self._harnesses, self._cases]),
+            (named, self._harnesses),
+            (self._shared, sure),
+            (named, [self._cases]),
+            (self._shared, unsure),
+            *((kinds, [pytest.RECIPE]) for kinds in (own, named, self._shared)),
         )
-        suite = next(chain(*searches), None)
-        beside = root_skill_files(self._tree) if skill == MAIN_FILE else []
-        beside = [path for path in beside if not (suite and within(suite.path, path))]
-        return suite._replace(keys={"depends_on": beside, **suite.keys}) if suite and beside else suite
+        broken = False
+        for kinds, recipes in searches:
+            for recipe in recipes:
+                if broken and recipe is pytest.RECIPE:
+                    return  # Tests must not hide that the evals are broken.
+                documents = kinds[recipe]
+                if kinds is self._shared:
+                    documents = [
+                        each for each in documents if (recipe.concerns or self._concerns)(site, each)
+                    ]
+                if documents and (suite := recipe.suite(site, documents)):
+                    yield suite
+                    if not suite.problem:
+                        return
+                    broken = True
 
-    def python_packages(self) -> list[str]:
-        """Gives what pyproject.toml lists for running and for testing."""
-        try:
-            found = tomllib.loads(self._text("pyproject.toml"))
-        except tomllib.TOMLDecodeError:
-            return []
-        project = found.get("project", {})
-        groups = [
-            *project.get("optional-dependencies", {}).items(),
-            *found.get("dependency-groups", {}).items(),
-        ]
-        extra = (each for name, group in groups if name.startswith(("dev", "test", "eval")) for each in group)
-        return [each for each in (*project.get("dependencies", ()), *extra) if isinstance(each, str)]
+    def _recognised(self, paths: Iterable[str]) -> _Kinds:
+        kinds: _Kinds = defaultdict(list)
+        for path in paths:
+            document = Document(path, self._tree)
+            for recipe in (*RECIPES, self._cases):
+                if path.lower().endswith(recipe.endings) and recipe.recognises(document):
+                    kinds[recipe].append(document)
+                    break
+        return kinds
 
-    def _repository_suites(self, skill: str) -> Iterator[Evals]:
-        """Finds one that names the skill, or can be told which it is. A lone skill takes any but plain unit tests."""
-
-        def fits(path: str) -> bool:
-            alone = len(self._skills) == 1
-            if alone and not posixpath.basename(path).startswith("test_"):
-                return True
-            text = self._text(path) + self._text(join(posixpath.dirname(path), "conftest.py"))
-            by_name = alone or re.search(rf"""["'/]{re.escape(posixpath.basename(skill))}["'/]""", text)
-            return "SAGE_SKILL" in text or bool(MAIN_FILE in text and by_name) or f"{skill}/" in text
-
-        return self._suites(skill, self._shared, fits)
-
-    def _suites(self, skill: str, paths: list[str], fits: Callable[[str], bool] = bool) -> Iterator[Evals]:
-        def matching(*patterns: str, anywhere: bool = False) -> Iterator[str]:
-            found = (p for p in paths if any(fnmatchcase(posixpath.basename(p), each) for each in patterns))
-            in_evals = [path for path in found if anywhere or _EVAL_FOLDER.match(path)]
-            return filter(fits, in_evals[:_MOST_CANDIDATES])
-
-        for path in matching("promptfooconfig.*", "promptfoo.y*ml", anywhere=True):
-            yield self._promptfoo(skill, path)
-        for path in matching("*.py"):
-            if "@task" in (text := self._text(path)) and "inspect_ai" in text:
-                command = f'inspect eval {_word(skill, path)} --log-dir "$SAGE_RESULTS" --no-fail-on-error'
-                yield Evals("Inspect AI", {"command": command}, path, variables=self._variables([path]))
-        for path in filterfalse(_LINT.search, matching("test_*.py", "*_test.py")):
-            folder = posixpath.dirname(path)
-            # Tests for several skills may lie side by side, and each skill must get only its own.
-            others = any(
-                not fits(other) or other not in paths for other in self._tree.select([f"{folder}/test_*.py"])
-            )
-            target = path if others and len(self._skills) > 1 else folder
-            command = f'pytest {_word(skill, target)} --junitxml "$SAGE_RESULTS/junit.xml"'
-            sources = [file for file in self._tree.under(folder) if file.endswith(".py")]
-            yield Evals("pytest", {"command": command}, target, variables=self._variables(sources))
-        candidates = [*matching("evals.json", anywhere=True), *matching(*(f"*{end}" for end in _CASE_FILES))]
-        for path in dict.fromkeys(candidates):
-            if suite := self._cases(skill, [path]):
-                # skill-creator keeps a skill's trigger cases in a second file.
-                beside = (p for p in candidates if posixpath.dirname(p) == posixpath.dirname(path))
-                triggers = [
-                    p for p in beside if "trigger" in posixpath.basename(p) or p.endswith("eval_set.json")
-                ]
-                yield self._cases(skill, list(dict.fromkeys([path, *triggers]))) or suite
-
-    def _cases(self, skill: str, paths: list[str]) -> Evals | None:
-        """Gives None unless the files hold cases that can be graded."""
-        try:
-            cases = load_cases(self._repository, self._tree, paths, skill).cases
-        except ConfigError:
-            return None
-        judged = any(case.statements or (case.reference and case.expected is None) for case in cases)
-        if not (
-            judged or any(case.expected or case.checks or case.should_trigger is not None for case in cases)
-        ):
-            return None
-        patterns = [
-            "{skill}" + path.removeprefix(skill) if within(path, skill) and skill != "." else path
-            for path in paths
-        ]
-        keys = {"cases": patterns if len(patterns) > 1 else patterns[0]}
-        return Evals("cases", keys, paths[0], len(cases), needs_judge=judged)
-
-    def _promptfoo(self, skill: str, path: str) -> Evals:
-        program = "promptfoo" if self._promptfoo_on_path else "npx --yes promptfoo"
-        keys: dict[str, Any] = {}
-        if self._npm_project:
-            program, keys = "npx promptfoo", {"link": ["node_modules"]}
-        keys["command"] = f'{program} eval -c {_word(skill, path)} --no-table -o "$SAGE_RESULTS/results.json"'
-        size = None
-        with suppress(ValueError):
-            match parse_yaml(self._text(path).encode()):
-                case {"tests": list(tests)} if all(isinstance(test, dict) for test in tests):
-                    size = len(tests)
-        return Evals("promptfoo", keys, path, size, self._variables([path]))
-
-    def _variables(self, paths: list[str]) -> frozenset[str]:
-        text = "\n".join(map(self._text, paths[:_MOST_CANDIDATES]))
-        implied = (key for word, key in _PROVIDERS.items() if re.search(rf"\b{word}\b", text))
-        return frozenset([*_KEY_NAME.findall(text), *_REQUIRED_VARIABLE.findall(text), *implied])
-
-    def _text(self, path: str) -> str:
-        entry = self._tree.files.get(self._tree.real(path) or "")
-        if entry is None or entry.mode[:3] != FILE[:3]:
-            return ""
-        return self._tree.read(entry.oid).decode(errors="replace")
+    def _concerns(self, site: Site, document: Document) -> bool:
+        """Takes a suite that names the skill, or can be told which it is. A lone skill takes any but plain unit tests."""
+        is_test = pytest.RECIPE.recognises(document)
+        if self._alone and not is_test:
+            return True
+        text = document.text + (self._tree.text(join(document.folder, "conftest.py")) if is_test else "")
+        name = re.escape(posixpath.basename(site.skill))
+        if MAIN_FILE in text and (self._alone or re.search(rf"""["'/]{name}["'/]""", text)):
+            return True
+        declared = "skill_name" in text and re.search(rf"""skill_name["']?: *["']?{name}(?![\w-])""", text)
+        return bool(declared) or "SAGE_SKILL" in text or f"{site.skill}/" in text
 
 
-def _folder(skill: str) -> str:
-    return (posixpath.dirname(skill) or ".") if posixpath.basename(skill) == MAIN_FILE else skill
-
-
-def _name(skill: str) -> str:
-    return posixpath.basename(_folder(skill)).removesuffix(".md").replace("_", "-")
-
-
-def _word(skill: str, path: str) -> str:
-    """Writes a path as a shell word. Through $SAGE_SKILL, one entry can serve many skills."""
-    inner = path.removeprefix(skill)
-    plain = within(path, skill) and skill != "." and shlex.quote(f"x{inner}") == f"x{inner}"
-    return f'"$SAGE_SKILL{inner}"' if plain else shlex.quote(path)
+def _with_suite_files(site: Site, suite: Suite) -> Suite:
+    """Declares a command's suite where the gate would not look for it, so that it sees which skills have one."""
+    pattern = site.pattern(suite.path)
+    is_usual = pattern == "{skill}" or any(within(pattern, f"{{skill}}/{each}") for each in SUITE_FOLDERS)
+    if "suite_files" in suite.keys or is_usual or not is_per_skill(pattern):
+        return suite
+    return suite._replace(keys={**suite.keys, "suite_files": [pattern]})

@@ -3,6 +3,7 @@
 import posixpath
 import re
 import shlex
+import tomllib
 from collections.abc import Collection
 from importlib.resources import files
 from typing import NamedTuple
@@ -12,16 +13,11 @@ from jinja2 import Environment
 
 from sage_action.config.cases import RunnerKeys
 from sage_action.errors import ConfigError
+from sage_action.repo.snapshot import Snapshot
 from sage_action.runners.masking import looks_secret
 from sage_action.runners.programs.releases import RELEASES
-from sage_action.scaffold.survey import Evals
-
-_PACKAGES = {"pytest": "pytest", "Inspect AI": "inspect-ai"}
-_LOCKS = {
-    "package-lock.json": "npm ci",
-    "pnpm-lock.yaml": "npx --yes pnpm install --frozen-lockfile",
-    "yarn.lock": "npx --yes yarn install",
-}
+from sage_action.scaffold.case_files import CASES
+from sage_action.scaffold.harnesses.recipe import Suite
 
 
 class Action(NamedTuple):
@@ -44,7 +40,7 @@ class Action(NamedTuple):
 
 
 def workflow_text(
-    suites: list[Evals],
+    suites: list[Suite],
     paths: Collection[str],
     packages: list[str],
     action: Action,
@@ -53,13 +49,13 @@ def workflow_text(
 ) -> str:
     """Writes the workflow. `paths` are the repository's files, and `packages` its Python dependencies.
 
-    promptfoo and the `runners` are installed with Node by earlier steps, which only the host action can see.
+    Some harnesses and the `runners` are installed with Node by earlier steps, which only the host action can see.
     """
     variables = {name for suite in suites for name in suite.variables}
     for runner in runners:
         variables.update(runner.env)
     keys = {key_variable(runner) for runner in runners}
-    if not runners and (not suites or any(suite.harness == "cases" for suite in suites)):
+    if not runners and (not suites or any(suite.harness == CASES for suite in suites)):
         variables.add("OPENAI_API_KEY")
     environment = Environment(
         variable_start_string="<<", variable_end_string=">>", trim_blocks=True, keep_trailing_newline=True
@@ -69,10 +65,10 @@ def workflow_text(
         action._asdict(),
         mark=" # REPLACE with the action's repository and version" if action == Action() else "",
         branch=branch,
-        host=bool(runners) or any(suite.harness == "promptfoo" for suite in suites),
+        host=bool(runners) or any(suite.install.host or suite.install.steps for suite in suites),
         programs=sorted({RELEASES[runner.name].install for runner in runners}),
         sandbox=any(runner.name == "codex" for runner in runners),
-        node=_node_install(suites, paths),
+        installs=list(dict.fromkeys(step for suite in suites for step in suite.install.steps)),
         python=_python_install(suites, paths, packages),
         variables={
             name: "secrets" if name in keys or looks_secret(name) else "vars"
@@ -89,16 +85,21 @@ def _scalar(text: str) -> str:
     return yaml.safe_dump([text], default_flow_style=True, width=1000)[1:-2]
 
 
-def _node_install(suites: list[Evals], paths: Collection[str]) -> str | None:
-    if any("link" in suite.keys for suite in suites):
-        return next((command for lock, command in _LOCKS.items() if lock in paths), "npm install")
-    bare = any(suite.keys.get("command", "").startswith("promptfoo ") for suite in suites)
-    return "npm install --global promptfoo" if bare else None
+def python_packages(tree: Snapshot) -> list[str]:
+    """Gives what pyproject.toml lists for running and for testing."""
+    try:
+        found = tomllib.loads(tree.text("pyproject.toml"))
+    except tomllib.TOMLDecodeError:
+        return []
+    project = found.get("project", {})
+    groups = [*project.get("optional-dependencies", {}).items(), *found.get("dependency-groups", {}).items()]
+    extra = (each for name, group in groups if name.startswith(("dev", "test", "eval")) for each in group)
+    return [each for each in (*project.get("dependencies", ()), *extra) if isinstance(each, str)]
 
 
-def _python_install(suites: list[Evals], paths: Collection[str], packages: list[str]) -> str | None:
+def _python_install(suites: list[Suite], paths: Collection[str], packages: list[str]) -> str | None:
     """Gives the install step. It is not in sage.yml, so that a local run installs nothing."""
-    python = [suite for suite in suites if suite.harness in _PACKAGES]
+    python = [suite for suite in suites if suite.install.packages]
     folders = ["", *(folder for suite in python for folder in (suite.path, posixpath.dirname(suite.path)))]
     lists = (
         posixpath.join(folder, name)
@@ -106,5 +107,5 @@ def _python_install(suites: list[Evals], paths: Collection[str], packages: list[
         for name in ("requirements.txt", "requirements-dev.txt")
     )
     words = [word for path in dict.fromkeys(lists) if path in paths for word in ("-r", path)]
-    harnesses = sorted({_PACKAGES[suite.harness] for suite in python})
+    harnesses = sorted({package for suite in python for package in suite.install.packages})
     return shlex.join(["pip", "install", *(words or packages), *harnesses]) if python else None

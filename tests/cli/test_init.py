@@ -50,11 +50,11 @@ def test_evals_json_gets_a_runner_and_a_way_to_a_plain_model(tmp_path):
     assert config == {
         "skills": [{"path": "skills/*", "cases": "{skill}/evals/evals.json"}],
         "runner": "claude-code",
+        "policy": {"mode": "strict"},
+        "ignore": {"files": ["CHANGELOG.md", "*.sig"], "keys": ["version", "metadata.*"]},
     }
-    assert (
-        "ever commit, which takes 5 that the base fails: 'skills/b'." in result.stdout
-        and "no-harm" in result.stdout
-    )
+    assert "1 of 2 can never pass" in result.stdout and "Recommended: 'mode: no-harm'" in result.stdout
+    assert "save cases like this as skills/c/evals/evals.json" in result.stdout
     assert gate_step(workflow)["uses"] == "OWNER/sage-action/host@REF" and "REPLACE" in result.stdout
     assert "EDIT" not in result.stdout + (repo.path / "sage.yml").read_text()
     with FakeModel(by_number) as model:
@@ -122,7 +122,7 @@ def test_trigger_cases_are_a_suite_alone_or_beside_the_evals(tmp_path):
     files |= {f"skills/{name}/evals/trigger_evals.json": triggers for name in "ab"}
     _, result, config, _ = init(tmp_path, files)
     both = ["{skill}/evals/evals.json", "{skill}/evals/trigger_evals.json"]
-    assert [entry["cases"] for entry in config["skills"]] == [both, both[1]]
+    assert [entry["cases"] for entry in config["skills"]] == [both]
     assert "15 cases" in result.stdout
 
 
@@ -202,8 +202,11 @@ def test_a_second_init_names_the_skills_that_are_not_gated(tmp_path):
     repo, *_ = init(
         tmp_path, {"evals/a/evals.json": evals(9), "skills/b/SKILL.md": "", "tests/test_lint.py": "skills/b/"}
     )
-    again = repo.write({"evals/b/evals.json": evals(9)}).sage("init").stdout
-    assert "does not gate 'skills/b'" in again and "cases: evals/b/evals.json" in again
+    assert "does not gate" not in repo.write({"evals/b/evals.json": evals(9)}).sage("init").stdout
+    again = (
+        repo.write({"evals/b/evals.json": None, "skills/b/evals/evals.json": evals(9)}).sage("init").stdout
+    )
+    assert "does not gate 'skills/b'" in again and "- path: skills/b\n    cases: '{skill}/evals/" in again
 
 
 def test_the_workflow_gets_what_the_tests_need(tmp_path):

@@ -1,26 +1,50 @@
-"""Recognises pytest's tests."""
+"""Recognises pytest's tests, apart from those that only test a skill's scripts."""
 
+import posixpath
 import re
 
+from sage_action.repo.skills import own_suite
 from sage_action.scaffold.harnesses.recipe import Document, Install, Recipe, Site, Suite, variables_in
 
 _TEST = re.compile(r"test_.*\.py|.*_test\.py")
 _LINT = re.compile(r"lint|front_?matter|structure|metadata")
+_SCRIPTS = (".py", ".sh", ".js", ".mjs", ".ts")
+_ASKS_A_MODEL = re.compile(
+    r"SAGE_SKILL|^\s*(import|from) (anthropic|openai|litellm|claude_\w+_sdk|deepeval|pydantic_(ai|evals))\b",
+    re.MULTILINE,
+)
 
 
 def _recognises(document: Document) -> bool:
     return bool(_TEST.fullmatch(document.name)) and not _LINT.search(document.name)
 
 
-def _suite(site: Site, documents: list[Document]) -> Suite:
-    first = documents[0]
+def _suite(site: Site, documents: list[Document]) -> Suite | None:
+    first = min(documents, key=lambda each: (not _among_evals(each), each.path.count("/")))
+    sources = [site.tree.text(path) for path in site.tree.under(first.folder) if path.endswith(".py")]
     # Tests for several skills may lie side by side, and each skill must get only its own.
     others = site.tree.select([f"{first.folder}/test_*.py"]).keys() - {each.path for each in documents}
-    target = first.path if others else first.folder
+    is_narrowed = first.folder in (".", site.skill) or any(
+        _recognises(Document(p, site.tree)) for p in others
+    )
+    if is_narrowed:
+        sources = [first.text, site.tree.text(posixpath.join(first.folder, "conftest.py"))]
+    if _has_scripts(site) and not (_among_evals(first) or any(map(_ASKS_A_MODEL.search, sources))):
+        return None  # No edit to the instructions could change what such tests say.
+    target = first.path if is_narrowed else first.folder
     command = f'pytest {site.word(target)} --junitxml "$SAGE_RESULTS/junit.xml"'
-    sources = (site.tree.text(path) for path in site.tree.under(first.folder) if path.endswith(".py"))
     install = Install(packages=("pytest",))
     return Suite("pytest", target, {"command": command}, None, variables_in(sources), install=install)
+
+
+def _among_evals(document: Document) -> bool:
+    return not {"eval", "evals", "evaluation", "evaluations"}.isdisjoint(document.folder.split("/"))
+
+
+def _has_scripts(site: Site) -> bool:
+    files = site.tree.under("scripts" if site.skill == "SKILL.md" else site.skill)
+    tests = site.tree.select(own_suite(site.skill))
+    return any(path.endswith(_SCRIPTS) and path not in tests for path in files)
 
 
 RECIPE = Recipe((".py",), _recognises, _suite)

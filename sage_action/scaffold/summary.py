@@ -1,0 +1,83 @@
+"""Says what `init` found, in a few lines however many skills there are."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping
+from statistics import median_low
+
+from sage_action.config.policy import Mode, Policy
+from sage_action.render.numbers import count
+from sage_action.render.text import named, one_line, short_name
+from sage_action.scaffold.case_files import CASES
+from sage_action.scaffold.harnesses.recipe import Suite
+from sage_action.scaffold.survey import Finding
+
+_FEWEST_CASES = Policy().rule.fewest_wins(0)
+"""The clean wins that the default policy needs."""
+_ROOMY = 4 * _FEWEST_CASES
+"""A suite of this size has that many cases to win even where the skill passes three in four."""
+_MOST_LISTED = 5
+_MOST_PROBLEMS = 2
+
+
+def suites_found(suites: Mapping[str, Suite], skills: int) -> Iterator[str]:
+    yield f"Found {count(skills, 'skill')}, {len(suites) or 'none'} with a suite."
+    if len(suites) <= _MOST_LISTED:
+        for skill, suite in suites.items():
+            yield f"  {short_name(skill)}: {short_name(suite.path)} ({_kind([suite])})"
+    else:
+        kinds = defaultdict(list)
+        for suite in suites.values():
+            kinds[suite.harness].append(suite)
+        for group in sorted(kinds.values(), key=len, reverse=True):
+            yield f"  {len(group)} like {short_name(group[0].path)} ({_kind(group)})"
+    broken = {skill: suite.problem for skill, suite in suites.items() if suite.problem}
+    for skill, problem in list(broken.items())[:_MOST_PROBLEMS]:
+        yield f"Repair the suite of {named([skill])}, or no edit to it can pass: {one_line(problem)}"
+    if rest := list(broken)[_MOST_PROBLEMS:]:
+        yield f"Also broken: {named(rest, 2)}. 'sage-action list' says why."
+
+
+def _kind(suites: list[Suite]) -> str:
+    harness = "no harness needed" if suites[0].harness == CASES else suites[0].harness
+    sizes = [suite.size for suite in suites if suite.size is not None]
+    in_all = " in all" if len(sizes) > 1 else ""
+    return f"{harness}, {count(sum(sizes), 'case')}{in_all}" if sizes else harness
+
+
+def left_out(findings: Mapping[str, Finding]) -> Iterator[str]:
+    if beside := [path for each in findings.values() if each.suite for path in each.unused]:
+        yield f"Left out, until you list them under 'cases': {named(beside, 1)}."
+    if unread := [path for each in findings.values() if not each.suite for path in each.unused]:
+        yield f"In no known format: {named(unread, 1)}. To run such a suite, give its skill a 'command'."
+
+
+def how_to_start(skills: list[str], place: str, *, has_entry: bool, takes_cases: bool) -> Iterator[str]:
+    """Takes the skills with no suite, and the `place` where the first would have one."""
+    yield f"No suite, so not gated yet: {named(skills, 2)}."
+    if not takes_cases:
+        yield f"  To start one, add {short_name(place)}, like the other skills' suites."
+        return
+    then = "try it with 'sage-action eval'" if has_entry else "run 'sage-action init' again"
+    yield f"  To start one, save cases like this as {short_name(place)}, and {then}:"
+    yield '  [{"prompt": "What a user asks", "expectations": ["What a good answer does"]}]'
+
+
+def mode_advice(suites: Collection[Suite], mode: Mode) -> Iterator[str]:
+    """Recommends `strict` only where a usual suite leaves room for enough wins, and none rules them out."""
+    sizes = [suite.size for suite in suites if suite.size is not None]
+    need = f"'strict' passes an edit only if it wins {_FEWEST_CASES} cases that the base fails."
+    if not sizes:
+        if suites and mode == "strict":
+            yield f"{need} For suites of under {_ROOMY} cases, 'no-harm' is recommended."
+        return
+    usual, small = median_low(sizes), sum(size < _FEWEST_CASES for size in sizes)
+    facts = f"The {'median ' if len(sizes) > 1 else ''}suite has {count(usual, 'case')}"
+    if small and len(sizes) > 1:
+        facts += f", and {small} of {len(sizes)} can never pass"
+    yield f"{need} {facts}."
+    if usual >= _ROOMY and not small:
+        advice, reason = "strict", "since the suites leave room for that"
+    else:
+        advice, reason = "no-harm", "which passes any edit that causes no reproducible regression"
+    state = "It is set." if mode == advice else f"Now it is '{mode}'."
+    yield f"Recommended: 'mode: {advice}', {reason}. {state}"
