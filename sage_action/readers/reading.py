@@ -20,8 +20,10 @@ from sage_action.readers import (
     promptfoo_junit,
     pydantic_evals,
     skill_creator,
+    skillgrade,
     skillopt,
     triggers,
+    vally,
     values,
     waza,
 )
@@ -75,6 +77,8 @@ _IN_ORDER: tuple[Format, ...] = (
     pydantic_evals,
     harbor,
     waza,
+    vally,
+    skillgrade,
     junit,
     native,  # Last, because other formats' rows also have an id and a score.
 )
