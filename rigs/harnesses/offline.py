@@ -10,7 +10,7 @@ import sys
 from pathlib import Path
 
 from rigs.harnesses.python_example import ROOT, refuses_base, run
-from tests.support.fake_model import FakeModel, Reply, by_keywords, text_of
+from tests.support.fake_model import FakeModel, Reply, by_keywords, completion, text_of
 from tests.support.repos import Repo, Result
 
 RUBRIC = "The reply is a label."
@@ -35,7 +35,25 @@ def judged(trouble):
     return answer
 
 
+def loading_skill(answer):
+    """A model behind Copilot's agent. It calls for the skill, and then answers as if that were its system prompt."""
+
+    def respond(messages):
+        question, *loaded = (message for message in messages if message["role"] == "user")
+        if any(message["role"] == "tool" for message in messages):
+            return answer([{"role": "system", "content": text_of(loaded, "user")}, question])
+        reply, call = completion(None, "tool_calls"), {"name": "skill", "arguments": '{"skill": "triage"}'}
+        reply.body["choices"][0]["message"]["tool_calls"] = [
+            {"id": "1", "type": "function", "function": call}
+        ]
+        return reply
+
+    return respond
+
+
 ANSWERS = {
+    "loads_skill": loading_skill(by_keywords),
+    "loads_skill_and_refuses_base": loading_skill(refuses_base),
     "by_keywords": by_keywords,
     "refuses_base": refuses_base,
     "judge_works": judged(None),
