@@ -1,6 +1,7 @@
 """Reads YAML with no repeated keys, values kept as typed, and aliases that cannot grow without bound."""
 
 import re
+from contextlib import suppress
 from decimal import Decimal
 from typing import Any, NamedTuple
 
@@ -96,6 +97,17 @@ for _tag in ("bool", "int", "float", "timestamp", "value"):
     _Loader.add_constructor(f"tag:yaml.org,2002:{_tag}", _Loader.as_typed)
 
 
+class _QuickLoader(_Loader):
+    """Takes its events from libyaml, and keeps every limit."""
+
+    def __init__(self, content: bytes, keep_spelling: bool) -> None:
+        super().__init__(b"", keep_spelling)
+        parser = yaml.CBaseLoader(content)
+        vars(self).update(
+            {name: getattr(parser, name) for name in ("check_event", "peek_event", "get_event")}
+        )
+
+
 def _fault(problem: str, mark: Any) -> yaml.MarkedYAMLError:
     return yaml.MarkedYAMLError(problem=problem, problem_mark=mark)
 
@@ -107,6 +119,10 @@ def parse_yaml(content: bytes, *, keep_spelling: bool = False) -> Any:
     """
     if len(content) > MOST_CHARACTERS:
         raise ValueError("it is larger than 64 MiB")
+    if yaml.__with_libyaml__:
+        # Python's parser accepts more, and names a fault better.
+        with suppress(yaml.YAMLError, RecursionError):
+            return _QuickLoader(content, keep_spelling).get_single_data()
     try:
         return _Loader(content, keep_spelling).get_single_data()
     except yaml.MarkedYAMLError as error:
