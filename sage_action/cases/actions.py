@@ -1,6 +1,7 @@
 """The checks on what an agent did. Each validates its value and path once, and returns the test for an answer."""
 
 import posixpath
+import re
 from collections.abc import Callable
 
 from sage_action.cases.answer import Answer
@@ -15,6 +16,9 @@ ActionTest = Callable[[Answer], str | None]
 """Gives what is wrong with an answer, or None. It raises CallFailed if it cannot tell."""
 
 _PASSED_ON = ("PATH", "LD_LIBRARY_PATH", "LANG", "LC_ALL", "TZ", "TMPDIR")
+_FILE_TOOL = re.compile("(?i)read|view|grep|glob|write|create|edit|apply_patch|file_change|todo|skill|task")
+_LOOKING = re.compile(r"(?<![\w/.-])(cat|sed|head|tail|less|nl|wc|grep|rg|ls|find|stat|chmod|echo|test) ")
+"""With these tools and commands, an agent names a script without running it."""
 
 
 def _file_exists(glob: str, _: str) -> ActionTest:
@@ -28,6 +32,11 @@ def _file_exists(glob: str, _: str) -> ActionTest:
         return f"No file in the workspace matches '{glob}'."
 
     return test
+
+
+def _file_not_exists(glob: str, _: str) -> ActionTest:
+    exists = _file_exists(glob, "")
+    return lambda answer: None if exists(answer) else f"A file in the workspace matches '{glob}'."
 
 
 def _file_contains(wanted: str, glob: str) -> ActionTest:
@@ -44,6 +53,26 @@ def _file_contains(wanted: str, glob: str) -> ActionTest:
         return f"'{glob}' lacks '{wanted}'." if files else f"No file in the workspace matches '{glob}'."
 
     return test
+
+
+def _file_not_contains(unwanted: str, glob: str) -> ActionTest:
+    if not glob or not folded(unwanted):
+        raise ValueError("'file_not_contains' takes a 'path', and a 'value' that is not blank")
+    exists, contains = _file_exists(glob, ""), _file_contains(unwanted, glob)
+    return lambda answer: exists(answer) or (None if contains(answer) else f"'{glob}' holds '{unwanted}'.")
+
+
+def _script_run(script: str, _: str) -> ActionTest:
+    if not (name := posixpath.basename(script.strip())):
+        raise ValueError("a 'script_run' check needs the path of a script")
+    named = re.compile(rf"(?<![\w.-]){re.escape(name)}(?![\w-])")
+
+    def runs(call: ToolCall) -> bool:
+        commands = re.split(r'[;&|\n]|\\n|", "description": .*', call.input)
+        before = (command[: found.start()] for command in commands if (found := named.search(command)))
+        return not _FILE_TOOL.match(call.name) and not all(map(_LOOKING.search, before))
+
+    return lambda answer: None if any(map(runs, _calls(answer))) else f"No tool call runs '{name}'."
 
 
 def _tool_used(pattern: str, _: str) -> ActionTest:
@@ -128,6 +157,13 @@ def _require_tool_pattern(pattern: str) -> None:
 
 def _first_call(answer: Answer, pattern: str) -> ToolCall | None:
     """Searches each call's name, its input, and both with a space between, so that `^` and `$` suit each."""
+    for call in _calls(answer):
+        if any(matches(pattern, text) for text in (f"{call.name} {call.input}", call.name, call.input)):
+            return call
+    return None
+
+
+def _calls(answer: Answer) -> tuple[ToolCall, ...]:
     transcript = answer.transcript
     if transcript.tools is None:
         raise CallFailed(
@@ -136,15 +172,15 @@ def _first_call(answer: Answer, pattern: str) -> ToolCall | None:
         )
     if transcript.more_tools:  # A pattern may match the start of an input, and not the whole.
         raise answer.lacks("all the tool calls")
-    for call in transcript.tools:
-        if any(matches(pattern, text) for text in (f"{call.name} {call.input}", call.name, call.input)):
-            return call
-    return None
+    return transcript.tools
 
 
 ACTION_CHECKS: dict[str, Callable[[str, str], ActionTest]] = {
     "file_exists": _file_exists,
+    "file_not_exists": _file_not_exists,
     "file_contains": _file_contains,
+    "file_not_contains": _file_not_contains,
+    "script_run": _script_run,
     "tool_used": _tool_used,
     "tool_not_used": _tool_not_used,
     "command": _command,

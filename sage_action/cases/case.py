@@ -6,6 +6,22 @@ from msgspec.structs import replace
 from sage_action.config.cases import GraderName
 from sage_action.results import UNASKED, Status, Trial, Unasked, trim
 
+UNREAD = "unread"
+"""The type of a check that is not understood. Its value names it, and its grade is always unknown."""
+EXPECTED_SCRIPT = "expected_script"
+"""The type of a check that loading the suite turns into `script_run`, or drops and reports."""
+
+
+class Placed(Struct, frozen=True):
+    """A file or folder whose path in the workspace the case gives.
+
+    With neither a source nor a content, it is all that lies beside the file of cases.
+    """
+
+    path: str
+    source: str | None = None
+    content: str | None = None
+
 
 class Case(Struct, frozen=True):
     id: str
@@ -26,6 +42,9 @@ class Case(Struct, frozen=True):
     should_trigger: bool | None = None
     expected_skill: str | None = None
     """The skill that should load. Loading the suite turns it into `should_trigger`."""
+    placed: tuple[Placed, ...] = ()
+    judges_reference: bool = False
+    """Its checks come from fields such as `must_not`, which add to the reference and do not stand in for it."""
 
     @property
     def task(self) -> str:
@@ -33,7 +52,7 @@ class Case(Struct, frozen=True):
         return "\n\n".join([self.input, *self.later_turns])
 
     def trigger_alone(self) -> "Case":
-        return replace(self, expected=None, reference=None, statements=(), checks=())
+        return replace(self, expected=None, reference=None, statements=(), checks=(), judges_reference=False)
 
     def keyed(self) -> dict[str, object]:
         """Gives the fields that a stored grade depends on. A new one may join only where it is set."""

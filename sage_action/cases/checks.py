@@ -61,6 +61,13 @@ def _regex(expected: str, _: Options) -> Test:
     )
 
 
+def _not_regex(unwanted: str, _: Options) -> Test:
+    require_pattern(unwanted)
+    if _matches_anything(unwanted):
+        raise ValueError(f"every reply matches {values.show(unwanted)}, so the check cannot pass")
+    return lambda reply: f"The reply matches '{unwanted}'." if matches(unwanted, reply.strip()) else None
+
+
 def _matches_anything(pattern: str) -> bool:
     """What matches the empty text matches at one end of any other, unless it is tied to both or forbids something."""
     if re.fullmatch(r"\^?(\[\\s\\S\]|\[\\S\\s\])\*\$?|\(\?\w*[sm]\w*\)\^\.\*\$", pattern):
@@ -171,6 +178,7 @@ CHECKS: dict[str, Callable[[str, Options], Test]] = {
     "contains": _contains,
     "not_contains": _not_contains,
     "regex": _regex,
+    "not_regex": _not_regex,
     "label": _label,
     "number": _number,
     "json": _json,

@@ -79,7 +79,7 @@ class Judge:
 
 def statements_of(case: Case) -> tuple[str, ...]:
     """Gives what the judge checks in a case that needs one. Without statements, that is its reference."""
-    return case.statements or (_AGREES,)
+    return (_AGREES, *case.statements) if case.judges_reference or not case.statements else case.statements
 
 
 def _question(case: Case, transcript: Transcript) -> str:

@@ -2,16 +2,20 @@
 
 import posixpath
 from collections.abc import Sequence
-from pathlib import Path
-from tempfile import NamedTemporaryFile
 from typing import NamedTuple
 
-from sage_action.cases.case import Case
+from msgspec.structs import replace
+
+from sage_action.cases.case import EXPECTED_SCRIPT, UNREAD, Case
+from sage_action.cases.given import Given
 from sage_action.cases.reading import read_cases
-from sage_action.cases.triggers import settle_triggers
+from sage_action.cases.triggers import add_apart, settle_triggers
 from sage_action.errors import ConfigError
 from sage_action.repo.repository import Repository
-from sage_action.repo.snapshot import Files, Snapshot, join, relocated
+from sage_action.repo.skills import SUITE_FOLDERS
+from sage_action.repo.snapshot import Files, Snapshot
+
+_MOST_NAMED = 12
 
 
 class CaseSet(NamedTuple):
@@ -24,7 +28,7 @@ class CaseSet(NamedTuple):
     """Each case's files again, by the paths that the case gives them. They have those in a workspace."""
     warnings: list[str]
     ignored: list[str] = []  # noqa: RUF012
-    """The names of the fields that are neither used nor known to carry no check, in order."""
+    """The sorted names of the unused fields that may carry a check, and of the checks that are not understood."""
 
 
 def load_cases(
@@ -35,40 +39,66 @@ def load_cases(
     found_paths = (snapshot.real(path) for pattern in patterns for path in snapshot.glob(pattern))
     paths = sorted(set(filter(None, found_paths)))
     cases: dict[str, Case] = {}
-    files, places = {}, {}
+    unused: set[str] = set()
+    in_order = []
     for path in paths:
         if path not in snapshot.files:
             raise ConfigError(f"'cases' names the folder '{path}'.", "Name the file that holds the cases.")
-        with NamedTemporaryFile(dir=repository.scratch) as copy:  # It is gone before any agent runs.
-            Path(copy.name).write_bytes(snapshot.read(snapshot.files[path].oid))
-            found = read_cases(Path(copy.name), path, len(cases))
-        for case in found:
-            if cases.setdefault(case.id, case) is not case:
+        found = read_cases(snapshot.read(snapshot.files[path].oid), path, len(cases))
+        unused |= found.ignored
+        finder = Given(repository, snapshot, skill, path, paths)
+        for case in found.cases:
+            if not add_apart(cases, case):
                 raise ConfigError(
                     f"The case '{case.id}' of {path} is also in another file.", "Give each case its own id."
                 )
-            files[case.id], places[case.id] = _files_of(
-                case, snapshot, [skill, posixpath.dirname(path), "."], path
-            )
+            in_order.append(finder.files(case))
     if not cases:
         raise ConfigError(f"'cases' names '{patterns[0]}', which matches no file.", "Check its path.")
-    settled, warnings = settle_triggers(list(cases.values()), skill, snapshot)
-    return CaseSet(settled, files, paths, places, warnings)
+    files = {id: shown for id, (shown, _) in zip(cases, in_order, strict=True)}
+    places = {id: placed for id, (_, placed) in zip(cases, in_order, strict=True)}
+    runnable = [_with_own_scripts(case, skill, snapshot, unused) for case in cases.values()]
+    settled, warnings = settle_triggers(runnable, skill, snapshot)
+    unread = {check[1] for case in settled for check in case.checks if check[0] == UNREAD}
+    warnings += _warnings(settled, unused, unread)
+    return CaseSet(settled, files, paths, places, warnings, sorted(unused | unread))
 
 
-def _files_of(case: Case, snapshot: Snapshot, roots: list[str], source: str) -> tuple[Files, Files]:
-    """Gives the files by their paths in the repository, and by those in a workspace."""
-    files: Files = {}
-    placed: Files = {}
-    for name in case.files:
-        places = (snapshot.real(join(root, name.replace("\\", "/"))) for root in roots)
-        if (place := next((place for place in places if place and snapshot.under(place)), None)) is None:
-            raise ConfigError(
-                f"In {source}, the case '{case.id}' names the file '{name}', which git does not track.",
-                "Commit it, and give its path from the skill's folder.",
-            )
-        named = posixpath.normpath(name.replace("\\", "/"))
-        for path in snapshot.under(place):
-            files[path] = snapshot.files[path]
-            placed[path if named.startswith("..") else relocated(path, place, named)] = files[path]
-    return files, placed
+def _with_own_scripts(case: Case, skill: str, snapshot: Snapshot, unused: set[str]) -> Case:
+    """Keeps an `expected_script` only if the skill ships it: suites also use it for a file to write, or a solution."""
+    if all(check[0] != EXPECTED_SCRIPT for check in case.checks):
+        return case
+    root = snapshot.real(skill) or skill
+    inside = (posixpath.relpath(path, root) for path in snapshot.under(root))
+    shipped = [f"/{path}" for path in inside if path.partition("/")[0] not in SUITE_FOLDERS]
+    checks = []
+    for check in case.checks:
+        if check[0] != EXPECTED_SCRIPT:
+            checks.append(check)
+        elif any(path.endswith(f"/{posixpath.normpath(check[1])}") for path in shipped):
+            checks.append(("script_run", check[1]))
+        else:
+            unused.add(EXPECTED_SCRIPT)
+    return replace(case, checks=tuple(checks))
+
+
+def _warnings(cases: list[Case], unused: set[str], unread: set[str]) -> list[str]:
+    warnings = []
+    if unused:
+        warnings.append(
+            f"These fields of the cases are not used: {_named(sorted(unused))}. "
+            "Nothing that they ask for is checked. If one holds a check, move it to 'assertions'."
+        )
+    if unread:
+        ids = [case.id for case in cases if any(check[0] == UNREAD for check in case.checks)]
+        warnings.append(
+            f"These checks are not understood: {_named(sorted(unread))}. "
+            f"The cases that have one cannot pass: {_named(ids)}. "
+            "Rewrite each as a sentence or a known type of check, or remove it."
+        )
+    return warnings
+
+
+def _named(names: list[str]) -> str:
+    more = f" and {len(names) - _MOST_NAMED} more" if len(names) > _MOST_NAMED else ""
+    return ", ".join(f"'{name}'" for name in names[:_MOST_NAMED]) + more

@@ -2,22 +2,30 @@
 
 import re
 
+from sage_action.cases import rows
+from sage_action.cases.fields import spelled
+
 _SUFFIXES = (".json", ".jsonl", ".ndjson", ".yaml", ".yml", ".csv", ".tsv")
 _LOOKED_AT = 256 * 1024
 _USUAL_NAME = re.compile(r"(evals|eval[-_]set|trigger[-_]evals?|evals?[-_]triggers?)\.json")
 _KEY = re.compile(
-    r"""(?:^[ \t]*(?:-[ \t]+)*|[{,]\s*)["'“”]?([a-z][a-z_ -]{0,40})["'“”]?[ \t]*:""", re.MULTILINE
+    r"""(?:^[ \t]*(?:-[ \t]+)*|[{,]\s*)["'“”]?([A-Za-z][A-Za-z_ -]{0,40})["'“”]?[ \t]*:""", re.MULTILINE
 )
-_TOP_YAML_KEY = re.compile(r"^([a-z_]+)[ \t]*:", re.MULTILINE)
+_TOP_YAML_KEY = re.compile(r"^([A-Za-z_]+)[ \t]*:", re.MULTILINE)
 
-_INPUTS = {"input", "prompt", "question", "query", "task", "turns", "user_prompt", "trigger_evals"}
-_CHECKS = {
-    *("expected", "expected_output", "ground_truth", "expectations", "assertions", "rubric"),
-    *("expected_behavior", "expected_behaviors", "should_trigger", "expected_skill", "must_not"),
+_INPUTS = {*rows.INPUTS, "turns", "trigger_evals"}
+_CHECKS = rows.FIELDS - {*_INPUTS, "id", "tags", "files", "grader", "must", "should", "checks", "criteria"}
+_RESULTS = {"passed", "pass_rate", "trigger_rate", "run_summary"}
+_ONE_RUN = {"eval_id", "eval_name"}
+"""Outside a list of cases, these mark the copy of one case that a workspace of results keeps."""
+_HARNESSES = {
+    "Vally": {"stimuli"},
+    "promptfoo": {"vars", "assert"},
+    "agent-eval-harness": {"dataset", "judges"},
+    "waza or skillgrade": {"tasks", "graders"},
 }
-_RESULTS = {"passed", "pass_rate", "trigger_rate", "run_summary", "eval_id", "eval_name", "$defs"}
-_HARNESSES = {"stimuli", "graders", "providers", "prompts", "defaulttest", "judges", "tasks", "jobs"}
-"""Keys at the top of a YAML file that a harness of its own runs."""
+"""The keys by which a harness's own suite is known."""
+_NOT_AT_THE_TOP = {"graders", "providers", "prompts", "default_test", "judges", "tasks", "inputs", "jobs"}
 _LISTS = {"evals", "cases", "test_cases", "scenarios", "output_evals", "trigger_evals"}
 
 
@@ -26,23 +34,39 @@ def holds_cases(content: bytes, name: str) -> bool:
     name = name.rpartition("/")[2].lower()
     if not name.endswith(_SUFFIXES):
         return False
-    start = content[:_LOOKED_AT].replace(b"\0", b"")  # What is left of UTF-16 still shows the keys.
-    text = start.decode(errors="ignore").removeprefix("\ufeff").replace("\r", "\n").lower()
+    text = _start(content)
     if name.endswith((".csv", ".tsv")):
         rows = ({_spelled(cell) for cell in re.split("[,;\t|]", line)} for line in text.split("\n", 20)[:20])
         return any(row & _INPUTS and row & _CHECKS and not row & {*_RESULTS, "output"} for row in rows)
-    keys = set(map(_spelled, set(_KEY.findall(text))))
+    keys = _keys(text)
     if name.endswith((".yaml", ".yml")):
-        top = set(_TOP_YAML_KEY.findall(text))
-        if top & _HARNESSES or ("graders" in keys and not top & _LISTS):
+        top = set(map(_spelled, _TOP_YAML_KEY.findall(text)))
+        if top & _NOT_AT_THE_TOP or ("graders" in keys and not top & _LISTS):
             return False
-    if "stimuli" in keys or {"vars", "assert"} <= keys:
+    if any(marks <= keys for marks in _HARNESSES.values()) and not keys & {"evals", "scenarios"}:
         return False
     if _USUAL_NAME.fullmatch(name):
         return not keys & _RESULTS or bool(keys & _LISTS)
+    if keys & _ONE_RUN and not (keys & _LISTS or text.lstrip().startswith("[")):
+        return False
     is_trigger_set = {"should_trigger", "should_not_trigger"} <= keys
     return (is_trigger_set or bool(keys & _INPUTS and keys & _CHECKS)) and not keys & _RESULTS
 
 
+def own_harness(content: bytes, name: str) -> str | None:
+    """Names the harness whose suite this is, where the keys show it."""
+    keys = set() if holds_cases(content, name) else _keys(_start(content))
+    return next((harness for harness, marks in _HARNESSES.items() if marks <= keys), None)
+
+
+def _start(content: bytes) -> str:
+    start = content[:_LOOKED_AT].replace(b"\0", b"")  # What is left of UTF-16 still shows the keys.
+    return start.decode(errors="ignore").removeprefix("\ufeff").replace("\r", "\n")
+
+
+def _keys(text: str) -> set[str]:
+    return set(map(_spelled, set(_KEY.findall(text))))
+
+
 def _spelled(key: str) -> str:
-    return re.sub("[ -]+", "_", key.strip("\"' "))
+    return spelled(key.strip("\"' "))

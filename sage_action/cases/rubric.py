@@ -1,11 +1,12 @@
 """Decides which checks a case has. The case passes when all of them do."""
 
 from collections.abc import Iterable
+from functools import partial
 from typing import NamedTuple
 
 from sage_action.cases.actions import ACTION_CHECKS, ActionTest
 from sage_action.cases.answer import Answer
-from sage_action.cases.case import Case
+from sage_action.cases.case import UNREAD, Case
 from sage_action.cases.checks import CHECKS, Options
 from sage_action.cases.triggers import TRIGGER, triggered
 from sage_action.config.cases import GraderKeys, GraderName
@@ -68,7 +69,8 @@ def rubric(case: Case, settings: Settings, labels: tuple[str, ...], *, reviewed:
     checks = list(case.checks)
     if expected is not None and not command:
         checks.append((name or "equals", expected))
-    judged = bool(case.statements or (case.reference and not checks and not command))
+    is_open = not checks or (case.judges_reference and expected is None)
+    judged = bool(case.statements or (case.reference and is_open and not command))
     where = f"In {' or '.join(settings.case_patterns)}, the case '{case.id}'"
     if not (checks or command or judged or only_trigger):
         raise ConfigError(f"{where} has nothing to check.", "Give it 'expected' or 'expectations'.")
@@ -94,6 +96,8 @@ def rubric(case: Case, settings: Settings, labels: tuple[str, ...], *, reviewed:
 def _check(parts: tuple[str, ...], options: Options, reviewed: bool) -> Check:
     kind, value, *path = parts
     name = f"{' '.join([kind, *path])}: {value}"
+    if kind == UNREAD:
+        return Check(f"not understood: {value}", partial(_not_understood, value))
     if kind in CHECKS:
         test = CHECKS[kind](value, options)
         return Check(name, lambda answer: test(answer.transcript.text))
@@ -101,6 +105,13 @@ def _check(parts: tuple[str, ...], options: Options, reviewed: bool) -> Check:
     if kind == "command" and not reviewed:
         return Check(name, _not_run)
     return Check(name, action_test, acts=True, runs=kind == "command")
+
+
+def _not_understood(label: str, _: Answer) -> str | None:
+    raise CallFailed(
+        f"The check '{label}' is not understood, so the case cannot pass. "
+        "Rewrite it as a sentence or a known type of check, or remove it."
+    )
 
 
 def _not_run(_: Answer) -> str | None:

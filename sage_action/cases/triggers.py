@@ -15,6 +15,30 @@ TRIGGER = "trigger"
 """The tag of such a case, and the name of its check."""
 
 
+def add_apart(cases: dict[str, Case], case: Case) -> bool:
+    """Adds a case at the end, or gives False if its id is taken.
+
+    A set of trigger cases often numbers them from 1 again, so such a case makes way for one that checks the reply.
+    """
+    if (other := cases.get(case.id)) is None:
+        cases[case.id] = case
+        return True
+    apart = f"{case.id} ({TRIGGER})"
+    if apart in cases or _only_triggers(case) == _only_triggers(other):
+        return False
+    if _only_triggers(case):
+        cases[apart] = replace(case, id=apart)
+        return True
+    earlier = [replace(each, id=apart) if each is other else each for each in cases.values()]
+    cases.clear()
+    cases.update((each.id, each) for each in (*earlier, case))
+    return True
+
+
+def _only_triggers(case: Case) -> bool:
+    return case.should_trigger is not None and case == case.trigger_alone()
+
+
 def settle_triggers(cases: list[Case], skill: str, tree: Snapshot) -> tuple[list[Case], list[str]]:
     """Turns `expected_skill` into `should_trigger`, and tags the trigger cases. Also gives warnings."""
     named = {case.expected_skill for case in cases if case.expected_skill and case.should_trigger is None}
@@ -38,12 +62,15 @@ def settle_triggers(cases: list[Case], skill: str, tree: Snapshot) -> tuple[list
 def _is_own(name: str, skill: str, tree: Snapshot) -> bool | None:
     """Gives None for what may be the skill's former name. A plugin's name before a colon does not count."""
     name = name.rpartition(":")[2].casefold()
+    if name == posixpath.basename(skill).casefold():
+        return True
     own = {each.casefold() for each in names_of(skill, tree)}
     if name in own:
         return True
-    if name in (posixpath.basename(folder).casefold() for folder in skill_folders(tree.files)):
+    if not any(f"-{name}-" in f"-{each}-" for each in own):
         return False
-    return None if any(f"-{name}-" in f"-{each}-" for each in own) else False
+    others = (posixpath.basename(folder).casefold() for folder in skill_folders(tree.files))
+    return False if name in others else None
 
 
 def triggered(wanted: bool) -> ActionTest:

@@ -25,24 +25,21 @@ FORMS = {
 }
 
 
-def read(tmp_path, name, text):
-    (tmp_path / name).write_bytes(text if isinstance(text, bytes) else text.encode())
-    return read_cases(tmp_path / name, name)
+def read(name, text):
+    return read_cases(text if isinstance(text, bytes) else text.encode(), name).cases
 
 
 @pytest.mark.parametrize("name", FORMS)
-def test_every_form_gives_the_same_cases(tmp_path, name):
-    assert read(tmp_path, name, FORMS[name]) == CLEAN
+def test_every_form_gives_the_same_cases(name):
+    assert read(name, FORMS[name]) == CLEAN
 
 
-def test_the_shapes_of_evals_json(tmp_path):
+def test_the_shapes_of_evals_json():
     checks = ["Is short", {"text": "Is kind"}, {"type": "contains", "value": "hi"}]
     row = {"id": 1, "prompt": "Q", "expected_output": "A", "assertions": checks, "files": ["evals/f.pdf"]}
     case = Case("1", "Q", None, "A", ("Is short", "Is kind"), (("contains", "hi"),), files=("evals/f.pdf",))
-    assert read(tmp_path, "evals.json", json.dumps({"skill_name": "s", "evals": [row]})) == [case]
-    assert read(tmp_path, "evals.json", '[{"question": "Q", "ground_truth": "A"}]') == [
-        Case("Q", "Q", reference="A")
-    ]
+    assert read("evals.json", json.dumps({"skill_name": "s", "evals": [row]})) == [case]
+    assert read("evals.json", '[{"question": "Q", "ground_truth": "A"}]') == [Case("Q", "Q", reference="A")]
 
 
 @pytest.mark.parametrize(
@@ -54,13 +51,13 @@ def test_the_shapes_of_evals_json(tmp_path):
         ('[{"input": "a"}, {"input": "a"}]', "twice"),
     ],
 )
-def test_a_mistake_is_named(tmp_path, text, message):
+def test_a_mistake_is_named(text, message):
     with pytest.raises(ConfigError, match=message):
-        read(tmp_path, "c.json", text)
+        read("c.json", text)
 
 
 @pytest.mark.parametrize("name", FORMS)
-def test_damage_gives_cases_or_a_message(tmp_path, name):
+def test_damage_gives_cases_or_a_message(name):
     rng = random.Random(name)
     for _ in range(150):
         data = bytearray(FORMS[name].encode())
@@ -69,29 +66,27 @@ def test_damage_gives_cases_or_a_message(tmp_path, name):
             [b"", b"\xff", b"\0", b'"', b"[", b"}", b"\n", b"null", b": "]
         )
         with suppress(ConfigError):
-            assert all(case.id and isinstance(case.input, str) for case in read(tmp_path, name, bytes(data)))
+            assert all(case.id and isinstance(case.input, str) for case in read(name, bytes(data)))
 
 
-def test_long_questions_that_start_alike_are_two_cases(tmp_path):
-    path = tmp_path / "cases"
-    path.write_text("question,ground_truth\n" + "".join(f"{'word ' * 40}{n},a\n" for n in range(2)))
-    assert len({case.id for case in read_cases(path, "cases.csv")}) == 2
+def test_long_questions_that_start_alike_are_two_cases():
+    table = "question,ground_truth\n" + "".join(f"{'word ' * 40}{n},a\n" for n in range(2))
+    assert len({case.id for case in read("cases.csv", table)}) == 2
 
 
-def test_a_fence_above_the_json_is_named(tmp_path):
-    (tmp_path / "cases").write_text('```json\n[{"input": "a", "expected": "b"}]\n```')
+def test_a_fence_above_the_json_is_named():
     with pytest.raises(ConfigError, match="code fence"):
-        read_cases(tmp_path / "cases", "evals.json")
+        read("evals.json", '```json\n[{"input": "a", "expected": "b"}]\n```')
 
 
 @pytest.mark.parametrize("typed", [".5", "1.10", "0.0000001", "1.0e+3", "True", "0x1F", "12:30"])
-def test_yaml_keeps_a_value_as_typed(tmp_path, typed):
-    (case,) = read(tmp_path, "c.yaml", f"- id: a\n  input: {typed}\n  expected: {typed}")
+def test_yaml_keeps_a_value_as_typed(typed):
+    (case,) = read("c.yaml", f"- id: a\n  input: {typed}\n  expected: {typed}")
     assert (case.input, case.expected, type(case.expected)) == (typed, typed, str)
 
 
-def test_a_yaml_mapping_becomes_json(tmp_path):
-    (case,) = read(tmp_path, "c.yaml", "- {id: 1.5, input: a, expected: {n: .5, ok: True}, tags: [2.5]}")
+def test_a_yaml_mapping_becomes_json():
+    (case,) = read("c.yaml", "- {id: 1.5, input: a, expected: {n: .5, ok: True}, tags: [2.5]}")
     assert (case.id, case.expected, case.tags) == ("1.5", '{"n":0.5,"ok":true}', ("2.5",))
 
 
@@ -115,26 +110,26 @@ def aliases(first, each, count):
     ],
     ids=range(8),
 )
-def test_yaml_that_cannot_be_held_is_refused(tmp_path, text, message):
+def test_yaml_that_cannot_be_held_is_refused(text, message):
     with pytest.raises(ConfigError, match=message):
-        read(tmp_path, "c.yaml", text)
+        read("c.yaml", text)
     with pytest.raises(ConfigError, match=message):
         parse_config(text.encode(), "sage.yml")
 
 
-def test_ordinary_aliases_work(tmp_path):
-    cases = read(tmp_path, "c.yaml", "- &one {input: a, expected: b}\n- {<<: *one, input: c}")
+def test_ordinary_aliases_work():
+    cases = read("c.yaml", "- &one {input: a, expected: b}\n- {<<: *one, input: c}")
     assert cases == [Case("a", "a", "b"), Case("c", "c", "b")]
 
 
 @pytest.mark.parametrize("name", [name for name in FORMS if name != "c.yaml"])
-def test_too_many_cases_are_refused_before_any_is_held(tmp_path, monkeypatch, name):
+def test_too_many_cases_are_refused_before_any_is_held(monkeypatch, name):
     monkeypatch.setattr(reading, "MOST_CASES", 1)
-    monkeypatch.setattr(reading, "Case", None)
+    monkeypatch.setattr(reading, "case_of", None)
     with pytest.raises(ConfigError, match="past the limit"):
-        read(tmp_path, name, FORMS[name])
+        read(name, FORMS[name])
 
 
-def test_a_non_breaking_space_in_yaml_is_named(tmp_path):
+def test_a_non_breaking_space_in_yaml_is_named():
     with pytest.raises(ConfigError, match="non-breaking"):
-        read(tmp_path, "c.yaml", "- id:\xa01\n  input: a")
+        read("c.yaml", "- id:\xa01\n  input: a")
