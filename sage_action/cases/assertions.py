@@ -140,7 +140,7 @@ class Assertions:
                 self.checks += checks
                 self.ignored.update(f"{field}.{name}" for name in extra)
             else:
-                self.unread(label)
+                self.unread(label if is_plain else f"{field}[{type} with {', '.join(extra)}]")
         elif had_operands:
             if _is_sentence(said := fields.take("text", "description")):
                 self.statements.append(text(said))

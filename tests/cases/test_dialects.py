@@ -61,10 +61,10 @@ def test_checks_go_to_the_graders(assertion, checks):
     [
         ({"type": "json_schema", "schema": {"type": "object"}}, "json_schema"),
         ({"type": "is_polite"}, "is_polite"),
-        ({"type": "contains", "value": "x", "negate": True}, "contains"),
+        ({"type": "contains", "value": "x", "negate": True}, "contains with negate"),
         ({"type": "contains", "text": "order number"}, "contains"),
         ({"type": "output_matches", "pattern": r"\p{L}"}, "output_matches"),
-        ({"type": "output_contains", "value": "x", "where": "stderr"}, "output_contains"),
+        ({"type": "output_contains", "value": "x", "where": "stderr"}, "output_contains with where"),
         ({"name": "title", "check": "has_title"}, "has_title"),
         ({"description": "Is short", "check": "len(output) < 50"}, "check"),
         ({"max_words": 50}, "max_words"),
