@@ -1,11 +1,21 @@
 """The harnesses that `init` knows. A file belongs to the first that recognises it."""
 
-from sage_action.scaffold.harnesses import inspect_ai, promptfoo, pytest, skillgrade, vally
+from sage_action.scaffold.harnesses import (
+    claude_plugin,
+    inspect_ai,
+    promptfoo,
+    pytest,
+    skillgrade,
+    vally,
+    waza,
+)
 from sage_action.scaffold.harnesses.recipe import Recipe
 
 RECIPES: tuple[Recipe, ...] = (
     vally.RECIPE,
     skillgrade.RECIPE,
+    waza.RECIPE,
+    claude_plugin.RECIPE,
     promptfoo.RECIPE,
     inspect_ai.RECIPE,
     pytest.RECIPE,

@@ -1,0 +1,74 @@
+"""Recognises waza's evals."""
+
+import posixpath
+import shlex
+
+from sage_action.repo.front_matter import field
+from sage_action.repo.skills import MAIN_FILE, SUITE_FOLDERS
+from sage_action.repo.snapshot import join, within
+from sage_action.runners.programs.releases import RELEASES
+from sage_action.scaffold.harnesses.recipe import Document, Install, Recipe, Site, Suite
+from sage_action.scaffold.harnesses.shapes import mapping, texts
+
+_INSTALL = Install(("curl -fsSL https://raw.githubusercontent.com/microsoft/waza/main/install.sh | bash",))
+_OPTIONS = '--no-cache -o "$SAGE_RESULTS/results.json"'
+_EXECUTOR = "copilot-sdk"
+
+
+def _recognises(document: Document) -> bool:
+    has_tasks = document.has_key("tasks", "tasks_from")
+    return has_tasks and document.has_key("skill") and document.has_key("config", "metrics", "graders")
+
+
+def _concerns(site: Site, document: Document) -> bool:
+    names = {site.name, field(site.tree.text(join(_folder(site), MAIN_FILE)), "name")} - {""}
+    return any(name in document.text for name in names) and str(mapping(document.data).get("skill")) in names
+
+
+def _suite(site: Site, documents: list[Document]) -> Suite:
+    spec = min(documents, key=lambda each: not each.name.startswith("eval."))
+    data = mapping(spec.data)
+    config = mapping(data.get("config"))
+    tasks = [_from(spec, path) for key in ("tasks", "tasks_from") for path in texts(data.get(key))]
+    keys: dict[str, object] = {"command": _command(site, spec, texts(config.get("skill_directories")))}
+    if _lies_among_the_skill(site, spec):
+        scripts = [_from(spec, name) for name in ("fixtures", "graders", "trigger_tests.yaml")]
+        held = [spec.path, *tasks, *filter(site.tree.exists, scripts)]
+        keys["suite_files"] = [site.pattern(path) for path in held]
+    unknown = []
+    if config.get("executor") != _EXECUTOR and not spec.error:
+        unknown.append(
+            f"Check the executor in waza's evals: '{_EXECUTOR}' asks a model, and 'mock' does not."
+        )
+    if len(documents) > 1:
+        unknown.append("A skill has several waza evals, and one is run. Add the others to the command.")
+    size = None if "tasks_from" in data else len(site.tree.select(tasks)) or None
+    variables = frozenset([RELEASES["copilot"].key_env])
+    problem = spec.error and f"{spec.path}: {spec.error}"
+    return Suite("waza", spec.path, keys, size, variables, tuple(unknown), _INSTALL, problem)
+
+
+def _command(site: Site, spec: Document, skill_folders: list[str]) -> str:
+    """waza offers the skills in `skill_directories` and the one that it is started in, whatever `skill` says."""
+    folder = _folder(site)
+    offered = {".", *(_from(spec, path) for path in skill_folders)}
+    if folder in offered or posixpath.dirname(folder) in offered - {"."}:
+        return f"waza run {site.word(spec.path)} {_OPTIONS}"
+    start = '"$SAGE_SKILL"' if folder == site.skill else shlex.quote(folder)
+    return f'spec={site.word(spec.path)}; cd {start} && waza run "$OLDPWD/$spec" {_OPTIONS}'
+
+
+def _lies_among_the_skill(site: Site, spec: Document) -> bool:
+    usual = any(within(spec.path, join(site.skill, each)) for each in SUITE_FOLDERS)
+    return within(spec.path, site.skill) and not usual
+
+
+def _folder(site: Site) -> str:
+    return (posixpath.dirname(site.skill) or ".") if site.skill.endswith(".md") else site.skill
+
+
+def _from(spec: Document, path: str) -> str:
+    return join(spec.folder, path)
+
+
+RECIPE = Recipe((".yaml", ".yml"), _recognises, _suite, _concerns)
