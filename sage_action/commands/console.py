@@ -56,6 +56,7 @@ class Console:
         self.out = out
         self.masker = Masker(os.environ, secrets)
         self._spoke, self._last = -_QUIET_SECONDS - 1.0, ""
+        self._said_done = False
         signal.signal(signal.SIGINT, _stop)
         signal.signal(signal.SIGTERM, _stop)
         if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # As it is under nohup.
@@ -77,8 +78,9 @@ class Console:
             # The cursor goes back to the start, so that whatever is printed next replaces the bar.
             bar = f"{'█' * filled}{'░' * (_BAR_WIDTH - filled)} {text}\r"
             click.echo(f"\x1b[K{bar if share < 1 else ''}", nl=False, err=True)
-        elif share == 1 or time.monotonic() - self._spoke > _QUIET_SECONDS:
-            self._spoke = time.monotonic()
+        elif (share == 1 and not self._said_done) or time.monotonic() - self._spoke > _QUIET_SECONDS:
+            # Under a budget, skills begin one by one, and each would seem to be the end.
+            self._spoke, self._said_done = time.monotonic(), share == 1
             self.log(text)
 
     def report(self, work: Callable[[], Report]) -> Report:

@@ -66,6 +66,8 @@ def _paired(old: Scored, new: Scored, criteria: Criteria) -> Iterator[Evidence]:
 
 def _other_differences(old: Scored, new: Scored) -> Iterator[str]:
     """Names what else could explain a difference between two models."""
+    if old.skill != new.skill:
+        yield f"Base's results are of '{old.skill}', and head's of '{new.skill}'."
     if old.model != new.model and old.content and new.content and old.content != new.content:
         yield "The skill differs too, so a change may not be the model's."
     if old.judge and new.judge and old.judge != new.judge:

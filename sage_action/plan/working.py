@@ -20,6 +20,8 @@ from sage_action.plan.suite_source import Source
 from sage_action.plan.untracked import snapshots_of
 from sage_action.plan.variants import JobBuilder
 from sage_action.repo.repository import Repository
+from sage_action.repo.skills import MAIN_FILE
+from sage_action.repo.snapshot import join
 from sage_action.report import Problem
 
 
@@ -34,9 +36,10 @@ class WorkingTree:
         self.skills = skills_of(self.config, request, configs.name, (tree, tree), tree)
         self.unmatched = unmatched(self.config, request, tree)
         """The skills' paths and globs that match nothing."""
-        repository.preload(
-            tree.select(each for skill in self.skills.values() for each in skill.cases).values()
+        read = (
+            each for skill in self.skills.values() for each in (*skill.cases, join(skill.path, MAIN_FILE))
         )
+        repository.preload(tree.select(read).values())
 
     @cached_property
     def deleted(self) -> list[str]:

@@ -10,7 +10,7 @@ from sage_action.render.numbers import count
 from sage_action.render.text import one_line, short_name, some
 
 _WIDEST_PATH = 56
-_MOST_KINDS = 8
+_MOST_KINDS = 6
 
 
 def listing_text(listing: Listing) -> str:
@@ -19,7 +19,7 @@ def listing_text(listing: Listing) -> str:
         return "No folder here has a SKILL.md, apart from any that git ignores."
     width = min(_WIDEST_PATH, max(len(short_name(each.path)) for each in skills))
     lines = [f"{short_name(each.path):<{width}}  {_state(each)}" for each in skills]
-    lines += ["", *_ignored(skills), *note_lines(listing)]
+    lines += ["", *note_lines(listing)]
     broken = grouped((each.problem, each.path) for each in skills if each.problem)
     lines += _by_kind(style("Broken", fg="red", bold=True), broken)
     return "\n".join([*lines, *_totals(skills)])
@@ -34,17 +34,8 @@ def _state(skill: Listed) -> str:
         return style("broken", fg="red")
     if not skill.gated or not skill.suite:
         return style("no suite" if skill.gated else "not gated", fg="yellow")
-    unused = f", {count(len(skill.ignored), 'unused field')}" if skill.ignored else ""
+    unused = f"; unused: {some(skill.ignored, short_name, 2)}" if skill.ignored else ""
     return "command" if skill.cases is None else count(skill.cases, "case") + unused
-
-
-def _ignored(skills: list[Listed]) -> Iterator[str]:
-    fields = grouped((name, each.path) for each in skills for name in each.ignored)
-    if commonest := sorted(fields, key=lambda name: -len(fields[name])):
-        listed = some(
-            commonest, lambda name: f"{one_line(name, 40)} ({some(fields[name], short_name, 1)})", 3
-        )
-        yield f"Unused fields: {listed}." + (" --json gives each skill's." if len(commonest) > 3 else "")
 
 
 def _by_kind(label: str, kinds: dict[str, list[str]], most: int = _MOST_KINDS) -> Iterator[str]:

@@ -1,6 +1,7 @@
 """`eval`, comparing its folders, and the other commands that use the working tree's suite."""
 
 import json
+import shutil
 
 import pytest
 
@@ -149,3 +150,17 @@ def test_only_and_calibrate_use_the_suite_that_the_user_sees(tmp_path):
         ("skills/a", 3, 2),
         ("skills/b", 3, 3),
     ]
+
+
+def test_a_missing_program_is_named_with_its_install_command(tmp_path):
+    config = f"skills: [skills/a]\ncases: {CASES}\nrunner: codex"
+    repo = case_project(tmp_path, files={"sage.yml": config})
+    (tmp_path / "git").symlink_to(shutil.which("git"))
+    results = [repo.sage(command, PATH=tmp_path) for command in ("list", "eval")]
+    assert [(each.code, "npm install" in each.stdout) for each in results] == [(0, True), (3, True)]
+
+
+def test_a_failed_repeat_loses_no_earlier_one(repo):
+    repo.write({"sage.yml": CONFIG.replace("sh evals", "test $SAGE_REPEAT = 0 && sh evals")})
+    result = repo.sage("eval", "--repeats", 2, "--no-cache", "--out", "out")
+    assert (result.code, len(rows(repo.path / "out"))) == (3, 20)
