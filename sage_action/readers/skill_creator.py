@@ -133,7 +133,7 @@ def _benchmark_runs(document: Any) -> Iterator[Row]:
         yield from runs
         return
     for group in _objects(document.get("configs") or document.get("configurations")):
-        for run in _objects(group.get("evals")):
+        for run in _objects(group.get("evals") or group.get("results")):
             yield run | {"configuration": group.get("name", group.get("configuration"))}
     for each in _objects(document.get("evals")):
         names = {key: each[key] for key in ("eval_id", "eval_name") if key in each}

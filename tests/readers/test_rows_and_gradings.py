@@ -130,6 +130,7 @@ RUN = {"eval_id": 1, "configuration": "with_skill", "result": {"pass_rate": 1}}
     "benchmark",
     [
         {"configs": [{"name": "with_skill", "evals": [{"eval_id": 1, "pass_rate": 1}]}]},
+        {"configs": [{"name": "with_skill", "results": [{"eval_id": 1, "pass_rate": 1}]}]},
         {"evals": [{"eval_id": 1, "with_skill": {"pass_rate": 1}, "without_skill": {"pass_rate": 0}}]},
         {"runs": [{"eval_name": "1", "configuration": "with_skill"} | grading(True)]},
         {"metadata": {"evals_run": ["export"]}, "runs": [RUN | {"eval_name": "export"}]},
