@@ -59,7 +59,7 @@ class Assertions:
         self._from_fields(case)
 
     def unread(self, label: str) -> None:
-        """Adds a check that stays unknown, so that the case cannot pass without it."""
+        """Adds a check that is reported, and never made."""
         self.checks.append((UNREAD, values.short_name(label)))
 
     def _from_fields(self, fields: Fields) -> None:

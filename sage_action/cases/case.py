@@ -7,7 +7,7 @@ from sage_action.config.cases import GraderName
 from sage_action.results import UNASKED, Status, Trial, Unasked, trim
 
 UNREAD = "unread"
-"""The type of a check that is not understood. Its value names it, and its grade is always unknown."""
+"""The type of a check that is not understood. Its value names it, and it is left out if the case has another."""
 EXPECTED_SCRIPT = "expected_script"
 """The type of a check that loading the suite turns into `script_run`, or drops and reports."""
 
@@ -45,6 +45,8 @@ class Case(Struct, frozen=True):
     placed: tuple[Placed, ...] = ()
     judges_reference: bool = False
     """Its checks come from fields such as `must_not`, which add to the reference and do not stand in for it."""
+    judge_is_optional: bool = False
+    """Its statements are from fields such as `rubric` alone. Without a judge, its other checks decide."""
 
     @property
     def task(self) -> str:

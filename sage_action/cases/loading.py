@@ -93,7 +93,7 @@ def _warnings(cases: list[Case], unused: set[str], unread: set[str]) -> list[str
         ids = [case.id for case in cases if any(check[0] == UNREAD for check in case.checks)]
         warnings.append(
             f"These checks are not understood: {_named(sorted(unread))}. "
-            f"The cases that have one cannot pass: {_named(ids)}. "
+            f"They are left out of {_named(ids)}, and a case with no other check has no result. "
             "Rewrite each as a sentence or a known type of check, or remove it."
         )
     return warnings

@@ -19,15 +19,19 @@ class Proposed(NamedTuple):
     files: dict[str, Files]
     places: dict[str, Files]
     """`files` and `places` are as in `CaseSet`, for the added and edited cases."""
+    warnings: list[str]
 
 
 def nothing_proposed() -> Proposed:
-    return Proposed([], {}, set(), {}, {})
+    return Proposed([], {}, set(), {}, {}, [])
 
 
 def proposed_changes(known: CaseSet, head: CaseSet, reserved: Collection[str] = ()) -> Proposed:
     """Gives each added or edited case an id that is neither base's nor `reserved`."""
     found = nothing_proposed()
+    found.warnings.extend(
+        f"In the cases on head: {text}" for text in head.warnings if text not in known.warnings
+    )
     inputs = {case.id: case.task for case in known.cases}
     asked, kept = set(inputs.values()), {case.task for case in head.cases}
     taken = {*inputs, *reserved}

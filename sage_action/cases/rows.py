@@ -31,6 +31,7 @@ def case_of(row: Any) -> tuple[Case, set[str]]:
     id = fields.take("id", "name")
     expected, reference = fields.take_text("expected"), fields.take_text(*_REFERENCES)
     should_trigger, expected_skill = _should_trigger(fields), fields.take_text("expected_skill")
+    needs_judge = "expectations" in fields or "assertions" in fields
     found = Assertions(fields)
     files, placed = _files(fields.take("files"))
     if isinstance(fields.peek("setup"), dict):
@@ -52,6 +53,7 @@ def case_of(row: Any) -> tuple[Case, set[str]]:
         expected_skill=expected_skill and expected_skill.strip(),
         placed=tuple(placed),
         judges_reference=bool(reference and not found.listed and (found.statements or found.checks)),
+        judge_is_optional=bool(found.statements) and not needs_judge,
     )
     return case, found.ignored.union(fields.unused())
 

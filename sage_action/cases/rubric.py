@@ -31,6 +31,8 @@ class Rubric(NamedTuple):
     command: bool
     judge: bool
     only_trigger: bool
+    lacks_judge: bool = False
+    """It has statements that are left out, since no judge is set."""
 
     @property
     def acts(self) -> bool:
@@ -66,11 +68,17 @@ def rubric(case: Case, settings: Settings, labels: tuple[str, ...], *, reviewed:
     only_trigger = case.should_trigger is not None and case == case.trigger_alone()
     command = bool(settings.grader_command) and case.grader is None and not only_trigger
     expected = case.reference if name and case.expected is None else case.expected
-    checks = list(case.checks)
+    checks = [check for check in case.checks if check[0] != UNREAD]
     if expected is not None and not command:
         checks.append((name or "equals", expected))
     is_open = not checks or (case.judges_reference and expected is None)
     judged = bool(case.statements or (case.reference and is_open and not command))
+    lacks_judge = bool(
+        case.judge_is_optional and judged and (checks or command) and not settings.chosen_judge
+    )
+    judged &= not lacks_judge
+    if not (checks or command or judged):
+        checks = list(case.checks)  # Only those that are not understood, which leave the case unknown.
     where = f"In {' or '.join(settings.case_patterns)}, the case '{case.id}'"
     if not (checks or command or judged or only_trigger):
         raise ConfigError(f"{where} has nothing to check.", "Give it 'expected' or 'expectations'.")
@@ -90,7 +98,7 @@ def rubric(case: Case, settings: Settings, labels: tuple[str, ...], *, reviewed:
         raise ConfigError(f"{where} cannot be graded: {error}.", "Correct the case or the grader.") from None
     if case.should_trigger is not None:
         tests.insert(0, Check(TRIGGER, triggered(case.should_trigger)))
-    return Rubric(tuple(tests), command, judged, only_trigger)
+    return Rubric(tuple(tests), command, judged, only_trigger, lacks_judge)
 
 
 def _check(parts: tuple[str, ...], options: Options, reviewed: bool) -> Check:
@@ -109,7 +117,7 @@ def _check(parts: tuple[str, ...], options: Options, reviewed: bool) -> Check:
 
 def _not_understood(label: str, _: Answer) -> str | None:
     raise CallFailed(
-        f"The check '{label}' is not understood, so the case cannot pass. "
+        f"The check '{label}' is not understood, and the case has no other. "
         "Rewrite it as a sentence or a known type of check, or remove it."
     )
 

@@ -62,7 +62,11 @@ def cases_of(job: Job, repository: Repository, reserved: Collection[str] = ()) -
         new = nothing_proposed()
     runnable = _without_commands(job, new.added, checks)
     counted, added = (known.cases + runnable, []) if settings.count_new_cases else (known.cases, runnable)
-    job.warnings += known.warnings
+    job.warnings += known.warnings + new.warnings
+    job.warnings += at_most(
+        "The sentences of the case '{}' are not checked, since no 'judge' is set.",
+        [id for id, rubric in checks.items() if rubric.lacks_judge],
+    )
     _note_triggers(job, counted)
     answers = _answers(job, repository, known.paths)
     files, places = known.files | new.files, known.places | new.places

@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+from typing import NamedTuple
 
 from sage_action.config.settings import inside
 from sage_action.plan.skill import WORKFLOWS, Skill
@@ -44,12 +45,18 @@ def workflow_edits(base: Snapshot, head: Snapshot) -> list[Edit]:
     ]
 
 
+class NearMisses(NamedTuple):
+    notes: list[str]
+    skills: list[str]
+    """The changed skills that no entry matches."""
+
+
 def near_misses(
     skills: list[Skill], patterns: tuple[str, ...], base: Snapshot, head: Snapshot, unjudged: set[str]
-) -> list[str]:
+) -> NearMisses:
     """Names the edits that one might believe to be gated: to another skill, or just outside a gated one."""
     if not unjudged:
-        return []
+        return NearMisses([], [])
     nearby = [inside(pattern) for pattern in patterns]
     for skill in skills:
         folder, name = posixpath.split(skill.path)
@@ -59,7 +66,8 @@ def near_misses(
     unjudged = unjudged - base.select(known).keys() - head.select(known).keys()
     near = unjudged & (base.select(nearby) | head.select(nearby)).keys()
     others = {skill_folder(path, base) or skill_folder(path, head) for path in unjudged - near}
-    return [
+    ungated = sorted(filter(None, others))
+    notes = [
         *at_most(
             "The edit to '{}' is not judged, because it is not part of a gated skill. "
             "Name its folder as the skill's 'path', or list it under 'depends_on'.",
@@ -68,9 +76,10 @@ def near_misses(
         *at_most(
             "The skill '{}' changed and was not evaluated, because no entry matches it. "
             "To gate it, list it under 'skills'.",
-            sorted(filter(None, others)),
+            ungated,
         ),
     ]
+    return NearMisses(notes, ungated)
 
 
 def at_most(sentence: str, paths: list[str]) -> list[str]:

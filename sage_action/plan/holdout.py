@@ -73,8 +73,8 @@ def _numbered(found: CaseSet) -> CaseSet:
     """A hash of an id or an input would let anyone confirm a guess. A number does not."""
     ids = {case.id: f"held-out-{number}" for number, case in enumerate(found.cases, 1)}
     unsettled = (
-        "In a held-out case, 'expected_skill' names what is no skill here but resembles this one. "
-        "That case does not check whether the skill loads. Correct the name."
+        "A held-out case has a field or a check that is not used, or an 'expected_skill' that is no skill here. "
+        "To see which, name the file under 'cases' on your own machine, and run 'sage-action list'."
     )
     return CaseSet(
         [replace(case, id=ids[case.id]) for case in found.cases],

@@ -156,7 +156,9 @@ class _Planner:
         for change in gate.changes:
             unjudged -= change.skill.files(self.head).keys()
         self.result.edits = edits + suite_edits(list(gate.asked.values()), self.base, self.head, unjudged)
-        self.result.notes += near_misses(skills, self.patterns, self.base, self.head, unjudged)
+        missed = near_misses(skills, self.patterns, self.base, self.head, unjudged)
+        self.result.notes += missed.notes
+        self.result.unjudged |= {path: "not gated" for path in missed.skills if path not in gate.skills}
 
     def _require_suites(self) -> None:
         """Among skills with suites, one without is a fact. When none has one, it is a mistake."""

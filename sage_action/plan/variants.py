@@ -71,7 +71,8 @@ class JobBuilder:
             notes=notes,
         )
         job.base = job.base._replace(ignored=self._ignored(home, self.base))
-        job.head = job.head._replace(ignored=self._ignored(new, self.head))
+        is_same = self.base is self.head and old is new
+        job.head = job.head._replace(ignored=job.base.ignored if is_same else self._ignored(new, self.head))
         job.warnings = self._warnings(new, differing(job.base_skill_as_moved, head_files))
         return job
 

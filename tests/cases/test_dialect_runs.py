@@ -2,7 +2,7 @@
 
 import json
 
-from tests.support.cases import case_project
+from tests.support.cases import case_project, cases
 from tests.support.repos import GAIN, SKILL
 
 CONFIG = """\
@@ -48,6 +48,7 @@ def test_each_case_is_graded_on_all_that_it_asks(tmp_path):
         "only read": {"prompt": "read", "expected_script": "fill.py", "assertions": [yes]},
         "to write": {"prompt": "Q", "expected_script": "new.py", "assertions": [yes]},
         "unread": {"prompt": "Q", "assertions": [yes, {"type": "word_count", "max": 5}]},
+        "only unread": {"prompt": "Q", "assertions": [{"type": "word_count", "max": 5}]},
         "must not": {"prompt": "Q", "ground_truth": "No", "must_not": ["Guess"]},
         "reference": {"prompt": "run", "ground_truth": "No", "expected_script": "fill.py"},
     }
@@ -62,12 +63,21 @@ def test_each_case_is_graded_on_all_that_it_asks(tmp_path):
     }
     comparison = case_project(tmp_path, files=files).write({SKILL: GAIN}).run().comparison
     assert {item["id"]: item["head"]["state"] for item in comparison["items"]} == {
-        **dict.fromkeys(("given", "ran", "ran (trigger)", "to write"), "pass"),
+        **dict.fromkeys(("given", "ran", "ran (trigger)", "to write", "unread"), "pass"),
         **dict.fromkeys(("only read", "must not", "reference"), "fail"),
-        "unread": "unknown",
+        "only unread": "unknown",
     }
     warnings = " ".join(comparison["warnings"])
     assert "not used: 'expected_script', 'expected_workflow'." in warnings
     assert (
-        "not understood: 'assertions[word_count]'. The cases that have one cannot pass: 'unread'." in warnings
+        "not understood: 'assertions[word_count]'. They are left out of 'unread', 'only unread'," in warnings
     )
+
+
+def test_a_suite_that_ran_without_a_judge_still_does_and_head_s_unused_fields_are_named(tmp_path):
+    repo = case_project(tmp_path, files={"evals/cases.jsonl": cases(rubric=["It is polite"])})
+    result = repo.write({SKILL: GAIN, "evals/cases.jsonl": cases(rubric=["It is polite"], min_words=3)}).run()
+    warnings = " ".join(result.comparison["warnings"])
+    assert (result.code, result.counts) == (0, (6, 0))
+    assert "'item-1' are not checked, since no 'judge' is set" in warnings
+    assert "on head: These fields of the cases are not used: 'min_words'" in warnings

@@ -100,7 +100,7 @@ def test_output_evals_come_with_trigger_evals():
         }
     )
     triggers = [Case("Y", "Y", should_trigger=True), Case("N", "N", should_trigger=False)]
-    assert found == ([Case("n", "Q", statements=("Is kind",)), *triggers], set())
+    assert found == ([Case("n", "Q", statements=("Is kind",), judge_is_optional=True), *triggers], set())
 
 
 SCENARIOS = """\

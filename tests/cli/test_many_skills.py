@@ -64,3 +64,13 @@ def test_a_run_over_many_skills_fits_one_screen(tmp_path):
     assert result.stdout.startswith("breaks more than it fixes: skills/s3\n")
     assert "no net gain: skills/s0, skills/s1, skills/s2 and 4 more" in result.stdout
     assert "Not evaluated, no suite: skills/s10, skills/s11, skills/s12 and 5 more" in result.stdout
+
+
+def test_every_changed_skill_outside_the_gate_is_named(tmp_path):
+    others = {f"plugins/p{n}/SKILL.md": BASE for n in range(5)}
+    repo = Repo(
+        tmp_path / "repo",
+        {"sage.yml": BY_CASES, "evals/a.jsonl": cases(), "skills/a/SKILL.md": BASE} | others,
+    )
+    report = repo.write(dict.fromkeys(others, GAIN)).run().report
+    assert report["unjudged"] == {f"plugins/p{n}": "not gated" for n in range(5)}
