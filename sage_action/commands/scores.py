@@ -58,7 +58,7 @@ def _rows(found: Evaluation) -> Iterator[dict[str, object]]:
 def own_file(path: Path) -> Path | None:
     """Finds the `eval.json` or the report that a path is or holds."""
     files = [path / RECORD, path / "report.json"] if path.is_dir() else [path]
-    found = [file for file in files if file.suffix == ".json" and file.is_file() and _marks(file)]
+    found = [file for file in files if file.suffix.lower() == ".json" and file.is_file() and _marks(file)]
     if len(found) > 1:
         raise ConfigError(
             f"'{path}' holds both an eval and a report.", f"Name its {RECORD} or its report.json."
