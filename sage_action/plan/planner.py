@@ -204,15 +204,12 @@ class _Planner:
         from sage_action.plan.descriptions import require_loadable
 
         require_loadable(change)
+        moved = old is not None and old.path != new.path
+        subject = f"'{old.path}' moved to '{new.path}'" if old and moved else f"'{new.path}' changed"
         if not had_suite and not new.has_suite(self.head):
-            self._pass(
-                new,
-                "no suite",
-                f"'{new.path}' changed, but it has no suite and was not evaluated: {new.lack}.",
-            )
+            self._pass(new, "no suite", f"{subject}, but it has no suite and was not evaluated: {new.lack}.")
             return
         self.gate.ownership.require_settled(change)
-        moved = old is not None and old.path != new.path
         if old and moved:
             self._check_reach(old, new, had_suite)
             left_behind = self.gate.copies.changed(old, new) or (change.proposed or new).spells(
@@ -223,7 +220,6 @@ class _Planner:
                 return
         if edits := self._ignored_edits(change):
             self.as_before.add(new.path)
-            subject = f"'{old.path}' moved to '{new.path}'" if old and moved else f"'{new.path}' changed"
             note = f"{subject}, and needs no eval, since 'ignore' covers every edit: {edits}."
             self._pass(new, "only ignored edits", note)
             return
