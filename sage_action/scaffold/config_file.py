@@ -41,7 +41,7 @@ def config_text(
 ) -> str:
     """Writes the file. `runner` answers the cases, if there are any, and `paths` are the repository's files."""
     text = f"# yaml-language-server: $schema={schema_url}\n" if schema_url else ""
-    text += "".join(f"# EDIT: {one_line(order)}\n" for order in unknowns(suites))
+    text += "".join(f"# EDIT: {order}\n" for order in unknowns(suites))
     text += entries_text(entries) + ("" if suites else _OWN_HARNESS)
     if runner:
         text += "\n" + runner_text(runner) + _OTHER_ANSWERERS
@@ -58,7 +58,9 @@ def config_text(
 
 
 def unknowns(suites: Iterable[Suite]) -> list[str]:
-    return list(dict.fromkeys(order for suite in suites for order in suite.unknown))
+    """Gives what the maintainer must supply, as sentences."""
+    orders = dict.fromkeys(one_line(order) for suite in suites for order in suite.unknown)
+    return [order[0].upper() + order[1:].removesuffix(".") + "." for order in orders]
 
 
 def entries_text(entries: list[Keys]) -> str:
@@ -68,7 +70,7 @@ def entries_text(entries: list[Keys]) -> str:
         if entry == {"path": entry["path"], **UNGATED}:
             lines.append(f"  - {_inline(entry)} # not gated until you delete this line")
             continue
-        if len(entries) > _MOST_IN_FULL and "*" not in entry["path"]:
+        if len(entries) > _MOST_IN_FULL and "*" not in entry["path"] and "\n" not in entry.get("command", ""):
             lines.append(f"  - {_inline(entry)}")
             continue
         for number, (key, value) in enumerate(entry.items()):
@@ -91,8 +93,9 @@ def _tidied(entry: Keys) -> Keys:
 def _value(value: object) -> str:
     if not isinstance(value, str):
         return _inline(value)
-    style = '"' if not value.isprintable() else None
-    return yaml.safe_dump(value, default_style=style, allow_unicode=True, width=10**6).partition("\n")[0]
+    style = None if value.isprintable() else "|" if value.replace("\n", "").isprintable() else '"'
+    text = yaml.safe_dump({"": value}, default_style=style, allow_unicode=True, width=10**6)
+    return text.partition(": ")[2].removesuffix("\n").replace("\n", "\n    ")
 
 
 def _inline(value: object) -> str:

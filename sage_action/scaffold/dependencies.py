@@ -4,6 +4,7 @@ import posixpath
 import re
 from collections import Counter
 from collections.abc import Collection, Mapping
+from itertools import chain
 
 from sage_action.repo.skills import MAIN_FILE, is_document, own_suite, root_skill_files
 from sage_action.repo.snapshot import Snapshot, join, parents, within
@@ -16,23 +17,23 @@ _CLIMBING_PATH = re.compile(r"(?:\.\./)+[\w.@/-]+")
 def dependencies(suites: Mapping[str, Suite], tree: Snapshot) -> dict[str, list[str]]:
     """Gives the shared folders that each skill names. What most skills of one folder name, they all get."""
     found = {skill: _named_by(skill, suites, tree) for skill in suites}
-    naming = Counter(folder for named in found.values() for folder in named)
-    # One link to another skill is only a pointer to further reading.
-    further = {
-        f
-        for f, times in naming.items()
-        if times == 1 and join(f, MAIN_FILE) in tree.files and not _SHARED.search(posixpath.basename(f))
-    }
-    found = {skill: named - further for skill, named in found.items()}
     for folder in {posixpath.dirname(skill) for skill in suites}:
         neighbours = [named for skill, named in found.items() if posixpath.dirname(skill) == folder]
-        for shared in set().union(*neighbours):
-            if 2 * sum(shared in named for named in neighbours) > len(neighbours):
-                for named in neighbours:
+        for shared, times in Counter(chain(*neighbours)).items():
+            is_usual = times > 1 and 2 * times > len(neighbours)
+            for named in neighbours:
+                if is_usual:
                     named.add(shared)
+                elif _is_further_reading(shared, tree):
+                    named.discard(shared)
     if suite := suites.get(MAIN_FILE):
         found[MAIN_FILE] = {path for path in root_skill_files(tree) if not within(suite.path, path)}
     return {skill: sorted(named) for skill, named in found.items() if named}
+
+
+def _is_further_reading(folder: str, tree: Snapshot) -> bool:
+    """Says whether a folder is a skill in its own right, to which a few links are only pointers."""
+    return join(folder, MAIN_FILE) in tree.files and not _SHARED.search(posixpath.basename(folder))
 
 
 def _named_by(skill: str, gated: Collection[str], tree: Snapshot) -> set[str]:

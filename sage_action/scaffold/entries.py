@@ -30,7 +30,7 @@ def entries_for(wanted: Mapping[str, Keys], tree: Snapshot, listed: Collection[s
         folders = sorted({posixpath.dirname(skill) for skill in skills})
         for each in dict.fromkeys([pattern, *(posixpath.join(escape(folder), "*") for folder in folders)]):
             if not any(skill in listed for skill in find_skills(each, tree)):
-                layers.try_glob(each)
+                layers.try_glob(_without_pages(each, wanted, tree))
     return layers.globs + layers.exceptions()
 
 
@@ -58,6 +58,15 @@ def _glob_of(skills: list[str]) -> str:
     while parts[-1:] == ["*"]:
         parts.pop()
     return "/".join([*parts, "*"])
+
+
+def _without_pages(pattern: str, wanted: Collection[str], tree: Snapshot) -> str:
+    """Narrows a glob that would take a page such as AGENTS.md for a skill. Skills are named in lower case."""
+    narrow = pattern.removesuffix("*") + "[a-z0-9]*"
+    dropped = set(find_skills(pattern, tree)) - set(find_skills(narrow, tree))
+    return (
+        narrow if dropped and all(path in tree.files and path not in wanted for path in dropped) else pattern
+    )
 
 
 class _Layers:

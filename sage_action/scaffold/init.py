@@ -14,9 +14,9 @@ from sage_action.config.settings import SkillEntry
 from sage_action.errors import ConfigError
 from sage_action.plan.request import Request
 from sage_action.plan.selection import gated_skills
-from sage_action.render.text import named, one_line, short_name, visible
+from sage_action.render.text import named, short_name, visible
 from sage_action.repo.repository import Repository, open_repository
-from sage_action.repo.skills import MAIN_FILE, expand, find_skills, needed_suite
+from sage_action.repo.skills import MAIN_FILE, find_skills, is_document
 from sage_action.repo.snapshot import Snapshot
 from sage_action.runners.programs.releases import RELEASES
 from sage_action.scaffold import summary
@@ -69,6 +69,7 @@ def _findings(repository: Repository, tree: Snapshot, typed: tuple[str, ...]) ->
         raise ConfigError(
             "No skill was found.", f"Add a folder with a {MAIN_FILE}, or name a file with --skill."
         )
+    repository.preload(entry for path, entry in tree.below(skills).items() if is_document(path))
     survey = Survey(repository, tree, skills)
     findings = {skill: survey.finding(skill) for skill in skills}
     with_suite = {skill for skill, finding in findings.items() if finding.suite}
@@ -121,12 +122,7 @@ class _Proposal:
             yield f"Judged by the suites of the skills that name it, through 'depends_on': {named(shared, 2)}."
         bare = [skill for skill, each in others.items() if not (each.suite or each.unused or skill in shared)]
         if bare:
-            bare.sort(key=lambda skill: not (skill in listed and needed_suite(listed[skill])))
-            entry = listed.get(bare[0])
-            needed = needed_suite(entry) if entry else []
-            place = expand(next(iter(needed), USUAL_PLACE), bare[0], (self._tree,))
-            takes_cases = not (entry and entry.command and needed)
-            yield from summary.how_to_start(bare, place, has_entry=bool(needed), takes_cases=takes_cases)
+            yield from summary.how_to_start(bare, listed, self._tree)
 
     def additions(self, mode: Mode | None) -> Iterator[str]:
         """Says what to add to a configuration that exists."""
@@ -159,7 +155,7 @@ def _create(path: Path, text: str) -> bool:
 
 
 def _steps(written: Mapping[str, str], orders: list[str], runners: Collection[RunnerKeys]) -> Iterator[str]:
-    yield from map(one_line, orders[:2])
+    yield from orders[:2]
     if orders[2:]:
         yield "Do the rest of what sage.yml marks EDIT."
     for name, key in sorted({(runner.name, key_variable(runner)) for runner in runners}):

@@ -5,9 +5,12 @@ from collections.abc import Collection, Iterator, Mapping
 from statistics import median_low
 
 from sage_action.config.policy import Mode, Policy
+from sage_action.config.settings import SkillEntry
 from sage_action.render.numbers import count
 from sage_action.render.text import named, one_line, short_name
-from sage_action.scaffold.case_files import CASES
+from sage_action.repo.skills import expand, needed_suite
+from sage_action.repo.snapshot import Snapshot
+from sage_action.scaffold.case_files import CASES, USUAL_PLACE
 from sage_action.scaffold.harnesses.recipe import Suite
 from sage_action.scaffold.survey import Finding
 
@@ -45,20 +48,31 @@ def _kind(suites: list[Suite]) -> str:
 
 
 def left_out(findings: Mapping[str, Finding]) -> Iterator[str]:
+    if fault := next((each.passed_over for each in findings.values() if each.passed_over), None):
+        yield f"Passed over, until you repair it: {one_line(fault)}"
     if beside := [path for each in findings.values() if each.suite for path in each.unused]:
-        yield f"Left out, until you list them under 'cases': {named(beside, 1)}."
+        yield f"Left out, but you can add to 'cases': {named(beside, 1)}."
     if unread := [path for each in findings.values() if not each.suite for path in each.unused]:
         yield f"In no known format: {named(unread, 1)}. To run such a suite, give its skill a 'command'."
 
 
-def how_to_start(skills: list[str], place: str, *, has_entry: bool, takes_cases: bool) -> Iterator[str]:
-    """Takes the skills with no suite, and the `place` where the first would have one."""
+def how_to_start(skills: list[str], listed: Mapping[str, SkillEntry], tree: Snapshot) -> Iterator[str]:
+    """Takes the skills with no suite, and says where an entry that is `listed` would find one."""
+    skills = sorted(skills, key=lambda skill: not (skill in listed and needed_suite(listed[skill])))
     yield f"No suite, so not gated yet: {named(skills, 2)}."
-    if not takes_cases:
-        yield f"  To start one, add {short_name(place)}, like the other skills' suites."
+    entry = listed.get(skills[0])
+    needed = needed_suite(entry) if entry else []
+    place = short_name(expand(next(iter(needed), USUAL_PLACE), skills[0], (tree,)))
+    if entry and entry.command and needed:
+        yield f"  To start one, add {place}, like the other skills' suites."
         return
-    then = "try it with 'sage-action eval'" if has_entry else "run 'sage-action init' again"
-    yield f"  To start one, save cases like this as {short_name(place)}, and {then}:"
+    if needed:
+        then = "try it with 'sage-action eval'"
+    elif entry and entry.cases == ():
+        then = "delete its line in sage.yml"
+    else:
+        then = "run 'sage-action init' again"
+    yield f"  To start one, save cases like this as {place}, and {then}:"
     yield '  [{"prompt": "What a user asks", "expectations": ["What a good answer does"]}]'
 
 

@@ -4,6 +4,7 @@ import posixpath
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from itertools import chain
 from typing import NamedTuple
 
 from sage_action.repo.repository import Repository
@@ -23,6 +24,8 @@ class Finding(NamedTuple):
     suite: Suite | None
     unused: list[str]
     """The skill's files that look like evals, and that the suite does not run."""
+    passed_over: str | None = None
+    """The fault of a likelier suite, in whose place this one is gated."""
 
 
 class Survey:
@@ -31,6 +34,9 @@ class Survey:
         self._files = Belonging(tree, skills)
         self._cases = Recipe(ENDINGS, is_case_file, lambda site, found: case_suite(repository, site, found))
         self._harnesses = [recipe for recipe in RECIPES if recipe is not pytest.RECIPE]
+        endings = tuple({ending for recipe in (*RECIPES, self._cases) for ending in recipe.endings})
+        candidates = chain(self._files.shared, *self._files.own.values(), *self._files.named.values())
+        repository.preload(tree.files[path] for path in candidates if path.lower().endswith(endings))
         self._shared = self._recognised(self._files.shared)
 
     def finding(self, skill: str) -> Finding:
@@ -41,10 +47,12 @@ class Survey:
         suite = next((each for each in suites if not each.problem), next(iter(suites), None))
         if suite is None:
             return Finding(None, self._unread([*paths[0], *paths[1]]))
+        passed_over = None if suite is suites[0] else suites[0].problem
         if suite.harness != CASES:
-            return Finding(_with_suite_files(site, suite), [])
+            return Finding(_with_suite_files(site, suite), [], passed_over)
         case_files = (each.path for each in (*own[self._cases], *named[self._cases]))
-        return Finding(suite, [path for path in case_files if site.pattern(path) not in suite.keys["cases"]])
+        unused = [path for path in case_files if site.pattern(path) not in suite.keys["cases"]]
+        return Finding(suite, unused, passed_over)
 
     def _unread(self, paths: list[str]) -> list[str]:
         """Gives the topmost file that may be a suite in a format that no recipe knows."""
