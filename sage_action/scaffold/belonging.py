@@ -47,7 +47,9 @@ class Belonging:
         self.shared: list[str] = []
         self._folders = {folder_of(skill): skill for skill in skills}
         self._names: dict[str, list[str]] = defaultdict(list)
-        for skill in skills:
+        others = [skill for skill in real_skills(tree) if folder_of(skill) not in self._folders]
+        self.has_one_skill = len(skills) + len(others) == 1
+        for skill in (*skills, *others):
             if skill != MAIN_FILE:
                 self._names[_spelled(skill_name(skill))].append(skill)
         every_folder = {*self._folders, *all_skills(tree)}
@@ -64,7 +66,7 @@ class Belonging:
         if namesakes := self._namesakes(path):
             for skill in namesakes:
                 self.named[skill].append(path)
-        elif "." in self._folders and (len(self._folders) == 1 or EVAL_WORD.match(path)):
+        elif "." in self._folders and (self.has_one_skill or EVAL_WORD.match(path)):
             self.own[self._folders["."]].append(path)
         else:
             self.shared.append(path)

@@ -38,7 +38,7 @@ def write_files(uses: str | None, typed: tuple[str, ...], mode: Mode | None = No
     action = Action.parse(uses) if uses else Action()
     with open_repository(Path.cwd(), os.environ) as repository:
         root, tree = repository.root, repository.working_tree()
-        findings = _findings(repository, tree, typed)
+        findings, unclaimed = _findings(repository, tree, typed)
         name = next((name for name in DEFAULT_NAMES if (root / name).exists()), DEFAULT_NAMES[0])
         existing = read_config_file(root / name) if (root / name).exists() else None
         proposal = _Proposal(findings, tree, name, existing)
@@ -49,7 +49,7 @@ def write_files(uses: str | None, typed: tuple[str, ...], mode: Mode | None = No
         branch, runners = repository.default_branch_name(), proposal.runners()
         workflow = workflow_text(suites, tree.files, python_packages(tree), action, branch, runners)
         in_force = existing or parse_config(config.encode(), name)
-        lines = [*proposal.found(in_force), ""]
+        lines = [*proposal.found(in_force), *summary.of_no_skill([] if existing else unclaimed), ""]
         additions = list(proposal.additions(mode))
     texts = {name: config, _WORKFLOW: workflow}
     written = {path: text for path, text in texts.items() if _create(root / path, text)}
@@ -62,7 +62,10 @@ def write_files(uses: str | None, typed: tuple[str, ...], mode: Mode | None = No
     click.echo("\n".join(lines))
 
 
-def _findings(repository: Repository, tree: Snapshot, typed: tuple[str, ...]) -> dict[str, Finding]:
+def _findings(
+    repository: Repository, tree: Snapshot, typed: tuple[str, ...]
+) -> tuple[dict[str, Finding], list[str]]:
+    """Gives what was found for each skill, and the suites that are no skill's."""
     patterns = skill_patterns(typed, repository.root)
     skills = [path for each in patterns for path in find_skills(each, tree)] if typed else real_skills(tree)
     if not skills:
@@ -74,7 +77,8 @@ def _findings(repository: Repository, tree: Snapshot, typed: tuple[str, ...]) ->
     findings = {skill: survey.finding(skill) for skill in skills}
     with_suite = {skill for skill, finding in findings.items() if finding.suite}
     repeated = set() if typed else copies(skills, with_suite, tree)
-    return {skill: finding for skill, finding in findings.items() if skill not in repeated}
+    kept = {skill: finding for skill, finding in findings.items() if skill not in repeated}
+    return kept, survey.unclaimed()
 
 
 class _Proposal:

@@ -18,7 +18,7 @@ _FEWEST_CASES = Policy().rule.fewest_wins(0)
 """The clean wins that the default policy needs."""
 _ROOMY = 4 * _FEWEST_CASES
 """A suite of this size has that many cases to win even where the skill passes three in four."""
-_MOST_LISTED = 5
+_MOST_LISTED = 3
 _MOST_PROBLEMS = 2
 
 
@@ -54,6 +54,11 @@ def left_out(findings: Mapping[str, Finding]) -> Iterator[str]:
         yield f"Left out, but you can add to 'cases': {named(beside, 1)}."
     if unread := [path for each in findings.values() if not each.suite for path in each.unused]:
         yield f"In no known format: {named(unread, 1)}. To run such a suite, give its skill a 'command'."
+
+
+def of_no_skill(paths: list[str]) -> Iterator[str]:
+    if paths:
+        yield f"Not matched to a skill: {named(paths, 1)}. Name such a suite in its skill's entry."
 
 
 def how_to_start(skills: list[str], listed: Mapping[str, SkillEntry], tree: Snapshot) -> Iterator[str]:

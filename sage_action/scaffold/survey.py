@@ -30,8 +30,9 @@ class Finding(NamedTuple):
 
 class Survey:
     def __init__(self, repository: Repository, tree: Snapshot, skills: list[str]) -> None:
-        self._tree, self._alone = tree, len(skills) == 1
-        self._files = Belonging(tree, skills)
+        self._tree, self._files = tree, Belonging(tree, skills)
+        self._alone = self._files.has_one_skill
+        self._claimed: set[str] = set()
         self._cases = Recipe(ENDINGS, is_case_file, lambda site, found: case_suite(repository, site, found))
         self._harnesses = [recipe for recipe in RECIPES if recipe is not pytest.RECIPE]
         endings = tuple({ending for recipe in (*RECIPES, self._cases) for ending in recipe.endings})
@@ -53,6 +54,11 @@ class Survey:
         case_files = (each.path for each in (*own[self._cases], *named[self._cases]))
         unused = [path for path in case_files if site.pattern(path) not in suite.keys["cases"]]
         return Finding(suite, unused, passed_over)
+
+    def unclaimed(self) -> list[str]:
+        """Lists the suites outside any skill that none of the findings so far has taken."""
+        kinds = (documents for recipe, documents in self._shared.items() if recipe is not pytest.RECIPE)
+        return sorted(each.path for each in chain(*kinds) if each.path not in self._claimed)
 
     def _unread(self, paths: list[str]) -> list[str]:
         """Gives the topmost file that may be a suite in a format that no recipe knows."""
@@ -82,6 +88,7 @@ class Survey:
                     documents = [
                         each for each in documents if (recipe.concerns or self._concerns)(site, each)
                     ]
+                    self._claimed.update(each.path for each in documents)
                 if documents and (suite := recipe.suite(site, documents)):
                     yield suite
                     if not suite.problem:

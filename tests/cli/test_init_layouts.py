@@ -63,6 +63,15 @@ def test_only_the_skills_that_were_asked_for_are_gated(tmp_path):
     assert init(tmp_path, files, "--skill", "skills/a")[2]["skills"] == [{"path": "skills/a", "cases": OWN}]
 
 
+def test_a_skill_that_was_asked_for_takes_no_other_skills_suite(tmp_path):
+    files = skills("skills/b") | {
+        "evals/b.json": evals(5),
+        "evals/routing.json": evals(5).replace('"a"', '"c"'),
+    }
+    said = init(tmp_path, files, "--skill", "skills/a")[1].stdout
+    assert "none with a suite" in said and "Not matched to a skill: 'evals/routing.json'." in said
+
+
 def test_copies_and_fixtures_are_no_skills_of_their_own(tmp_path):
     files = {f"{folder}/SKILL.md": "Same." for folder in ("skills/a", ".claude/skills/a", "tests/fixtures/b")}
     files |= {f"{folder}/evals/evals.json": evals(5) for folder in ("skills/a", ".claude/skills/a")}
