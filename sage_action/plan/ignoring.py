@@ -20,6 +20,12 @@ _MOST_SHOWN = 8
 
 def ignored_files(skill: Skill, snapshot: Snapshot, repository: Repository) -> set[str]:
     """Finds the listed files that the rest of the skill neither names nor links to, by their path within it."""
+    if snapshot not in skill.ignored:
+        skill.ignored[snapshot] = _ignored_files(skill, snapshot, repository)
+    return skill.ignored[snapshot]
+
+
+def _ignored_files(skill: Skill, snapshot: Snapshot, repository: Repository) -> set[str]:
     roles, ignore, root = skill.roles(snapshot), skill.entry.ignore, skill.root(snapshot)
     ignored = {
         name
@@ -53,13 +59,19 @@ def _texts(snapshot: Snapshot, files: Files) -> list[str]:
 
 def _named(text: str, names: set[str]) -> set[str]:
     """Finds the files that a text names in any case, by a glob such as `*.md`, or by their folder."""
-    lower, folders = text.lower(), named_folders(text)
+    if not names:
+        return set()
+    lower = text.lower()
+    folders = named_folders(text) if any("/" in name for name in names) else set()
     suffixes = tuple(re.findall(r"(?<![\w*])\*(\.\w+)", lower))
 
     def is_named(name: str) -> bool:
         own = re.escape(posixpath.basename(name))
         # A name without a suffix, such as LICENSE, is also a word.
-        spelled = re.search(rf"(?<![^\W_])(?<!-){own}(?![^\W_])", text, re.IGNORECASE if "." in own else 0)
+        is_there = posixpath.basename(name).lower() in lower
+        spelled = is_there and re.search(
+            rf"(?<![^\W_])(?<!-){own}(?![^\W_])", text, re.IGNORECASE if "." in own else 0
+        )
         by_folder = not folders.isdisjoint(map(posixpath.basename, parents(name)))
         return bool(spelled) or by_folder or name.lower().endswith(suffixes)
 

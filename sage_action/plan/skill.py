@@ -68,6 +68,8 @@ class Skill:
     apart: frozenset[str] = frozenset()
     """For a copy, the files in its folder that do not mirror the skill."""
     _roles: dict[Snapshot, Roles] = field(default_factory=dict, init=False, compare=False, repr=False)
+    ignored: dict[Snapshot, set[str]] = field(default_factory=dict, init=False, compare=False, repr=False)
+    """What `ignored_files` has found in each commit."""
 
     def at(self, path: str) -> "Skill":
         return replace(self, path=path, entry=structs.replace(self.entry, path=path), origin=None)

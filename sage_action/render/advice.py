@@ -2,6 +2,7 @@
 
 from sage_action.errors import Exit
 from sage_action.gate.advice import Advice, Change
+from sage_action.render import models
 from sage_action.render.numbers import count
 from sage_action.render.reasons import not_loading
 from sage_action.render.text import named
@@ -18,6 +19,8 @@ _STEPS = {
 
 def what_to_do(comparison: Comparison) -> str:
     """Puts the repair of what the edit broke before anything else."""
+    if models.compares_models(comparison):
+        return models.what_to_do(comparison)
     loading = "Check the skill's description, which decides when it loads." if not_loading(comparison) else ""
     if comparison.check.exit_code == Exit.PASSED:
         return " ".join(filter(None, (loading, _advice(comparison))))

@@ -2,7 +2,7 @@
 
 from sage_action.errors import Exit
 from sage_action.gate.decision import Reason
-from sage_action.render import claims, items
+from sage_action.render import claims, items, models
 from sage_action.render.changes import cut
 from sage_action.render.labels import filled, labels
 from sage_action.render.numbers import count, exact
@@ -37,6 +37,8 @@ def _why_abstain(comparison: Comparison) -> Reason | None:
 
 
 def reason(comparison: Comparison) -> str:
+    if models.compares_models(comparison):
+        return models.reason(comparison, brief_reason(comparison))
     return _finding(comparison) + _added_wins(comparison) + not_loading(comparison) + cut(comparison)
 
 

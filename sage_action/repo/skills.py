@@ -3,7 +3,7 @@
 import posixpath
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from fnmatch import fnmatchcase
 from glob import escape
 
@@ -121,10 +121,12 @@ def is_document(path: str) -> bool:
     return path.lower().endswith((".md", ".mdx", ".mdc", ".rst", ".txt"))
 
 
-def mentioned(text: str, paths: Iterable[str]) -> list[str]:
+def mentioned(text: str, paths: Collection[str]) -> list[str]:
     """Finds the paths that a document names: in full, by a glob, or by a folder below the top one."""
+    if not paths:
+        return []
     words = set()
-    for word in _MENTION.findall(text):
+    for word in set(_MENTION.findall(" ".join(set(text.split())))):
         parts = word.strip("/").split("/")
         words |= {"/".join(parts[start:]) for start in range(len(parts))}
         words |= {word.strip("*")}  # Emphasis is no glob.

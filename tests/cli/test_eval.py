@@ -99,6 +99,7 @@ def test_two_models_are_compared_by_name(tmp_path, model):
     assert found == [("skills/a", 1, False), ("skills/b", 0, True)]
     text = repo.sage("compare", "old", "one").stdout
     assert "Base ran on 'mock' and head on 'new', which does worse on 1 case" in text and "'skills/b'" in text
+    assert "Before you switch models, look at" in text and "the edit" not in text
     files = repo.sage("compare", "old/results.jsonl", "new/results.jsonl", "--format", "native", "--json")
     assert files.counts == (0, 1)
     assert repo.sage("compare", "old", "new", "--threshold", "0.5").code == 2
