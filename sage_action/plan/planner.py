@@ -21,6 +21,7 @@ from sage_action.plan.suite_source import Source, suite_source
 from sage_action.plan.untracked import snapshots_of
 from sage_action.plan.variants import JobBuilder
 from sage_action.repo.repository import Repository
+from sage_action.repo.skills import skill_folder
 from sage_action.repo.snapshot import Files, Snapshot, differing
 from sage_action.report import Problem
 
@@ -121,6 +122,7 @@ class _Planner:
         self._add_neighbours()
         self._check_edited_cases()
         self._list_unjudged()
+        self._name_shared_skills()
         return self.result
 
     def _add_neighbours(self) -> None:
@@ -159,6 +161,20 @@ class _Planner:
         missed = near_misses(skills, self.patterns, self.base, self.head, unjudged)
         self.result.notes += missed.notes
         self.result.unjudged |= {path: "not gated" for path in missed.skills if path not in gate.skills}
+
+    def _name_shared_skills(self) -> None:
+        """Names each changed skill that has no entry of its own, and is judged through those that depend on it."""
+        users: dict[str, list[str]] = {}
+        for job in self.result.jobs:
+            shared = differing(
+                job.skill.roles(self.base).dependencies, job.skill.roles(self.head).dependencies
+            )
+            folders = {skill_folder(path, self.head) or skill_folder(path, self.base) for path in shared}
+            for folder in sorted(filter(None, folders - self.gate.skills.keys())):
+                users.setdefault(folder, []).append(job.name)
+        for folder, names in users.items():
+            more = f" and {len(names) - 1:,} more" if len(names) > 1 else ""
+            self.result.notes.append(f"'{folder}' changed, and is judged by the suite of '{names[0]}'{more}.")
 
     def _require_suites(self) -> None:
         """Among skills with suites, one without is a fact. When none has one, it is a mistake."""

@@ -74,3 +74,10 @@ def test_every_changed_skill_outside_the_gate_is_named(tmp_path):
     )
     report = repo.write(dict.fromkeys(others, GAIN)).run().report
     assert report["unjudged"] == {f"plugins/p{n}": "not gated" for n in range(5)}
+
+
+def test_a_shared_skill_is_named_beside_the_one_that_depends_on_it(tmp_path):
+    files = {"sage.yml": f"{BY_CASES}depends_on: [common]\n", "agent.sh": AGENT, "evals/a.jsonl": cases(1)}
+    repo = Repo(tmp_path / "repo", files | {"skills/a/SKILL.md": BASE, "common/SKILL.md": BASE})
+    notes = repo.write({"common/SKILL.md": GAIN}).run().report["notes"]
+    assert notes == ["'common' changed, and is judged by the suite of 'skills/a'."]
