@@ -78,6 +78,7 @@ class CaseSuite(Suite):
             cases=loaded.counted,
             added=loaded.added,
             edited=loaded.edited,
+            neighbour=job.only_triggers,
             flipped={id for run in self._flips for id in run},
             overlap=settings.parallel or not self.runs_commands,
             calls_left=lambda: budget.left,

@@ -182,6 +182,8 @@ class Evidence(Struct, frozen=True, kw_only=True):
     """The skill's size on each side. Empty for result files."""
     usage: dict[Role, Usage] = {}
     stopped_early: bool = False
+    neighbour: bool = False
+    """The skill is unchanged, and its trigger cases ran because another skill's description changed."""
     items: list[Item] = []
     new_cases: list[Item] = []
     """Cases that head adds, where they do not count. They are outside `items` and the ledger."""

@@ -23,8 +23,9 @@ def menu(skills: Skills) -> str:
 def chose_own(reply: str, skills: Skills) -> bool:
     """Raises CallFailed unless the reply names exactly one of the choices."""
     names = {skill.name.casefold() for skill in (skills.own, *skills.others)} | {_NONE}
-    choices = "|".join(map(re.escape, sorted(names, key=len, reverse=True)))
     said = answer_in(reply).strip().casefold()
+    spoken = [name for name in names if name in said] or [_NONE]
+    choices = "|".join(map(re.escape, sorted(spoken, key=len, reverse=True)))
     for text in (said.partition("\n")[0], said):
         if len(named := set(re.findall(rf"(?<![\w-])(?:{choices})(?![\w-])", text))) == 1:
             return named == {skills.own.name.casefold()}

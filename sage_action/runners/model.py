@@ -62,7 +62,7 @@ class ModelRunner:
         try:
             if prompt.trigger:
                 skills = self._site.skills(self._variant)
-                calls.append(chat.ask(menu(skills), "\n\n".join([prompt.text, *prompt.later_turns]), charge))
+                calls.append(chat.ask(self._menu, "\n\n".join([prompt.text, *prompt.later_turns]), charge))
                 loaded = chose_own(calls[-1].text, skills)
                 system = system if loaded else ""
             earlier: list[tuple[str, str]] = []
@@ -74,6 +74,10 @@ class ModelRunner:
             paid = [*calls, *filter(None, [failure.spent])]
             raise CallFailed(str(failure), joined(paid) if paid else None) from None
         return replace(joined(calls), loaded=loaded)
+
+    @cached_property
+    def _menu(self) -> str:
+        return menu(self._site.skills(self._variant))
 
     @cached_property
     def _system(self) -> str:

@@ -82,6 +82,8 @@ class Standing:
             self.fixes = Fixes(self._criteria.rule.alpha).add(self.items, given=given)
             if not evidence.held_out:
                 self.fixes.add(evidence.new_cases, added=True)
+        if evidence.neighbour:  # One that did not load before either has no requests for the edit to take.
+            return
         items = [*self.items, *evidence.new_cases]
         self._measured = any(
             has_a_pass(side) for item in items for side in (item.base, item.head, item.base_again)

@@ -70,6 +70,12 @@ def test_a_better_description_wins_and_its_neighbour_need_not_gain(repo, model):
     assert (repo.run().code, len(model.requests)) == (0, asked)
 
 
+def test_a_neighbour_that_never_loaded_before_either_blocks_nothing(repo):
+    repo.commit({SHEET: described("Sums tables.")})
+    result = repo.write({PDF: described("Fills forms.")}).run()
+    assert (result.code, ledgers(result)) == (0, {"skills/pdf": (True, 5, 0), "skills/sheet": (True, 0, 0)})
+
+
 def test_taking_a_neighbours_requests_blocks(repo):
     result = repo.write({PDF: described("Fills forms and sheets.")}).run()
     assert (result.code, ledgers(result)) == (1, {"skills/pdf": (True, 5, 0), "skills/sheet": (False, 0, 5)})

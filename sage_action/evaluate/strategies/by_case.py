@@ -30,6 +30,7 @@ class ByCase(Asking):
     open_cases: list[Case] = field(default_factory=list)
     """The suite's own cases, where `cases` are held out."""
     held_out: bool = False
+    neighbour: bool = False
     edited: dict[str, Case] = field(default_factory=dict)
     """The pull request's form of each case that it edits, by the id of base's. It has an id of its own."""
     flipped: Collection[str] = ()
@@ -139,6 +140,7 @@ class ByCase(Asking):
             items=items,
             new_cases=self.items(self.added, own),
             held_out=self.held_out,
+            neighbour=self.neighbour,
             open_cases=self.items(self.open_cases, own),
             stopped_early=any("stopped" in (item.base.unasked, item.head.unasked) for item in items),
         )
