@@ -6,7 +6,7 @@ from collections.abc import Collection
 from sage_action.cases.case import Case
 from sage_action.errors import ConfigError
 from sage_action.repo.repository import Repository
-from sage_action.repo.snapshot import FILE, Entry, Files, Snapshot, join, relocated
+from sage_action.repo.snapshot import FILE, Entry, Files, Snapshot, join, parents, relocated
 
 
 class Given:
@@ -18,7 +18,8 @@ class Given:
         self._repository, self._snapshot = repository, snapshot
         self._source, self._answers = source, answers
         self._folder = posixpath.dirname(source) or "."
-        self._roots = [skill, self._folder, "."]
+        plugins = (each for each in parents(skill) if snapshot.exists(join(each, ".claude-plugin")))
+        self._roots = [skill, self._folder, ".", *parents(self._folder), *plugins]
 
     def files(self, case: Case) -> tuple[Files, Files]:
         """Gives the files by the paths that a plain model is shown and the store is keyed by, and by those in a workspace.

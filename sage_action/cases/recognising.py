@@ -12,6 +12,11 @@ _KEY = re.compile(
     r"""(?:^[ \t]*(?:-[ \t]+)*|[{,]\s*)["'“”]?([A-Za-z][A-Za-z_ -]{0,40})["'“”]?[ \t]*:""", re.MULTILINE
 )
 _TOP_YAML_KEY = re.compile(r"^([A-Za-z_]+)[ \t]*:", re.MULTILINE)
+_SCHEMA = re.compile(
+    r"""(\A\s*\{[^{\[]*|^)["']?(\$schema["']?: *["']?https?://json-schema\.org|type["']?: *["']?(object|array)\b)""",
+    re.MULTILINE,
+)
+"""How a JSON Schema declares itself at its top. One that a check holds lies deeper."""
 
 _INPUTS = {*rows.INPUTS, "turns", "trigger_evals"}
 _CHECKS = rows.FIELDS - {*_INPUTS, "id", "tags", "files", "grader", "must", "should", "checks", "criteria"}
@@ -47,6 +52,8 @@ def holds_cases(content: bytes, name: str) -> bool:
         return False
     if _USUAL_NAME.fullmatch(name):
         return not keys & _RESULTS or bool(keys & _LISTS)
+    if "properties" in keys and (".schema." in name or _SCHEMA.search(text)):
+        return False
     if keys & _ONE_RUN and not (keys & _LISTS or text.lstrip().startswith("[")):
         return False
     is_trigger_set = {"should_trigger", "should_not_trigger"} <= keys

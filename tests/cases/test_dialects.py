@@ -144,6 +144,9 @@ def test_a_file_stays_within_the_workspace(path):
         read([{"prompt": "Q", "files": [{"path": path, "content": "x"}]}])
 
 
+PROPERTIES = '"properties": {"evals": {"items": {"properties": {"prompt": {}, "assertions": {}}}}}}'
+
+
 @pytest.mark.parametrize(
     ("name", "text", "holds"),
     [
@@ -159,8 +162,12 @@ def test_a_file_stays_within_the_workspace(path):
         ("task.yaml", "inputs:\n  prompt: Q\nexpected:\n  should_trigger: true", False),
         ("a.yaml", "tests:\n- vars: {question: Q}\n  assert: [{type: contains, value: x}]", False),
         ("package.json", '{"name": "a"}', False),
+        ("evals-v1.json", '{"$schema": "https://json-schema.org/schema", ' + PROPERTIES, False),
+        ("eval.schema.json", "{" + PROPERTIES, False),
+        ("a.yaml", "type: object\nproperties:\n  prompt: {}\n  assertions: {}", False),
+        ("a.json", '{"prompt": "Q", "assertions": [{"type": "object", "properties": {}}]}', True),
     ],
-    ids=range(12),
+    ids=range(16),
 )
 def test_a_file_of_cases_is_known_even_when_broken(name, text, holds):
     assert holds_cases(text.encode(), name) is holds
