@@ -68,14 +68,18 @@ def entries_text(entries: list[Keys]) -> str:
     lines = ["skills:"]
     for entry in map(_tidied, entries):
         if entry == {"path": entry["path"], **UNGATED}:
-            lines.append(f"  - {_inline(entry)} # not gated until you delete this line")
+            lines.append(f"{one_entry(entry)} # not gated until you delete this line")
             continue
         if len(entries) > _MOST_IN_FULL and "*" not in entry["path"] and "\n" not in entry.get("command", ""):
-            lines.append(f"  - {_inline(entry)}")
+            lines.append(one_entry(entry))
             continue
         for number, (key, value) in enumerate(entry.items()):
             lines.append(f"  {' ' if number else '-'} {key}: {_value(value)}")
     return "\n".join(lines) + "\n"
+
+
+def one_entry(entry: Keys) -> str:
+    return f"  - {_inline(entry)}"
 
 
 def runner_text(name: RunnerName) -> str:

@@ -58,7 +58,8 @@ def write_files(uses: str | None, typed: tuple[str, ...], mode: Mode | None = No
     lines += (f"Kept {path}, which already exists." for path in texts if path not in written)
     lines += [*additions, *summary.mode_advice(suites, in_force.settings({}).policy.mode), "", "Next:"]
     orders = unknowns(suites if existing is None else proposal.missing.values())
-    lines += (f"  {number}. {step}" for number, step in enumerate(_steps(written, orders, runners), 1))
+    steps = _steps(written, orders, runners, suites)
+    lines += (f"  {number}. {step}" for number, step in enumerate(steps, 1))
     click.echo("\n".join(lines))
 
 
@@ -116,7 +117,6 @@ class _Proposal:
 
     def found(self, config: Config) -> Iterator[str]:
         yield from summary.suites_found(self.suites, len(self._findings))
-        listed = gated_skills(config, Request(), self._tree)
         others = {skill: each for skill, each in self._findings.items() if skill not in self._gated}
         yield from summary.left_out(others)
         shared = sorted(
@@ -126,7 +126,8 @@ class _Proposal:
             yield f"Judged by the suites of the skills that name it, through 'depends_on': {named(shared, 2)}."
         bare = [skill for skill, each in others.items() if not (each.suite or each.unused or skill in shared)]
         if bare:
-            yield from summary.how_to_start(bare, listed, self._tree)
+            yield from summary.how_to_start(bare, config, self.suites, self._tree)
+        yield from summary.unit_tests(others)
 
     def additions(self, mode: Mode | None) -> Iterator[str]:
         """Says what to add to a configuration that exists."""
@@ -158,13 +159,32 @@ def _create(path: Path, text: str) -> bool:
     return True
 
 
-def _steps(written: Mapping[str, str], orders: list[str], runners: Collection[RunnerKeys]) -> Iterator[str]:
+def _harness_steps(suites: list[Suite]) -> Iterator[str]:
+    """Says what each harness needs on this machine. Further install steps are for GitHub's."""
+    for harness in dict.fromkeys(suite.harness for suite in suites if suite.harness != CASES):
+        own = [suite for suite in suites if suite.harness == harness]
+        install, needs = own[0].install, []
+        if variables := sorted({name for suite in own for name in suite.variables}):
+            needs.append(f"set {named(variables)}")
+        if install.steps or install.packages:
+            command = next(iter(install.steps), f"pip install {' '.join(install.packages)}")
+            needs.append(f"install it: {visible(command)}")
+        if needs:
+            yield f"To run {harness} here, {', and '.join(needs)}"
+
+
+def _steps(
+    written: Mapping[str, str], orders: list[str], runners: Collection[RunnerKeys], suites: list[Suite]
+) -> Iterator[str]:
     yield from orders[:2]
     if orders[2:]:
         yield "Do the rest of what sage.yml marks EDIT."
     for name, key in sorted({(runner.name, key_variable(runner)) for runner in runners}):
         release = RELEASES[name]
         yield f"{release.title} answers the cases. Set {short_name(key)}, and install it: {release.install}"
+    told = {RELEASES[runner.name].install for runner in runners}
+    yield from _harness_steps([suite for suite in suites if told.isdisjoint(suite.install.steps[:1])])
+    yield "See the suites with 'sage-action list', and score them with 'sage-action eval'."
     yield "Edit a skill and run 'sage-action run'. With '--base none', it shows whether a skill helps at all."
     if "# REPLACE" in written.get(_WORKFLOW, ""):
         yield f"Fill in what is marked REPLACE in {_WORKFLOW}."

@@ -4,13 +4,16 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 from statistics import median_low
 
+from sage_action.config.load import Config
 from sage_action.config.policy import Mode, Policy
-from sage_action.config.settings import SkillEntry
+from sage_action.plan.request import Request
+from sage_action.plan.selection import gated_skills
 from sage_action.render.numbers import count
-from sage_action.render.text import named, one_line, short_name
+from sage_action.render.text import named, one_line, short_name, visible
 from sage_action.repo.skills import expand, needed_suite
 from sage_action.repo.snapshot import Snapshot
 from sage_action.scaffold.case_files import CASES, USUAL_PLACE
+from sage_action.scaffold.config_file import one_entry
 from sage_action.scaffold.harnesses.recipe import Suite
 from sage_action.scaffold.survey import Finding
 
@@ -26,7 +29,9 @@ def suites_found(suites: Mapping[str, Suite], skills: int) -> Iterator[str]:
     yield f"Found {count(skills, 'skill')}, {len(suites) or 'none'} with a suite."
     if len(suites) <= _MOST_LISTED:
         for skill, suite in suites.items():
-            yield f"  {short_name(skill)}: {short_name(suite.path)} ({_kind([suite])})"
+            more = len(suite.keys.get(CASES, ())) - 1
+            files = short_name(suite.path) + (f" and {more} more" if more > 0 else "")
+            yield f"  {short_name(skill)}: {files} ({_kind([suite])})"
     else:
         kinds = defaultdict(list)
         for suite in suites.values():
@@ -61,24 +66,44 @@ def of_no_skill(paths: list[str]) -> Iterator[str]:
         yield f"Not matched to a skill: {named(paths, 1)}. Name such a suite in its skill's entry."
 
 
-def how_to_start(skills: list[str], listed: Mapping[str, SkillEntry], tree: Snapshot) -> Iterator[str]:
-    """Takes the skills with no suite, and says where an entry that is `listed` would find one."""
+def how_to_start(
+    skills: list[str], config: Config, suites: Mapping[str, Suite], tree: Snapshot
+) -> Iterator[str]:
+    """Takes the skills with no suite, and says where the configuration would find one, and in which format."""
+    taken_out = {entry["path"] for entry in config.skills if entry.get("cases") in ([], ())}
+    kept = tuple(entry for entry in config.skills if entry["path"] not in taken_out)
+    listed = gated_skills(config._replace(skills=kept), Request(), tree)
     skills = sorted(skills, key=lambda skill: not (skill in listed and needed_suite(listed[skill])))
     yield f"No suite, so not gated yet: {named(skills, 2)}."
     entry = listed.get(skills[0])
     needed = needed_suite(entry) if entry else []
-    place = short_name(expand(next(iter(needed), USUAL_PLACE), skills[0], (tree,)))
-    if entry and entry.command and needed:
-        yield f"  To start one, add {place}, like the other skills' suites."
-        return
-    if needed:
-        then = "try it with 'sage-action eval'"
-    elif entry and entry.cases == ():
+    place = expand(next(iter(needed), USUAL_PLACE), skills[0], (tree,))
+    if skills[0] in taken_out:
         then = "delete its line in sage.yml"
     else:
-        then = "run 'sage-action init' again"
-    yield f"  To start one, save cases like this as {place}, and {then}:"
-    yield '  [{"prompt": "What a user asks", "expectations": ["What a good answer does"]}]'
+        then = "try it with 'sage-action eval'" if needed else "run 'sage-action init' again"
+    alike = (each for each in suites.values() if entry and each.keys.get("command", "") == entry.command)
+    if model := next(alike, None):
+        if place in tree.files or not needed:
+            start = f"add its cases for {model.harness} to {short_name(model.path)}"
+        else:
+            start = f"add {short_name(place)} for {model.harness}, like the other skills' suites"
+        yield f"  To start one, {start}, and {then}."
+    elif entry and entry.command and needed:
+        yield f"  To start one, add what its 'command' runs to {short_name(place)}, and {then}."
+    else:
+        yield f"  To start one, save cases like this as {short_name(place)}, and {then}:"
+        yield '  [{"prompt": "What a user asks", "expectations": ["What a good answer does"]}]'
+
+
+def unit_tests(findings: Mapping[str, Finding]) -> Iterator[str]:
+    """Names the skills whose only tests seem to ask no model, with an entry that gates the first on them."""
+    tested = {skill: each.unit_tests for skill, each in findings.items() if each.unit_tests}
+    for skill, suite in list(tested.items())[:1]:
+        entry = one_entry({"path": skill, **suite.keys, "policy": {"mode": "no-harm"}})
+        names = named(list(tested), 1)
+        yield f"Only unit tests, which seem to ask no model: {names}. To gate on them, use this entry in sage.yml:"
+        yield visible(entry)
 
 
 def mode_advice(suites: Collection[Suite], mode: Mode) -> Iterator[str]:
@@ -98,5 +123,5 @@ def mode_advice(suites: Collection[Suite], mode: Mode) -> Iterator[str]:
         advice, reason = "strict", "since the suites leave room for that"
     else:
         advice, reason = "no-harm", "which passes any edit that causes no reproducible regression"
-    state = "It is set." if mode == advice else f"Now it is '{mode}'."
+    state = "It is set." if mode == advice else f"Now it is '{mode}', under 'policy'."
     yield f"Recommended: 'mode: {advice}', {reason}. {state}"

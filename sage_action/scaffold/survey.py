@@ -26,6 +26,8 @@ class Finding(NamedTuple):
     """The skill's files that look like evals, and that the suite does not run."""
     passed_over: str | None = None
     """The fault of a likelier suite, in whose place this one is gated."""
+    unit_tests: Suite | None = None
+    """What would run the skill's tests, where it has those and no evals."""
 
 
 class Survey:
@@ -47,7 +49,9 @@ class Survey:
         suites = list(self._suites(site, own, named))
         suite = next((each for each in suites if not each.problem), next(iter(suites), None))
         if suite is None:
-            return Finding(None, self._unread([*paths[0], *paths[1]]))
+            tests = own[pytest.RECIPE] or named[pytest.RECIPE]
+            unit_tests = pytest.unit_tests(site, tests) if tests else None
+            return Finding(None, self._unread([*paths[0], *paths[1]]), unit_tests=unit_tests)
         passed_over = None if suite is suites[0] else suites[0].problem
         if suite.harness != CASES:
             return Finding(_with_suite_files(site, suite), [], passed_over)

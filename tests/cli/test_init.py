@@ -166,7 +166,7 @@ def test_each_skill_gets_only_its_own_shared_tests(tmp_path):
 def test_odd_names_stay_text(tmp_path):
     folder = "x/a: #b $(c)"
     _, _, config, _ = init(
-        tmp_path, {f"{folder}/SKILL.md": "", f"{folder}/my evals/promptfooconfig.yaml": ""}
+        tmp_path, {f"{folder}/SKILL.md": "", f"{folder}/my evals/promptfooconfig.yaml": "tests: []"}
     )
     (entry,) = config["skills"]
     assert (entry["path"], f"'{folder}/my evals/promptfooconfig.yaml'" in entry["command"]) == (folder, True)

@@ -88,6 +88,65 @@ def test_a_scripts_unit_tests_are_no_suite(tmp_path):
     assert "save cases like this as evals/b.json" in result.stdout
 
 
+def test_the_entry_that_init_offers_gates_a_skill_on_its_unit_tests(tmp_path):
+    files = {"skills/a/scripts/tidy.py": "", "skills/a/tests/test_tidy.py": "import tidy"}
+    repo, result, _, _ = init(tmp_path, files)
+    (entry,) = (line for line in result.stdout.splitlines() if line.startswith("  - {path"))
+    assert "Only unit tests" in result.stdout and 'pytest "$SAGE_SKILL/tests"' in entry
+    assert gated(repo) == []
+    text = (repo.path / "sage.yml").read_text().replace("skills:\n", f"skills:\n{entry}\n")
+    assert gated(repo.write({"sage.yml": text})) == ["skills/a"]
+
+
+@pytest.mark.parametrize(
+    ("tests", "target"),
+    [
+        ({"test_a.py": 'subprocess.run(["claude", "-p", task])'}, "tests"),
+        ({"test_a.py": 'requests.post(f"{url}/chat/completions")'}, "tests"),
+        ({"test_evals.py": 'ask(read("SKILL.md"))'}, "tests"),
+        (
+            {"a/test_a.py": "", "b/test_b.py": "import asking", "asking.py": "from google import genai"},
+            "tests/b",
+        ),
+    ],
+)
+def test_evals_under_tests_are_gated_though_the_skill_has_scripts(tmp_path, tests, target):
+    files = {f"skills/a/tests/{path}": text for path, text in tests.items()}
+    _, result, config, _ = init(tmp_path, files | {"skills/a/scripts/tidy.py": ""})
+    assert config["skills"][0]["command"].startswith(f'pytest "$SAGE_SKILL/{target}" ')
+    assert "To run pytest here, install it: pip install pytest" in result.stdout
+
+
+def test_a_skill_that_a_shared_harness_lacks_is_sent_to_that_harness(tmp_path):
+    task = {"instruction": "Q", "graders": [{"type": "deterministic", "run": "true"}]}
+    tasks = [task | {"name": name, "instruction": f"Read skills/{name}/SKILL.md"} for name in "abc"]
+    files = skills("skills/b", "skills/c", "skills/d")
+    said = init(tmp_path, files | {"eval.yaml": yaml.safe_dump({"version": "1", "tasks": tasks})})[1].stdout
+    assert "add its cases for skillgrade to eval.yaml, and delete its line" in said and '"prompt"' not in said
+
+
+def test_a_harness_is_known_with_any_line_ends_and_an_empty_file_is_none(tmp_path):
+    spec = "name: a\rskill: a\rconfig: {executor: copilot-sdk}\rtasks: [tasks/*.yaml]\r"
+    files = skills("skills/b") | {"evals/a/eval.yaml": spec, "skills/b/promptfooconfig.yaml": ""}
+    said = init(tmp_path, files)[1].stdout
+    assert "2 skills, 1 with a suite" in said and "add evals/b/eval.yaml for waza" in said
+    assert "To run waza here, set 'COPILOT_GITHUB_TOKEN', and install it" in said
+
+
+def test_one_promptfoo_file_with_a_folder_of_tests_for_each_skill_is_marked(tmp_path):
+    config = "# For skills/a/ and skills/b/\nproviders: [echo]\ntests: [file://a/t.yaml, file://b/t.yaml]"
+    said = init(tmp_path, skills("skills/b") | {"evals/promptfooconfig.yaml": config})[1].stdout
+    assert "all its tests run for each" in said
+
+
+@pytest.mark.parametrize("suite", ["p/evals/evals.json", "p/skills/p/evals/evals.json"])
+def test_a_cases_files_may_start_at_the_plugins_root(tmp_path, suite):
+    files = skills("p/skills/p") | {"p/.claude-plugin/plugin.json": "{}", "p/evals/fixtures/in.txt": "x"}
+    cases = [{"prompt": "Q", "expected": "A", "files": ["evals/fixtures/in.txt"]}]
+    repo, result, _, _ = init(tmp_path, files | {suite: json.dumps(cases), SKILL: None})
+    assert "Repair" not in result.stdout and "1 case" in repo.sage("list").stdout
+
+
 def test_a_broken_suite_shows_its_fault_and_stays_gated(tmp_path):
     files = {"skills/a/evals/evals.json": evals(5)[:-9], "skills/a/tests/test_a.py": ""}
     _, result, config, _ = init(tmp_path, files)

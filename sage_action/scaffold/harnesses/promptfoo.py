@@ -36,7 +36,7 @@ def _is_named_so(document: Document) -> bool:
 
 def _recognises(document: Document) -> bool:
     if _is_named_so(document):
-        return True
+        return bool(document.text.strip())
     if not document.name.endswith((".yaml", ".yml", ".json")) or _is_template(document):
         return False
     has_tests = document.has_key("tests", "scenarios")
@@ -76,12 +76,20 @@ def _suite(site: Site, documents: list[Document]) -> Suite:
 def _doubts(site: Site, config: Document, data: dict[str, Any], count: int) -> Iterator[str]:
     if count > 1:
         yield "A skill has several promptfoo files, and one is run. Add the others to the command."
-    if not within(config.path, site.skill) and len(set(_SKILL_PATH.findall(config.text))) > 1:
+    if not within(config.path, site.skill) and len(_skills_named(site, config, data)) > 1:
         yield "One promptfoo file names several skills, and all its tests run for each. Split it if they differ."
     sources = [config.text, *map(site.tree.text, _files(config, data, ()))]
     signs = (MAIN_FILE, "SAGE_SKILL", "skills", posixpath.basename(site.skill))
     if data and not any(sign in text for text in sources for sign in signs):
         yield "Have promptfoo's prompt load the skill from $SAGE_SKILL, or both sides give the same answers."
+
+
+def _skills_named(site: Site, config: Document, data: dict[str, Any]) -> set[str]:
+    """Finds the skills whose SKILL.md the configuration names, or after which its tests' folders are named."""
+    folders = {name for path in _files(config, data.get("tests"), ()) for name in path.split("/")[:-1]}
+    beside = posixpath.dirname(site.skill)
+    tested = {name for name in folders if join(beside or ".", f"{name}/{MAIN_FILE}") in site.tree.files}
+    return tested | set(_SKILL_PATH.findall(config.text))
 
 
 def _among_the_skill(site: Site, config: Document, data: dict[str, Any]) -> list[str]:

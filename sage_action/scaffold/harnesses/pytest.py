@@ -1,19 +1,35 @@
 """Recognises pytest's tests, apart from those that only test a skill's scripts."""
 
-import posixpath
 import re
+from collections import defaultdict
 
 from sage_action.repo.skills import MAIN_FILE, own_suite
-from sage_action.repo.snapshot import within
+from sage_action.repo.snapshot import join, parents, within
+from sage_action.scaffold.belonging import EVAL_WORD
 from sage_action.scaffold.harnesses.recipe import Document, Install, Recipe, Site, Suite, variables_in
 
 _TEST = re.compile(r"test_.*\.py|.*_test\.py")
 _LINT = re.compile(r"lint|front_?matter|structure|metadata")
 _SCRIPT = re.compile(r"(^|/)(scripts|bin)/|\.(py|sh|js|mjs|ts)$")
-_ASKS_A_MODEL = re.compile(
-    r"SAGE_SKILL|^\s*(import|from) (anthropic|openai|litellm|claude_\w+_sdk|deepeval|pydantic_(ai|evals))\b",
+_CLIENTS = (
+    r"anthropic|openai|litellm|ollama|mistralai|groq|cohere|dspy|deepeval|ragas|copilot|langchain\w*|llama_\w+"
+    r"|claude_\w+_sdk|pydantic_(ai|evals)|google(\.| import )(genai|generativeai|adk)"
+)
+_SIGNS_OF_AN_EVAL = re.compile(
+    "|".join(
+        (
+            "SAGE_SKILL",
+            rf"^\s*(import|from) ({_CLIENTS})\b",
+            r"/chat/completions|/v1/(messages|responses)\b|bedrock-runtime",
+            r"""["'](claude|codex|copilot|gemini|opencode)\b[^\n]*?[ "'](-p|--print|--prompt|exec|run)[ "']""",
+            r"""\[\s*["'](claude|codex|copilot|opencode)["'],\s*["']-""",
+            r"\bmark\.(evals?|llm)\b",
+        )
+    ),
     re.MULTILINE,
 )
+_EVAL_NAME = re.compile(r"(^|_)evals?[_.]")
+_IMPORTED = re.compile(r"^\s*(?:from|import) \.*([\w.]+)", re.MULTILINE)
 
 
 def _recognises(document: Document) -> bool:
@@ -21,25 +37,54 @@ def _recognises(document: Document) -> bool:
 
 
 def _suite(site: Site, documents: list[Document]) -> Suite | None:
-    first = min(documents, key=lambda each: (not _among_evals(each), each.path.count("/")))
-    sources = [site.tree.text(path) for path in site.tree.under(first.folder) if path.endswith(".py")]
-    # Tests for several skills may lie side by side, and each skill must get only its own.
-    others = site.tree.select([f"{first.folder}/test_*.py"]).keys() - {each.path for each in documents}
-    is_narrowed = first.folder in (".", site.skill) or any(
-        _recognises(Document(p, site.tree)) for p in others
-    )
-    if is_narrowed:
-        sources = [first.text, site.tree.text(posixpath.join(first.folder, "conftest.py"))]
-    if not (
-        _among_evals(first)
-        or any(map(_ASKS_A_MODEL.search, sources))
-        or _has_nothing_else_to_test(site, first)
-    ):
-        return None  # No edit to the instructions could change what such tests say.
-    target = first.path if is_narrowed else first.folder
+    """Gives None where no edit to the instructions could change what the tests say."""
+    ordered = _likeliest_first(documents)
+    groups: dict[str, list[Document]] = defaultdict(list)
+    for test in ordered:
+        groups[_target(site, test, documents)].append(test)
+    for target, tests in groups.items():
+        sources = _sources(site, tests[0], target)
+        if any(map(_is_called_an_eval, tests)) or any(map(_SIGNS_OF_AN_EVAL.search, sources)):
+            return _running(site, target, sources)
+    return unit_tests(site, documents) if _has_nothing_else_to_test(site, ordered[0]) else None
+
+
+def unit_tests(site: Site, documents: list[Document]) -> Suite:
+    """Makes a suite of the tests, whatever they test."""
+    first = _likeliest_first(documents)[0]
+    target = _target(site, first, documents)
+    return _running(site, target, _sources(site, first, target))
+
+
+def _likeliest_first(documents: list[Document]) -> list[Document]:
+    return sorted(documents, key=lambda each: (not _among_evals(each), each.path.count("/")))
+
+
+def _target(site: Site, test: Document, documents: list[Document]) -> str:
+    """Gives the test's folder, or only the test where others there are not this skill's."""
+    others = site.tree.select([f"{test.folder}/test_*.py"]).keys() - {each.path for each in documents}
+    is_shared = any(_recognises(Document(path, site.tree)) for path in others)
+    return test.path if is_shared or test.folder in (".", site.skill) else test.folder
+
+
+def _sources(site: Site, test: Document, target: str) -> list[str]:
+    """Reads the tests, with the `conftest.py` files and helpers that lie around them."""
+    paths = [path for path in site.tree.under(target) if path.endswith(".py")]
+    texts = list(map(site.tree.text, paths))
+    around = [folder for folder in parents(test.path) if EVAL_WORD.search(folder)] or [test.folder]
+    helpers = {"conftest", *(name.replace(".", "/") for text in texts for name in _IMPORTED.findall(text))}
+    near = {join(folder, f"{name}.py") for folder in around for name in helpers}
+    return texts + [site.tree.text(path) for path in sorted(near - {*paths}) if path in site.tree.files]
+
+
+def _running(site: Site, target: str, sources: list[str]) -> Suite:
     command = f'pytest {site.word(target)} --junitxml "$SAGE_RESULTS/junit.xml"'
     install = Install(packages=("pytest",))
     return Suite("pytest", target, {"command": command}, None, variables_in(sources), install=install)
+
+
+def _is_called_an_eval(test: Document) -> bool:
+    return _among_evals(test) or bool(_EVAL_NAME.search(test.name) and MAIN_FILE in test.text)
 
 
 def _among_evals(document: Document) -> bool:

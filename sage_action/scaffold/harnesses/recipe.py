@@ -36,7 +36,7 @@ class Document:
 
     @cached_property
     def text(self) -> str:
-        return self.tree.text(self.path).removeprefix("\ufeff")
+        return re.sub(r"\r\n?", "\n", self.tree.text(self.path).removeprefix("\ufeff"))
 
     @property
     def data(self) -> Any:
