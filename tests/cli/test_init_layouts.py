@@ -139,6 +139,11 @@ def test_one_promptfoo_file_with_a_folder_of_tests_for_each_skill_is_marked(tmp_
     assert "all its tests run for each" in said
 
 
+def test_the_key_of_a_promptfoo_provider_in_a_file_is_marked(tmp_path):
+    repo = init(tmp_path, {"skills/a/promptfooconfig.yaml": "providers: [{id: file://ask.js}]"})[0]
+    assert "# EDIT: Add the key that promptfoo's own provider" in (repo.path / "sage.yml").read_text()
+
+
 @pytest.mark.parametrize("suite", ["p/evals/evals.json", "p/skills/p/evals/evals.json"])
 def test_a_cases_files_may_start_at_the_plugins_root(tmp_path, suite):
     files = skills("p/skills/p") | {"p/.claude-plugin/plugin.json": "{}", "p/evals/fixtures/in.txt": "x"}

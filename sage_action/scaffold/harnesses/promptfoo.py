@@ -70,6 +70,8 @@ def _suite(site: Site, documents: list[Document]) -> Suite:
     variables = variables_in([re.sub(r"(?m)^\s*#.*", "", config.text)]) | provided
     problem = None if is_script or not config.error else f"{config.path}: {config.error}"
     unknown = tuple(_doubts(site, config, data, len(documents)))
+    if not variables and any(_files(config, data.get("providers"), ())):
+        unknown += ("Add the key that promptfoo's own provider reads under 'env' in the workflow.",)
     return Suite("promptfoo", config.path, keys, size, variables, unknown, install, problem)
 
 
