@@ -8,7 +8,7 @@ from sage_action.config.settings import SkillEntry
 from sage_action.errors import ConfigError
 from sage_action.plan.request import Request
 from sage_action.plan.skill import Skill
-from sage_action.repo.skills import MAIN_FILE, find_skills
+from sage_action.repo.skills import MAIN_FILE, all_skills, find_skills, skill_name
 from sage_action.repo.snapshot import Snapshot, is_glob
 
 
@@ -44,14 +44,23 @@ def checked_skills(
         )
     for pattern in unmatched(config, request, base, head):
         if pattern not in deleted:
-            raise ConfigError(
-                f"The skill path '{pattern}' matches nothing on base or head.",
-                "Check its spelling and letter case. It starts at the repository's root, and git must not ignore it.",
-            )
+            raise no_such_skill(pattern, "on base or head", head)
     skills = skills_of(config, request, name, (base, head))
     for skill in skills.values():
         skill.check(deleted)
     return skills
+
+
+def no_such_skill(pattern: str, where: str, snapshot: Snapshot) -> ConfigError:
+    """Suggests the path of a skill that was given by its name alone."""
+    alike = [path for path in all_skills(snapshot) if skill_name(path).casefold() == pattern.casefold()]
+    remedy = (
+        "Check its spelling and letter case. It starts at the repository's root, and git must not ignore it."
+    )
+    return ConfigError(
+        f"The skill path '{pattern}' matches nothing {where}.",
+        f"Did you mean '{alike[0]}'?" if alike else remedy,
+    )
 
 
 def unmatched(config: Config, request: Request, *snapshots: Snapshot) -> list[str]:

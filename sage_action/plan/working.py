@@ -14,7 +14,7 @@ from sage_action.plan.ownership import Change, Ownership
 from sage_action.plan.plan import Plan
 from sage_action.plan.planner import make_plan
 from sage_action.plan.request import Request
-from sage_action.plan.selection import skills_of, unmatched, unmatched_dependencies
+from sage_action.plan.selection import no_such_skill, skills_of, unmatched, unmatched_dependencies
 from sage_action.plan.skill import Skill
 from sage_action.plan.suite_source import Source
 from sage_action.plan.untracked import snapshots_of
@@ -58,10 +58,7 @@ class WorkingTree:
     @property
     def mistyped(self) -> dict[str, ConfigError]:
         return {
-            pattern: ConfigError(
-                f"The skill path '{pattern}' matches nothing in the working tree.",
-                "Check its spelling and letter case. It starts at the repository's root, and git must not ignore it.",
-            )
+            pattern: no_such_skill(pattern, "in the working tree", self.tree)
             for pattern in self.unmatched
             if pattern not in self.deleted
         }

@@ -9,7 +9,7 @@ from sage_action.render.crowd import grouped
 from sage_action.render.numbers import count
 from sage_action.render.text import one_line, short_name, some
 
-_WIDEST_PATH = 56
+_WIDEST_PATH = 80
 _MOST_KINDS = 6
 
 

@@ -45,7 +45,8 @@ def _context(report: Report) -> Iterator[str]:
         yield style(wording.EDITS, fg="yellow")
         for edit in report.edits[: crowd.MOST_IN_FULL]:
             yield f"  - {short_name(edit.path)} ({edit.kind}, {edit.change})"
-            yield from (f"    - {one_line(detail)}" for detail in edit.details)
+            if edit.change != "added":  # Every key of a new file is a change.
+                yield from (f"    - {one_line(detail)}" for detail in edit.details)
         if rest := report.edits[crowd.MOST_IN_FULL :]:
             yield f"  - and {len(rest):,} more, which the report lists"
     yield from crowd.notes(report)

@@ -67,8 +67,8 @@ def _require_whole(done: Finished, results: Path, settings: Settings, timeout: f
         remedy = "Make it write into the folder $SAGE_RESULTS, or set 'results' to the path that it writes."
         if done.code == 127:
             remedy = (
-                "A program was not found. Install it with 'setup', bring it in with 'link', or use the host "
-                "action if an earlier step installed it."
+                "A program was not found. Install it. In a workflow, do that with 'setup', bring it in with 'link', "
+                "or use the host action if an earlier step installed it."
             )
         elif done.code:
             remedy = f"Fix the error in its output. If there is none: {remedy[0].lower()}{remedy[1:]}"

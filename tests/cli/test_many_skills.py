@@ -81,3 +81,9 @@ def test_a_shared_skill_is_named_beside_the_one_that_depends_on_it(tmp_path):
     repo = Repo(tmp_path / "repo", files | {"skills/a/SKILL.md": BASE, "common/SKILL.md": BASE})
     notes = repo.write({"common/SKILL.md": GAIN}).run().report["notes"]
     assert notes == ["'common' changed, and is judged by the suite of 'skills/a'."]
+
+
+@pytest.mark.parametrize("command", ["run", "eval"])
+def test_a_skill_given_by_its_name_is_told_its_path(repo, command):
+    result = repo.sage(command, "--skill", "A")
+    assert (result.code, "Did you mean 'skills/a'?" in result.text) == (2, True)

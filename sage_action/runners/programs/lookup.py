@@ -28,7 +28,7 @@ def shared_cache() -> TemporaryDirectory[str]:
 
 def look_up(release: Release, search_path: str) -> Found:
     """Raises an error with the command that installs the program, if it is missing, broken or too old."""
-    remedy = f"Run `{release.install}` in an earlier step, or in 'setup'."
+    remedy = f"Run `{release.install}`. In a workflow, do that in an earlier step, or in 'setup'."
     if not (found := shutil.which(release.binary, path=search_path)):
         raise ResultsError(f"{release.title} is not installed: '{release.binary}' is not on PATH.", remedy)
     path = Path(found).absolute()
