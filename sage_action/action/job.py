@@ -14,6 +14,7 @@ from sage_action.github.comment import BODY_LIMIT, StickyComment
 from sage_action.github.event import read_event
 from sage_action.github.runner import SUMMARY_LIMIT, ActionsRunner, Level
 from sage_action.github.status import State, set_status
+from sage_action.render import blame
 from sage_action.render.markdown import markdown
 from sage_action.render.wording import headline, sentence
 from sage_action.repo.repository import Repository, basic_credential, open_repository
@@ -68,6 +69,13 @@ class WorkflowJob:
         for problem in report.problems:
             level: Level = "warning" if problem.exit_code == Exit.PASSED else "error"
             runner.annotate(level, f"{problem.cause} {problem.remedy}", title=_title(problem.skill))
+        for comparison in report.comparisons:
+            for culprit, quote in blame.culprits(comparison):
+                text = f"{blame.charge(culprit, quote)} Fresh runs without it confirmed that."
+                level = "warning" if comparison.passed else "error"
+                runner.annotate(
+                    level, text, title=_title(comparison.name), file=culprit.path, lines=culprit.lines
+                )
         for comparison in sorted(report.comparisons, key=lambda comparison: comparison.passed):
             level = "error"
             if comparison.passed:

@@ -19,7 +19,7 @@ from sage_action.config.policy import Mode
 from sage_action.errors import ConfigError, Exit, explained
 from sage_action.github.runner import defuse
 from sage_action.plan.request import Request
-from sage_action.render.files import FILES
+from sage_action.render.files import FILES, write_files
 from sage_action.render.plain import forecast_text
 from sage_action.report import Report
 
@@ -70,9 +70,9 @@ def main() -> None:
 @options.mode
 def init(uses: str | None, typed: tuple[str, ...], mode: Mode | None) -> None:
     """Find the skills and their evals, and write sage.yml and a workflow. Overwrites nothing."""
-    from sage_action.scaffold.init import write_files
+    from sage_action.scaffold import init as scaffold
 
-    write_files(uses, typed, mode)
+    scaffold.write_files(uses, typed, mode)
 
 
 _commands.add_command(suites.list_)
@@ -84,6 +84,7 @@ _commands.add_command(suites.eval_)
 @options.attempt
 @options.output
 @click.option("--only", metavar="ID", help="Ask one case afresh and show the full replies. Gives no verdict.")
+@click.option("--blame", is_flag=True, help="After a block, find the lines behind its regressions.")
 @click.option("--shard", metavar="I/N", help="Ask one part of the cases, from 1/N, for 'merge' to judge.")
 @click.option("--warm", is_flag=True, help="Only run base, for every skill, to fill the store.")
 def run(out: Path | None, as_json: bool, only: str | None, **flags: Any) -> None:
@@ -177,8 +178,7 @@ def render(report: Path, kind: str | None, out: Path | None) -> None:
     saved = open_report(report)
     if out:
         out.mkdir(parents=True, exist_ok=True)
-        for name, content in FILES.items():
-            (out / name).write_bytes(content(saved))
+        write_files(saved, out)
     if kind in _FORMATS:
         click.echo(FILES[_FORMATS[kind]](saved), nl=False)
     elif kind or not out:

@@ -16,7 +16,7 @@ import msgspec
 
 from sage_action.errors import ConfigError, explained
 from sage_action.github.runner import defuse
-from sage_action.render.files import FILES
+from sage_action.render.files import FILES, write_files
 from sage_action.render.plain import shard_text
 from sage_action.render.terminal import terminal
 from sage_action.report import Problem, Report
@@ -97,9 +97,7 @@ class Console:
         if self.out is None:
             return
         try:
-            for name, content in FILES.items():
-                if page or name != "report.html":
-                    (self.out / name).write_bytes(content(report))
+            write_files(report, self.out, page=page)
         except OSError as error:
             self.log(f"The report could not be saved in '{self.out}': {error.strerror}.")
 

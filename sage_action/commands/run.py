@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from sage_action.errors import SageError
 from sage_action.evaluate.context import Context
-from sage_action.evaluate.engine import evaluate
+from sage_action.evaluate.engine import Engine, evaluate
 from sage_action.outputs import Forecast
 from sage_action.plan.plan import Plan
 from sage_action.render.text import named
@@ -28,6 +28,8 @@ def run_plan(plan: Plan, context: Context) -> Report:
         context.store.prepare()
     if plan.request.warm:
         return _warm(plan, context, report)
+    if not plan.jobs:
+        return report.concluded()
     share, shards = (shard.share, shard.of) if shard else (None, 1)
     too_small: list[Suite] = []
 
@@ -47,12 +49,17 @@ def run_plan(plan: Plan, context: Context) -> Report:
             too_small.clear()
         return (yield from suite.compare(share))
 
-    for job, found in evaluate(plan, context, script, shards):
+    engine = Engine(plan, context, shards)
+    for job, found in engine.run(plan.jobs, script):
         if isinstance(found, SageError):
             report.problems.append(Problem.of(found, job.name, job.settings.policy))
         else:
             command = plan.command_for(job, context.machine.repository.root)
             report.comparisons += (judge(replace(evidence, reproduce=command)) for evidence in found)
+    if not shard and any(job.settings.blame for job in plan.jobs):
+        from sage_action.commands.blame import add_blame
+
+        add_blame(report, engine)
     return report.concluded()
 
 

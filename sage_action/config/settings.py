@@ -80,6 +80,7 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
         bool, about("Whether your commands may run for several sides and skills at once.")
     ] = False
     stop_early: Annotated[bool, about("Stop once the unasked cases cannot change the check.")] = False
+    blame: Annotated[bool, about("After a block, find the lines behind its regressions.")] = False
     max_calls: Annotated[Annotated[int, Meta(ge=0)] | None, about("A hard budget of calls.")] = None
     shards: Annotated[int, about("The jobs that 'plan' spreads the cases over.", ge=1, le=256)] = 1
     cache_days: Annotated[float, about("How long a stored result counts.", gt=0, le=LONGEST_CACHE_DAYS)] = 14

@@ -62,7 +62,7 @@ def _judge(branch: str, env: dict[str, str], console: Console) -> Report:
         machine = replace(context.machine, env={**context.machine.env, **env})
         if not env["MODEL_URL"]:
             machine = replace(machine, log=lambda _: None)
-        plan = make_plan(repository, local_commits(repository, "main", branch), Request())
+        plan = make_plan(repository, local_commits(repository, "main", branch), Request({"blame": True}))
         report = run_plan(plan, replace(context, machine=machine))
     report.drop_commands()  # The repository is gone.
     return report

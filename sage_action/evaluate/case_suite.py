@@ -21,10 +21,11 @@ from sage_action.evaluate.suite import Suite
 from sage_action.outputs import Estimate
 from sage_action.plan.cases import JobCases, cases_of
 from sage_action.plan.plan import Job
+from sage_action.repo.trees import Variant
 from sage_action.report import Evidence
 from sage_action.results import SIDES, Role, Run, Trial
 from sage_action.runners.bounds import STORED, bounded
-from sage_action.runners.calls import CallFailed, OverBudget, Prompt, Recipe, Transcript
+from sage_action.runners.calls import CallFailed, OverBudget, Prompt, Recipe, Runner, Transcript
 from sage_action.runners.model import documents
 from sage_action.runners.reasoning import names_a_mark
 from sage_action.runners.site import Site
@@ -57,15 +58,12 @@ class CaseSuite(Suite):
         judged = {id for id, rubric in loaded.rubrics.items() if rubric.judge}
         self._has_triggers = any(case.should_trigger is not None for case in self._cases.values())
         self.grading = Grading(self.site, loaded.rubrics)
-        self._variants = variants = {
-            role: job.variant(role).without(loaded.answer_files).hiding(loaded.answers) for role in SIDES
-        }
-        self._runners = {role: open_runner(self.site, variant) for role, variant in variants.items()}
-        self._keys = {}
-        for role, variant in variants.items():
-            self._keys[role] = keys.variant(context.scope, variant, self._runners[role].recipe)
-            if settings.agent:
-                self._keys[role] = keys.surrounded(self._keys[role], variant, variants["base"])
+        self._variants: dict[str, Variant] = {}
+        self._runners: dict[str, Runner] = {}
+        self._keys: dict[str, str] = {}
+        self._trigger_keys: dict[str, str] = {}
+        for role in SIDES:
+            self._open_variant(job.variant(role))
         self._flips = self.store.get(keys.flips(job.name), list[list[str]]) or []
         self.concurrency = settings.concurrency
         self.most_calls = 2 * settings.repeats * (sum(map(self.answer_calls, self._cases)) + len(judged))
@@ -84,6 +82,24 @@ class CaseSuite(Suite):
             calls_left=lambda: budget.left,
             judged=judged,
         )
+
+    def _open_variant(self, variant: Variant) -> None:
+        side = variant.role
+        self._variants[side] = variant = variant.without(self._loaded.answer_files).hiding(
+            self._loaded.answers
+        )
+        self._runners[side] = open_runner(self.site, variant)
+        self._keys[side] = keys.variant(self.context.scope, variant, self._runners[side].recipe)
+        if self.settings.agent:
+            self._keys[side] = keys.surrounded(self._keys[side], variant, self._variants["base"])
+
+    @property
+    def side_calls(self) -> int:
+        return int(self.most_calls) // 2
+
+    @property
+    def dearest_run(self) -> int:
+        return max(map(self.calls_for, self.asking.by_id))
 
     @property
     def is_too_small(self) -> bool:
@@ -128,9 +144,9 @@ class CaseSuite(Suite):
         return self.answer_calls(ask.case) + (ask.case in self.asking.judged)
 
     def key(self, ask: Ask) -> str:
-        case, variant = self._cases[ask.case], self._keys[ask.role]
+        case, variant = self._cases[ask.case], self._keys[ask.side]
         if case.should_trigger is not None:
-            variant = self._trigger_keys[ask.role]
+            variant = self._trigger_key(ask.side)
         if self._loaded.rubrics[case.id].only_trigger:
             variant = keys.stopped_at_trigger(variant)
         variant = keys.in_series(variant, ask.series, self._keys["head"])
@@ -179,16 +195,16 @@ class CaseSuite(Suite):
             trial = case.trial(ask.repeat, "error", reason=self._masker.text(str(failure)))
             return Run([with_transcript(trial, transcript or failure.spent, self._masker)])
 
-    def prepare(self, role: Role) -> None:
+    def prepare(self, side: str) -> None:
         """Gets the graders ready first, so that their `setup` never runs in the middle of a side."""
         self.grading.prepare()
-        self._runners[role].prepare()
+        self._runners[side].prepare()
 
     def _answer(self, ask: Ask, allowance: Allowance) -> Transcript:
         if allowance.left < 1:
             raise OverBudget
-        case, rubric, runner = self._cases[ask.case], self._loaded.rubrics[ask.case], self._runners[ask.role]
-        self.prepare(ask.role)
+        case, rubric, runner = self._cases[ask.case], self._loaded.rubrics[ask.case], self._runners[ask.side]
+        self.prepare(ask.side)
         files = (self._loaded.files if self.settings.model else self._loaded.places)[case.id]
         trigger = case.should_trigger is not None
         prompt = Prompt(
@@ -255,12 +271,11 @@ class CaseSuite(Suite):
         """Says whether this is a new skill's empty base. Only trigger cases ask."""
         return role == "base" and self._has_triggers and not self.site.skills(self._variants[role]).own.files
 
-    @cached_property
-    def _trigger_keys(self) -> dict[Role, str]:
-        return {
-            role: keys.competing(self._keys[role], self.site.skills(variant).others)
-            for role, variant in self._variants.items()
-        }
+    def _trigger_key(self, side: str) -> str:
+        if side not in self._trigger_keys:
+            others = self.site.skills(self._variants[side]).others
+            self._trigger_keys[side] = keys.competing(self._keys[side], others)
+        return self._trigger_keys[side]
 
     def trial_key(self, ask: Ask) -> str:
         """Gives a key that covers the grading as well as the answer."""

@@ -20,6 +20,7 @@ from sage_action.gate.decision import certainty
 from sage_action.outputs import Estimate
 from sage_action.plan.plan import Job
 from sage_action.readers import ReadOptions, check_options
+from sage_action.repo.trees import Variant
 from sage_action.report import Side
 from sage_action.results import SIDES, Run, Status, Trial
 from sage_action.runners.harness import HarnessRun
@@ -40,13 +41,11 @@ class CommandSuite(Suite):
         settings, self._log = job.settings, context.machine.log
         self._options = {role: ReadOptions.of(settings, role) for role in SIDES}
         check_options(self._options["base"])
-        recipe = self.site.recipe(settings.running_commands)
-        self._keys = {}
-        for role, options in self._options.items():
-            variant = keys.surrounded(
-                keys.variant(context.scope, job.variant(role), recipe), job.variant(role), job.base
-            )
-            self._keys[role] = keys.harness(variant, settings.results, options)
+        self._recipe = self.site.recipe(settings.running_commands)
+        self._variants: dict[str, Variant] = {}
+        self._keys: dict[str, str] = {}
+        for role in SIDES:
+            self._open_variant(job.variant(role))
         self._started = time.time()
         self._in_use = {role: threading.Lock() for role in SIDES}
         self._size = 1
@@ -61,6 +60,20 @@ class CommandSuite(Suite):
             stop_early=settings.stop_early,
             overlap=overlap,
         )
+
+    def _open_variant(self, variant: Variant) -> None:
+        key = keys.surrounded(keys.variant(self.context.scope, variant, self._recipe), variant, self.job.base)
+        options = self._options["base" if variant.role == "base" else "head"]
+        self._variants[variant.role] = variant
+        self._keys[variant.role] = keys.harness(key, self.settings.results, options)
+
+    @property
+    def side_calls(self) -> int:
+        return self._size * self.settings.repeats
+
+    @property
+    def dearest_run(self) -> int:
+        return self._size
 
     def estimate(self) -> Script[Estimate]:
         asking, reachable = self.asking, None
@@ -83,7 +96,7 @@ class CommandSuite(Suite):
         return self._size
 
     def key(self, ask: Ask) -> str:
-        harness = keys.in_series(self._keys[ask.role], ask.series, self._keys["head"])
+        harness = keys.in_series(self._keys[ask.side], ask.series, self._keys["head"])
         if not ask.suspects:
             return keys.run(harness, ask.repeat)
         (suspect,) = ask.suspects
@@ -120,7 +133,8 @@ class CommandSuite(Suite):
     def _suspects(self, ask: Ask, allowance: Allowance, keeping: ExitStack) -> Run:
         """Gives one trial for each suspect. Each is stored by itself, so that no later set can roll it again."""
         ids = list(dict.fromkeys(suspect.id for suspect in ask.suspects))
-        self._log(f"{self.job.name}: running {ask.role} again, for {len(ids):,} of its items")
+        if not ask.variant:
+            self._log(f"{self.job.name}: running {ask.role} again, for {len(ids):,} of its items")
         if self.asking.first_run(ask.role).positional:  # A part of such a run could not be paired.
             ids = []
         runs = []
@@ -142,7 +156,7 @@ class CommandSuite(Suite):
                 "The budget in 'max_calls' does not cover another run of the command.", "Raise it."
             )
         with on_side(ask.role):
-            shell, started = self.site.shell(self.job.variant(ask.role)), time.monotonic()
+            shell, started = self.site.shell(self._variants[ask.side]), time.monotonic()
             harness = HarnessRun(shell, self.job.settings_on(ask.role))
             keeping.callback(self._keep, harness, ask)
             wanted = [self.job.id_on("head", id) for id in suspects] if ask.role == "head" else suspects
@@ -159,14 +173,14 @@ class CommandSuite(Suite):
             self.context.machine.masker.trial(trial)
         passed = sum(trial.status == "pass" for trial in run.trials)
         label = f"{ask.role}, repeat {ask.repeat + 1}," if self.settings.repeats > 1 else ask.role
-        self._log(
-            f"{self.job.name}: {label} passed {passed} of {len(run.trials)} in {time.monotonic() - started:.1f} s"
-        )
+        if not ask.variant:
+            seconds = time.monotonic() - started
+            self._log(f"{self.job.name}: {label} passed {passed} of {len(run.trials)} in {seconds:.1f} s")
         return run
 
     def _keep(self, harness: HarnessRun, ask: Ask) -> None:
         """Copies what the command wrote, usable or not, into the output folder."""
-        if self.context.out is None:
+        if self.context.out is None or ask.variant:
             return
         skill = quote(self.job.name, safe="", errors="replace")
         if len(skill) > _LONGEST_NAME:

@@ -1,6 +1,6 @@
 """Opens each skill's suite, and has the scheduler run a script on all of them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, TypeVar, cast
 
 from sage_action.errors import SageError
@@ -17,31 +17,57 @@ T = TypeVar("T")
 def evaluate(
     plan: Plan, context: Context, script: "Callable[[Suite], Script[T]]", shards: int = 1
 ) -> list[tuple[Job, T | SageError]]:
-    """Gives each job's result, or the error that stopped it. The jobs of a matrix split each budget evenly."""
-    if not plan.jobs:
-        return []
-    # Imported here, so that a change to no skill does not pay for them.
-    from sage_action.evaluate.budget import Budget
-    from sage_action.evaluate.case_suite import CaseSuite
-    from sage_action.evaluate.command_suite import CommandSuite
-    from sage_action.evaluate.held_out_suite import HeldOutSuite
-    from sage_action.evaluate.scheduler import Scheduler, Task
+    """Gives each job's result, or the error that stopped it."""
+    return Engine(plan, context, shards).run(plan.jobs, script) if plan.jobs else []
 
-    whole = Budget(_share(plan.max_calls, shards * max(1, len(plan.elsewhere))))
-    results: dict[str, T | SageError] = {}
-    tasks = []
-    for job in plan.jobs:
+
+class Engine:
+    """Runs one script after another on one budget. The jobs of a matrix split each budget evenly.
+
+    It imports its parts late, so that a change to no skill does not pay for them.
+    """
+
+    def __init__(self, plan: Plan, context: Context, shards: int = 1) -> None:
+        from sage_action.evaluate.budget import Budget
+
+        self.plan, self.context, self._shards = plan, context, shards
+        self._whole = Budget(_share(plan.max_calls, shards * max(1, len(plan.elsewhere))))
+        self.budgets: dict[str, Budget] = {}
+        """What each skill has left. Its next suite is opened with that."""
+        self.suites: dict[str, Suite] = {}
+        """Each skill's last suite. A second script on the same job finds all that the first one learned."""
+
+    def run(
+        self, jobs: Sequence[Job], script: "Callable[[Suite], Script[T]]"
+    ) -> list[tuple[Job, T | SageError]]:
+        from sage_action.evaluate.scheduler import Scheduler, Task
+
+        results: dict[str, T | SageError] = {}
+        tasks = []
+        for job in jobs:
+            try:
+                suite = self.suites[job.name] = self._open(job)
+                tasks.append(Task(suite, script(suite)))
+            except SageError as error:
+                results[job.name] = error
+        concurrency = self.plan.concurrency or max((job.settings.concurrency for job in jobs), default=1)
+        Scheduler(tasks, concurrency, self._whole, self.context.progress).run()
+        results |= {task.suite.job.name: task.error or cast(T, task.result) for task in tasks}
+        return [(job, results[job.name]) for job in jobs]
+
+    def _open(self, job: Job) -> "Suite":
+        from sage_action.evaluate.budget import Budget
+        from sage_action.evaluate.case_suite import CaseSuite
+        from sage_action.evaluate.command_suite import CommandSuite
+        from sage_action.evaluate.held_out_suite import HeldOutSuite
+
+        if (last := self.suites.get(job.name)) and last.job is job:
+            last.reopen()
+            return last
         by_case = HeldOutSuite if job.settings.holdout and not job.only_triggers else CaseSuite
-        kind, parts = (by_case, shards) if job.settings.cases else (CommandSuite, 1)
-        try:
-            suite = kind(job, context, Budget(_share(job.settings.max_calls, parts), whole))
-            tasks.append(Task(suite, script(suite)))
-        except SageError as error:
-            results[job.name] = error
-    concurrency = plan.concurrency or max(job.settings.concurrency for job in plan.jobs)
-    Scheduler(tasks, concurrency, whole, context.progress).run()
-    results |= {task.suite.job.name: task.error or cast(T, task.result) for task in tasks}
-    return [(job, results[job.name]) for job in plan.jobs]
+        kind, parts = (by_case, self._shards) if job.settings.cases else (CommandSuite, 1)
+        whole_skill = Budget(_share(job.settings.max_calls, parts), self._whole)
+        return kind(job, self.context, self.budgets.setdefault(job.name, whole_skill))
 
 
 def _share(calls: int | None, parts: int) -> int | None:

@@ -15,6 +15,8 @@ from sage_action.outputs import Estimate
 from sage_action.plan.diff import skill_diff
 from sage_action.plan.plan import Job
 from sage_action.plan.size import skill_size
+from sage_action.repo.snapshot import digest
+from sage_action.repo.trees import Variant
 from sage_action.report import Evidence, Usage
 from sage_action.results import SIDES, Run
 from sage_action.runners.site import Site
@@ -40,6 +42,42 @@ class Suite(ABC):
     def is_too_small(self) -> bool:
         """Whether it is known, before any call, that the suite has too few cases for any edit to pass."""
         return False
+
+    @property
+    def calls_made(self) -> int:
+        return sum(usage.calls + usage.judge_calls for usage in self.usage.values())
+
+    def calls_for(self, id: str) -> int:
+        """Gives the calls that it takes to run one case once."""
+        return self.cost(Ask("head", 0, id))
+
+    @property
+    @abstractmethod
+    def side_calls(self) -> int:
+        """The calls that one side takes in full. A command suite knows that only once it has run."""
+
+    @property
+    @abstractmethod
+    def dearest_run(self) -> int:
+        """The most that `calls_for` gives for any case."""
+
+    def reopen(self) -> None:
+        """Gets ready for another script, whose calls are counted apart."""
+        self.site.reopen()
+        self.usage = {role: Usage() for role in SIDES}
+
+    def add_variant(self, variant: Variant) -> str:
+        """Gives the name under which a `Turn` can run the variant.
+
+        That name is part of the store's key, so the gate never takes such a run for one of base or head.
+        """
+        name = f"variant {digest(variant.skill)}"
+        self._open_variant(variant._replace(role=name))
+        return name
+
+    @abstractmethod
+    def _open_variant(self, variant: Variant) -> None:
+        """Makes the variant known by its role."""
 
     @abstractmethod
     def key(self, ask: Ask) -> str:

@@ -57,10 +57,18 @@ class ActionsRunner:
         _append(self._summary_file, f"{markdown}\n")
 
     def annotate(
-        self, level: Level, message: str, *, title: str | None = None, file: str | None = None
+        self,
+        level: Level,
+        message: str,
+        *,
+        title: str | None = None,
+        file: str | None = None,
+        lines: tuple[int, int] | None = None,
     ) -> None:
         """Add an annotation. GitHub shows a step's first ten of each level, and the rest only in the log."""
         properties = {"title": title and shorten(title, _TITLE_LIMIT), "file": file}
+        if lines:
+            properties |= {"line": str(lines[0]), "endLine": str(lines[1])}
         listed = ",".join(
             f"{name}={value.translate(_PROPERTY_ESCAPES)}" for name, value in properties.items() if value
         )

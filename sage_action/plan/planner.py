@@ -36,7 +36,7 @@ def make_plan(repository: Repository, commits: Commits, request: Request) -> Pla
     base, head = snapshots_of(repository, commits, request)
     if request.warm:
         head = base
-    plan = _plan(repository, base, head, request)
+    plan = plan_between(repository, base, head, request)
     if commits.head is None and any(
         (edit.kind, edit.change) == ("policy", "modified") for edit in plan.edits
     ):
@@ -46,12 +46,12 @@ def make_plan(repository: Repository, commits: Commits, request: Request) -> Pla
     if request.shard and request.skills:
         # Each shard says what the whole run needs, so that the loss of all of one skill's shards shows.
         with suppress(ConfigError):  # The skill may be named only by flags.
-            whole = _plan(repository, base, head, request._replace(skills=()))
+            whole = plan_between(repository, base, head, request._replace(skills=()))
             plan = replace(whole, jobs=plan.jobs, elsewhere=[job.name for job in whole.jobs])
     return replace(plan, request=request, commits=commits)
 
 
-def _plan(repository: Repository, base: Snapshot, head: Snapshot, request: Request) -> Plan:
+def plan_between(repository: Repository, base: Snapshot, head: Snapshot, request: Request) -> Plan:
     configs = load_configs(repository.root, head if request.head_config else base, head, request.config)
     deleted = _deleted_earlier(repository, base, head, request, configs)
     if configs.edit and configs.head and (configs.head.skills or request.skills):

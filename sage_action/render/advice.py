@@ -2,7 +2,7 @@
 
 from sage_action.errors import Exit
 from sage_action.gate.advice import Advice, Change
-from sage_action.render import models
+from sage_action.render import blame, models
 from sage_action.render.numbers import count
 from sage_action.render.reasons import not_loading
 from sage_action.render.text import named
@@ -26,6 +26,11 @@ def what_to_do(comparison: Comparison) -> str:
         return " ".join(filter(None, (loading, _advice(comparison))))
     broken = comparison.findings.to_repair
     repair = f"Repair what the edit broke: {named(broken)}." if broken else ""
+    if comparison.blame:
+        salvage = comparison.search and comparison.search.salvage
+        repair = blame.first_step(comparison)
+        if salvage and salvage.outcome == "passes":
+            return repair
     steps = (repair, loading, *_edited(comparison), _advice(comparison), _other_mode(comparison))
     return " ".join(filter(None, steps))
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from itertools import chain
 
-from sage_action.render import activity, background, figures, items, wording
+from sage_action.render import activity, background, blame, figures, items, wording
 from sage_action.render.advice import what_to_do
 from sage_action.render.changes import changes
 from sage_action.render.escape import code, fence, html_code, prose, row, run_link
@@ -104,10 +104,12 @@ def _details(comparison: Comparison, rank: Rank) -> list[Section]:
         _paragraphs(
             Rank.OVERVIEW, (f"⚠️ **Warning:** {prose(text)}" for text in background.warnings(comparison))
         ),
+        *_blame(comparison),
         _paragraphs(rank, [prose(" ".join(changed))] if changed else []),
         Section(rank, [_ledger(comparison) + _table(deciding)]),
         _paragraphs(rank, [" ".join(remarks)] if remarks else []),
         *_regressions(comparison, remark),
+        _blame_command(comparison),
         _fixed(comparison, remark),
         _unknowns(comparison),
         _wins(comparison, remark),
@@ -163,6 +165,31 @@ def _regressions(comparison: Comparison, remark: items.Remarks) -> list[Section]
         _paragraphs(Rank.WORST, [f"**{label}:** {names}"] if found else []),
         Section(Rank.WORST, (), title, _END_FOLD, [worst, rest]),
     ]
+
+
+def _blame(comparison: Comparison) -> list[Section]:
+    quotes = []
+    for culprit, quote in blame.culprits(comparison):
+        lines = blame.quoted_lines(quote)
+        quotes.append(
+            f"{prose(blame.charge(culprit, quote))}\n\n" + (fence("\n".join(lines), "diff") if lines else "")
+        )
+    rest = list(blame.unexplained(comparison))
+    salvage = comparison.search and comparison.search.salvage
+    if salvage and salvage.outcome != "passes":
+        rest.append(blame.salvage_text(comparison))
+    patch = [fence(salvage.patch, "diff")] if salvage and salvage.patch else []
+    title = f"{html_code(blame.PATCH_FILE)}, which is also in the output folder, for {html_code('git apply')}"
+    return [
+        Section(Rank.WORST, quotes),
+        _paragraphs(Rank.WORST, map(prose, rest)),
+        Section(Rank.FACTS, patch, _fold(title), _END_FOLD),
+    ]
+
+
+def _blame_command(comparison: Comparison) -> Section:
+    command = blame.command(comparison)
+    return Section(Rank.FACTS, [f"{blame.OFFER}\n\n{fence(clip(command, 4000), 'sh')}"] if command else [])
 
 
 def _fixed(comparison: Comparison, remark: items.Remarks) -> Section:
@@ -228,7 +255,7 @@ def _reproduce(comparison: Comparison) -> Section:
 
 
 def _method(comparison: Comparison) -> Section:
-    costs = background.spending(comparison) + background.mean_spending(comparison)
+    costs = background.spending(comparison) + background.mean_spending(comparison) + blame.cost(comparison)
     lines = map(prose, chain(comparison.notes, costs, background.method(comparison)))
     return _list(Rank.FACTS, lines, _fold("How this was judged, and what it cost"), _END_FOLD)
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 
 from click import style
 
-from sage_action.render import background, crowd, figures, items, wording
+from sage_action.render import background, blame, crowd, figures, items, wording
 from sage_action.render.changes import changes
 from sage_action.render.labels import filled, labels
 from sage_action.render.numbers import count
@@ -79,6 +79,7 @@ def _comparison(comparison: Comparison, in_verdict: bool) -> Iterator[str]:
         *(style("Warning: ", fg="yellow") + one_line(warning) for warning in background.warnings(comparison)),
         *(f"Note: {one_line(note)}" for note in comparison.notes),
         *_regressions(comparison, name),
+        *_blame(comparison),
         *_unknowns(comparison),
     ]
     if fixed := items.fixed(comparison):
@@ -92,10 +93,24 @@ def _comparison(comparison: Comparison, in_verdict: bool) -> Iterator[str]:
     )
     if spending := background.spending(comparison):
         lines.append(" ".join(spending))
-    lines += background.mean_spending(comparison)
+    lines += background.mean_spending(comparison) + blame.cost(comparison)
     if comparison.reproduce:
         lines.append("Reproduce: " + visible(comparison.reproduce).replace("\n", "\n  │ "))
+    if blame.command(comparison):
+        lines.append("To find the lines that did this, add --blame.")
     yield from (f"  {line}" for line in lines)
+
+
+def _blame(comparison: Comparison) -> Iterator[str]:
+    for culprit, quote in blame.culprits(comparison):
+        yield style("Culprit: ", fg="red") + blame.charge(culprit, quote)
+        yield from (f"  │ {line}" for line in blame.quoted_lines(quote))
+    yield from blame.unexplained(comparison)
+    salvage = comparison.search and comparison.search.salvage
+    if salvage and salvage.outcome != "passes":
+        yield blame.salvage_text(comparison)
+    elif salvage and salvage.patch:
+        yield f"With --out DIR, 'git apply DIR/{blame.PATCH_FILE}' undoes just that."
 
 
 def _figures(comparison: Comparison) -> Iterator[str]:

@@ -214,15 +214,30 @@ class Repository:
         fields = found.split("\0")
         return list(zip(fields[1::3], fields[2::3], strict=True))
 
+    def write_tree(self, files: Files) -> str:
+        """Stores the files as a tree, and gives its id."""
+        index = self.scratch / f"index-{uuid4().hex}"
+        git = self._git.with_env(GIT_INDEX_FILE=str(index))
+        listing = "".join(f"{mode} {oid}\t{path}\0" for path, (mode, oid) in files.items())
+        git("update-index", "-z", "--index-info", stdin=os.fsencode(listing))
+        tree = git("write-tree", "--missing-ok")
+        index.unlink(missing_ok=True)
+        return tree
+
+    def patch(self, old: Snapshot, new: Snapshot) -> str | None:
+        """Gives what `git apply` takes to turn one tree into the other. None if that is not UTF-8."""
+        git = self._git.with_config({"diff.suppressBlankEmpty": "false"})
+        try:
+            return git.raw("diff-tree", "-r", "--patch", "--binary", old.tree, new.tree).decode()
+        except UnicodeDecodeError:
+            return None
+
     def check_out(self, files: Files, folder: Path) -> None:
         """Writes the files into `folder`. Unlike `git archive`, this keeps `export-ignore` paths."""
         index = self.scratch / f"index-{uuid4().hex}"
         git = Git(folder, self._git.env).with_env(
             GIT_INDEX_FILE=str(index), GIT_WORK_TREE=str(folder), GIT_LFS_SKIP_SMUDGE="1"
         )
-        listing = "".join(f"{mode} {oid}\t{path}\0" for path, (mode, oid) in files.items())
-        git("update-index", "-z", "--index-info", stdin=os.fsencode(listing))
         # Through a tree, so that a partial clone fetches its missing files in one request.
-        tree = git("write-tree", "--missing-ok")
-        index.unlink(missing_ok=True)
+        tree = self.write_tree(files)
         git.with_config({"core.sparseCheckout": "false"})("read-tree", "-u", "--reset", tree)

@@ -1,5 +1,6 @@
 """`report.json`: everything that any rendering needs. Fields may be added; none changes its meaning."""
 
+from sage_action.report.blame import Culprit, Quote, Salvage, Search, Unexplained
 from sage_action.report.comparison import (
     Comparison,
     Counts,
@@ -22,6 +23,7 @@ __all__ = [
     "Claim",
     "Comparison",
     "Counts",
+    "Culprit",
     "Edit",
     "Evidence",
     "Finding",
@@ -29,14 +31,18 @@ __all__ = [
     "Harm",
     "Item",
     "Problem",
+    "Quote",
     "Report",
+    "Salvage",
     "Score",
+    "Search",
     "Shard",
     "Shift",
     "Side",
     "Size",
     "Spent",
     "Tag",
+    "Unexplained",
     "Usage",
     "Waiver",
 ]

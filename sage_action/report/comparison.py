@@ -15,6 +15,7 @@ from sage_action.gate.noise import Noise
 from sage_action.gate.recurrence import Fate
 from sage_action.gate.region import Region
 from sage_action.gate.rule import Verdict
+from sage_action.report.blame import Culprit, Search
 from sage_action.report.items import Item, Spent
 from sage_action.results import Role
 
@@ -193,6 +194,9 @@ class Evidence(Struct, frozen=True, kw_only=True):
     """Beside held-out cases, the suite's own. They are outside the ledger."""
     can_rerun: bool = True
     """False for results that were given, whose repeats then serve as the rounds."""
+    blame: list[Culprit] = []
+    search: Search | None = None
+    """The rest of what blame found. None unless it ran."""
 
     @property
     def every_item(self) -> list[Item]:
@@ -239,6 +243,12 @@ class Comparison(Evidence, frozen=True):
     interval: Interval | None = None
     """The gain in points, for a suite of 20 items or more that ran in full."""
     findings: Findings = msgspec.field(default_factory=Findings)
+
+    @property
+    def can_be_blamed(self) -> bool:
+        """Whether the gate ran this edit itself, blocks it, and has regressions to explain."""
+        ran = self.can_rerun and self.diff is not None
+        return ran and self.check.exit_code == Exit.BLOCKED and bool(self.findings.to_repair)
 
     @property
     def excused(self) -> bool:

@@ -32,6 +32,7 @@ _URL_PASSWORD = re.compile(r"://[^/\s:@]*:([^/\s@]+)@")
 _SHORTEST = 8  # Masking a value such as "true" would garble the report and hide nothing.
 _FIXED_WORDS = {
     "verdict",
+    "why",
     "outcome",
     "state",
     "kind",

@@ -134,6 +134,11 @@ class Site:
             for shell in self._bare:
                 shell.__exit__()
 
+    def reopen(self) -> None:
+        """Lets a closed site make its trees anew."""
+        with self._lock:
+            self._closed, self._trees = False, {}
+
     def _require_open(self) -> None:
         if self._closed:
             raise ResultsError("The run was stopped.", "Run it again.")

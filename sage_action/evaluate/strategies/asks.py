@@ -24,6 +24,8 @@ class Turn(NamedTuple):
     repeats: range
     series: str = ""
     """Keeps runs apart from the ordinary ones. They are stored with the head that they served."""
+    variant: str = ""
+    """Names another variant to run in head's place."""
 
 
 class Ask(NamedTuple):
@@ -35,6 +37,12 @@ class Ask(NamedTuple):
     series: str = ""
     suspects: tuple[Suspect, ...] = ()
     runs: int = 1
+    variant: str = ""
+
+    @property
+    def side(self) -> str:
+        """Names the variant that answers."""
+        return self.variant or self.role
 
 
 class Strategy(Protocol):

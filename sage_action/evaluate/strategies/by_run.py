@@ -73,7 +73,9 @@ class ByRun(Asking):
             suspect = suspect._replace(
                 provider=trials[0].provider
             )  # The sides may name their one provider differently.
-        return [Ask(turn.role, turn.repeats.start, "", turn.series, (suspect,), len(turn.repeats))]
+        return [
+            Ask(turn.role, turn.repeats.start, "", turn.series, (suspect,), len(turn.repeats), turn.variant)
+        ]
 
     def forget(self, asks: list[Ask]) -> Script[None]:
         for ask in asks:

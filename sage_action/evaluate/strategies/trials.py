@@ -12,7 +12,7 @@ _MOST_FAILURES = 6
 
 
 def asks_of(turn: Turn, id: str) -> list[Ask]:
-    return [Ask(turn.role, repeat, id, turn.series) for repeat in turn.repeats]
+    return [Ask(turn.role, repeat, id, turn.series, variant=turn.variant) for repeat in turn.repeats]
 
 
 class Trials:

@@ -92,6 +92,8 @@ def main() -> None:
     skill = read_skill(Path(os.environ["SAGE_SKILL"]))
     lines = Path(__file__).with_name("cases.jsonl").read_text(encoding="utf-8").splitlines()
     cases = [json.loads(line) for line in lines if line.strip()]
+    if wanted := os.environ.get("SAGE_SUSPECTS", "").splitlines():
+        cases = [case for case in cases if case["id"] in wanted]
     passes = errors = 0
     with Path(os.environ["SAGE_RESULTS"], "results.jsonl").open("w", encoding="utf-8") as results:
         for case in cases:
