@@ -8,8 +8,9 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from sage_action.gate.ledger import Outcome
-from sage_action.render import activity, background, figures, items, plots, reasons, wording
+from sage_action.render import activity, background, blame, figures, items, plots, reasons, wording
 from sage_action.render.changes import changes
+from sage_action.render.diff import diff_lines
 from sage_action.render.labels import labels
 from sage_action.render.text import clip, log_tail, one_line, visible
 from sage_action.report import Comparison, Item, Report, Side
@@ -51,6 +52,7 @@ def html(report: Report) -> str:
         script_hash=b64encode(sha256(script.encode()).digest()).decode(),
         log_tail=log_tail,
         background=background,
+        blame=blame,
         changes=changes,
         figures=figures,
         plots=plots,
@@ -77,6 +79,7 @@ def _view(comparison: Comparison) -> dict[str, Any]:
         "counts": Counter(item.outcome for item in comparison.items),
         "cells": {outcome: plots.cells(outcome, counts[outcome], columns) for outcome in _OUTCOMES},
         "plot": comparison.region and plots.plot(comparison.region, comparison.ledger),
+        "diff": diff_lines(comparison),
         "labels": labels(comparison),
         "left_out": len(every) - len(listed),
     }

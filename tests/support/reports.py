@@ -1,12 +1,26 @@
 """Builds real reports, through the same judging as a run."""
 
 from decimal import Decimal
+from difflib import unified_diff
 
 from msgspec.structs import replace
 
 from sage_action.config.policy import Policy
 from sage_action.errors import ResultsError
-from sage_action.report import Claim, Edit, Problem, Report, Side, Size, Waiver
+from sage_action.report import (
+    Claim,
+    Culprit,
+    Edit,
+    Problem,
+    Quote,
+    Report,
+    Salvage,
+    Search,
+    Side,
+    Size,
+    Unexplained,
+    Waiver,
+)
 from sage_action.results import UNASKED, Activity, Run, Trial
 from sage_action.verdict.comparing import compare_runs
 from sage_action.verdict.criteria import Criteria
@@ -172,6 +186,39 @@ def acted(judged, unloaded):
     return judge(judged)
 
 
+def blamed(outcome="passes"):
+    """An edit with one added and one deleted culprit, and a regression that has none."""
+    path = "skills/pdf/SKILL.md"
+    old = ["# Forms", "", "Fill each field by name.", "", "-- Keep the original.", "", "Reply briefly."]
+    new = [
+        "# Forms",
+        "",
+        "Fill each field by its name.",
+        "",
+        "Reply briefly.",
+        "",
+        "Flatten every form.",
+        "",
+        "Name the file.",
+    ]
+    diff = "\n".join(unified_diff(old, new, f"a/{path}", f"b/{path}", lineterm=""))
+    patch = "\n".join(unified_diff(new, new[:6] + new[8:], f"a/{path}", f"b/{path}", lineterm="")) + "\n"
+    salvage = Salvage(outcome=outcome, wins=9, calls=43, patch=patch if outcome == "passes" else None)
+    salvage.reason = "the edit fixes 4 items and breaks none, which is too little evidence to rule out luck."
+    search = Search(
+        hunks=4,
+        calls=61,
+        quotes=[Quote(["-- Keep the original."], []), Quote([], ["Flatten every form."])],
+        unexplained={"regression-3": Unexplained("flaky")},
+        salvage=salvage,
+    )
+    culprits = [
+        Culprit(path, (5, 5), ["regression-0"]),
+        Culprit(path, (7, 7), ["regression-1", "regression-2"]),
+    ]
+    return judge(replace(comparison(9, 4, 17), diff=diff, blame=culprits, search=search))
+
+
 def states():
     """A report in each state that a reader can meet."""
     edit = Edit("sage.yml", "policy", "modified", ["'policy.alpha' goes from 0.05 to 1."])
@@ -189,6 +236,11 @@ def states():
         "commit": report(comparison(9, 1)),
         "worse": report(comparison(1, 3)),
         "broke_too_much": report(comparison(9, 4, 17)),
+        "salvaged": report(blamed()),
+        "blamed": report(blamed("blocked")),
+        "not_blamed": report(
+            replace(blamed(), blame=[], search=None, reproduce="sage-action run --base main")
+        ),
         "outweighed": report(comparison(3, 2, 40, lam=2)),
         "too_little_evidence": report(comparison(4)),
         "no_change": report(comparison()),
