@@ -13,7 +13,7 @@ from sage_action.action.waiver import Covers, apply_waiver, same_commit, same_co
 from sage_action.commands.compare import read_candidates
 from sage_action.commands.console import Console
 from sage_action.commands.merge import merge_shards, open_shards
-from sage_action.commands.run import forecast, run_plan
+from sage_action.commands.run import NO_BLAME_IN_SHARDS, forecast, run_plan
 from sage_action.commands.workspace import make_context, skill_patterns
 from sage_action.config.load import Config, as_keys, read_config_file
 from sage_action.errors import ConfigError, Exit, SageError
@@ -110,6 +110,8 @@ class Step:
         shards, lost = open_shards([folder] if folder.exists() else [])
         frame = plan.report()
         frame.notes += lost
+        if any(job.settings.blame for job in plan.jobs):
+            frame.notes.append(NO_BLAME_IN_SHARDS)
         frame.problems = forecast(plan, context).problems  # These skills were never given a shard.
         return merge_shards(frame, [job.name for job in plan.jobs], shards, plan.jobs)
 

@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from sage_action.evaluate.strategies.asks import Script
     from sage_action.evaluate.suite import Suite
 
+NO_BLAME_IN_SHARDS = "Blame does not run in shards. After a block, run it without --shard."
+
 
 def run_plan(plan: Plan, context: Context) -> Report:
     report, shard = plan.report(), plan.request.shard
@@ -56,7 +58,10 @@ def run_plan(plan: Plan, context: Context) -> Report:
         else:
             command = plan.command_for(job, context.machine.repository.root)
             report.comparisons += (judge(replace(evidence, reproduce=command)) for evidence in found)
-    if not shard and any(job.settings.blame for job in plan.jobs):
+    wants_blame = any(job.settings.blame for job in plan.jobs)
+    if wants_blame and shard:
+        report.notes.append(NO_BLAME_IN_SHARDS)
+    elif wants_blame:
         from sage_action.commands.blame import add_blame
 
         add_blame(report, engine)
@@ -84,4 +89,6 @@ def forecast(plan: Plan, context: Context) -> Forecast:
     calls = sum((each.calls or 0) + each.judge_calls for each in found.skills)
     if plan.max_calls is not None and calls > plan.max_calls:
         found.notes.append(f"'max_calls' allows only {plan.max_calls:,} of these {calls:,} calls.")
+    if any(job.settings.blame for job in plan.jobs):
+        found.notes.append("After a block, blame makes more calls. It prints its most before it starts.")
     return found

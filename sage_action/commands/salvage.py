@@ -18,6 +18,8 @@ from sage_action.report import Evidence, Salvage
 from sage_action.verdict.judging import judge
 
 _BETS = 2
+_OVER_BUDGET = "the budget ran out. Raise 'max_calls', and it goes on from the store."
+_OVER_ALLOWANCE = "it needs more calls than blame announced. Run blame again, and it goes on from the store."
 
 
 def salvage_calls(suite: Suite) -> int:
@@ -31,6 +33,7 @@ def salvage(engine: Engine, undone: Mapping[str, Changes]) -> dict[str, Salvage]
         return {}
     first = {job.name: job for job in engine.plan.jobs if job.name in undone}
     base, head = next(iter(first.values())).skill.snapshots
+    allowed = {name: engine.budgets[name] for name in first}
     for name in first:
         engine.budgets[name] = Budget(salvage_calls(engine.suites[name]), engine.budgets[name])
     repository = engine.context.machine.repository
@@ -44,6 +47,9 @@ def salvage(engine: Engine, undone: Mapping[str, Changes]) -> dict[str, Salvage]
         for name in names:
             calls[name] += results[name].calls
             results[name].calls = calls[name]
+            needed = engine.suites[name].dearest_run
+            if results[name].outcome == "undecided" and engine.budgets[name].left < needed:
+                results[name].reason = _OVER_BUDGET if allowed[name].left < needed else _OVER_ALLOWANCE
         passing = [name for name in names if results[name].outcome == "passes"]
         if passing == names:
             patch = repository.patch(head, rest)

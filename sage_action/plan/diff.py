@@ -3,6 +3,7 @@
 from difflib import unified_diff
 
 from sage_action.plan.plan import Job
+from sage_action.repo.markdown import lines_of
 from sage_action.repo.repository import Repository
 from sage_action.repo.snapshot import SUBMODULE, Entry
 
@@ -15,7 +16,7 @@ def skill_diff(job: Job, repository: Repository) -> str:
         content = repository.read(entry.oid) if entry and entry.mode != SUBMODULE else b""
         if entry and (len(content) > _LIMIT or b"\0" in content):
             return [f"(a large or binary file, {entry.oid[:7]})"]
-        return content.decode(errors="replace").splitlines()
+        return [line.rstrip("\r\n") for line in lines_of(content.decode(errors="replace"))]
 
     before, after = job.base_skill_as_moved, job.head.skill
     found: list[str] = []

@@ -51,6 +51,8 @@ class SplitEdit:
     def real_path(self, hunk: Hunk) -> str:
         """Gives the file that a reviewer sees edited. For a link in the skill, that is its target."""
         base, head = self._job.skill.snapshots
+        if self._is_relinked(hunk.path):
+            return hunk.path
         if hunk.path in head.files and head.files[hunk.path] == self._after.get(hunk.path):
             return hunk.path
         return (head if hunk.path in self._after else base).real(hunk.path) or hunk.path
@@ -63,13 +65,19 @@ class SplitEdit:
 
     def in_repository(self, hunks: Collection[Hunk]) -> Changes:
         """Gives the changes to head's real files that undo the hunks."""
-        head = self._job.skill.snapshots[1]
-        return {
+        base, head = self._job.skill.snapshots
+        links: Changes = {hunk.path: base.files[hunk.path] for hunk in hunks if self._is_relinked(hunk.path)}
+        return links | {
             path: entry
             for path, entry in self._undone(hunks).items()
             if head.real(posixpath.dirname(path) or ".") == (posixpath.dirname(path) or ".")
             and head.files.get(path) == self._after.get(path, self._job.head.common.get(path))
         }
+
+    def _is_relinked(self, path: str) -> bool:
+        """Says whether head makes a file a link, or points a link elsewhere. Then the link itself is the edit."""
+        before, after = (snapshot.files.get(path) for snapshot in self._job.skill.snapshots)
+        return bool(before and after and after.mode == LINK and before != after)
 
     def _undone(self, hunks: Collection[Hunk]) -> Changes:
         changes: Changes = {}
@@ -98,7 +106,8 @@ class SplitEdit:
     def _split(self, path: str) -> Iterator[Hunk]:
         before, after = self._before.get(path), self._after.get(path)
         old, new = self._text(before), self._text(after)
-        if old is None or new is None or old == new or (before and after and before.mode != after.mode):
+        changes_kind = self._is_relinked(path) or (before and after and before.mode != after.mode)
+        if old is None or new is None or old == new or changes_kind:
             yield Hunk(path, None)
             return
         passages = Passages(old, new, markdown=is_document(path))

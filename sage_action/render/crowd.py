@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from click import style
 
-from sage_action.render import background, wording
+from sage_action.render import background, blame, wording
 from sage_action.render.items import gravest_first
 from sage_action.render.numbers import count
 from sage_action.render.reasons import brief_reason
@@ -31,13 +31,24 @@ def results(report: Report) -> Iterator[str]:
         for each in comparisons
     )
     yield from (f"{kind}: {_skills(names)}" for kind, names in grouped(found).items())
+    yield from _culprits(report)
     warned = grouped((text, each.name) for each in comparisons for text in background.warnings(each))
     for text, names in list(warned.items())[:_MOST_KINDS]:
         yield style("Warning", fg="yellow") + f" for {some(names, short_name, 1)}: {one_line(text, 200)}"
     if rest := list(warned)[_MOST_KINDS:]:
         yield f"The report has {count(len(rest), 'more warning')}."
     calls = sum(usage.calls + usage.judge_calls for each in comparisons for usage in each.usage.values())
+    searches = {each.skill: each.search for each in comparisons if each.search}.values()
+    calls += sum(search.calls + (search.salvage.calls if search.salvage else 0) for search in searches)
     yield f"This run made {count(calls, 'call')}. See one skill in full with --skill, or all with --out DIR."
+
+
+def _culprits(report: Report) -> Iterator[str]:
+    found = [blame.charge(*each) for comparison in report.comparisons for each in blame.culprits(comparison)]
+    charges = list(dict.fromkeys(found))
+    yield from (style("Culprit: ", fg="red") + text for text in charges[:MOST_IN_FULL])
+    if rest := charges[MOST_IN_FULL:]:
+        yield f"The report has {count(len(rest), 'more culprit')}."
 
 
 def _errors(report: Report) -> Iterator[str]:

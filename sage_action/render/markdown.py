@@ -176,7 +176,7 @@ def _blame(comparison: Comparison) -> list[Section]:
         )
     rest = list(blame.unexplained(comparison))
     salvage = comparison.search and comparison.search.salvage
-    if salvage and salvage.outcome != "passes":
+    if salvage:
         rest.append(blame.salvage_text(comparison))
     patch = [fence(salvage.patch, "diff")] if salvage and salvage.patch else []
     title = f"{html_code(blame.PATCH_FILE)}, which is also in the output folder, for {html_code('git apply')}"

@@ -107,9 +107,9 @@ def _blame(comparison: Comparison) -> Iterator[str]:
         yield from (f"  │ {line}" for line in blame.quoted_lines(quote))
     yield from blame.unexplained(comparison)
     salvage = comparison.search and comparison.search.salvage
-    if salvage and salvage.outcome != "passes":
+    if salvage:
         yield blame.salvage_text(comparison)
-    elif salvage and salvage.patch:
+    if salvage and salvage.patch:
         yield f"With --out DIR, 'git apply DIR/{blame.PATCH_FILE}' undoes just that."
 
 

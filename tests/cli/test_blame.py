@@ -72,6 +72,7 @@ def test_a_culprit_is_named_and_its_salvage_replays_with_no_call(make, model, tm
     assert int(result.stderr.partition("at most ")[2].split()[0]) >= len(model.requests) - 20
     assert "Without these 2 lines the edit fixes 6 items and breaks none, and it passes." in comment
     assert "```diff\n+ no-1\n+ no-2\n```" in comment
+    assert (out / "report.html").read_text().count('class="added culprit">+no-') == 2
     assert repo.sage("render", out, "--format", "markdown").stdout == comment
     model.requests.clear()
     assert repo.run("--blame").comparison["blame"] == result.comparison["blame"]
@@ -95,6 +96,16 @@ def test_culprits_are_found_in_deletions_new_files_and_links(make, model, tmp_pa
     model.requests.clear()
     assert (pushed(repo, tmp_path / "out").counts, model.requests) == ((6, 0), [])
     assert repo.git("status", "--short") == f"M {SKILL}"
+
+
+def test_a_link_that_points_elsewhere_is_the_culprit_and_is_pointed_back(make, tmp_path):
+    link = "skills/a/more.md"
+    repo = make(files={link: Path("../../old.md"), "old.md": "Old.\n", "new.md": "no-1\n"})
+    result = repo.write({SKILL: BASE + GAINS, link: Path("../../new.md")}).run(
+        "--blame", "--out", tmp_path / "out"
+    )
+    assert result.comparison["blame"] == [{"path": link, "lines": [1, 1], "items": ["item-1"]}]
+    assert pushed(repo, tmp_path / "out").code == 0
 
 
 def test_a_command_suite_is_asked_only_for_the_suspects(tmp_path):
@@ -136,6 +147,21 @@ def test_blame_keeps_to_the_budget_after_every_verdict_and_resumes(make, model):
         resumed["search"]["calls"] + 5
         == repo.run("--blame", "--no-cache").report["comparisons"][0]["search"]["calls"]
     )
+
+
+def test_salvage_says_which_limit_stopped_it(make, monkeypatch):
+    repo = make().write({SKILL: f"{BASE}{GAINS}- no-4\n"})
+    short = repo.run("--blame", "--no-cache", "--max-calls", 36)
+    monkeypatch.setattr("sage_action.commands.salvage.salvage_calls", lambda _: 2)
+    first, second = (each.comparison["search"]["salvage"]["reason"] for each in (short, repo.run("--blame")))
+    assert "'max_calls'" in first and "than blame announced" in second
+
+
+def test_a_plan_and_merged_shards_say_what_blame_does(make, tmp_path):
+    repo = make("blame: true\n").write({SKILL: f"{BASE}\nno-1\n"})
+    assert "blame makes more calls" in repo.sage("plan").stdout
+    repo.run("--shard", "1/1", "--out", tmp_path / "shard")
+    assert "Blame does not run in shards" in repo.sage("merge", tmp_path / "shard").stdout
 
 
 def test_an_outage_names_no_hunk_and_leaves_the_check(make, model):
