@@ -109,3 +109,59 @@ class Evaluation(Struct, kw_only=True):
     skills: list[Scored] = []
     problems: list[Problem] = []
     notes: list[str] = []
+
+
+DraftKind = Literal["guard", "headroom", "idle", "flaky", "duplicate"]
+
+
+class Guarded(Struct):
+    """A section of a skill."""
+
+    heading: str
+    guarded_by: list[str] | None = None
+    """Cases that the suite already had. None where the section could not be checked."""
+    new_guards: list[str] = []
+    unchecked: str | None = None
+    """Why it could not be."""
+
+
+class Screened(Struct):
+    """A drafted case."""
+
+    id: str
+    input: str
+    kind: DraftKind | None
+    """None where it got no result."""
+    detail: str = ""
+    """What it guards, or else why it is of its kind."""
+    reply: str | None = None
+
+
+class Room(Struct):
+    """The room that a suite leaves for a commit."""
+
+    failing: int
+    unknown: int
+    needed: int
+
+
+class Grown(Struct):
+    """What `grow` found for one skill. `--json` prints a part of it."""
+
+    path: str
+    sections: list[Guarded] = []
+    cases: list[Screened] = []
+    skipped: dict[str, list[str]] = {}
+    """The drafts that were not screened, by the reason."""
+    file: str | None = None
+    entry: str | None = None
+    """What the skill's entry in `sage.yml` must say, where the gate would not read the grown cases."""
+    room: Room | None = None
+    notes: list[str] = []
+    calls: int = 0
+
+
+class Growth(Struct):
+    config_name: str
+    skills: list[Grown] = []
+    problems: list[Problem] = []

@@ -73,6 +73,27 @@ def read_cases(content: bytes, name: str, held: int = 0) -> CaseFile:
     raise ConfigError(cause, remedy)
 
 
+def read_rows(content: bytes, name: str) -> list[tuple[str, Any]]:
+    """Gives each row after its place, whether or not it is a case. A line of JSON Lines that is no JSON is None."""
+    source = Source(cast(Path, _Held(content)))
+    source.name = name
+    try:
+        if _is_yaml(source) or content.startswith((BOM_UTF16_LE, BOM_UTF16_BE)) or not source.is_json_lines:
+            return list(_rows(source)[0])
+    except ResultsError as error:
+        raise ConfigError(error.cause, "Correct the file.") from None
+    except RecursionError:
+        raise ConfigError(f"{name} is nested too deeply.", "Correct the file.") from None
+    lines = enumerate(content.removeprefix(BOM_UTF8).splitlines(), 1)
+    return [(f"line {number}", _row_in(line)) for number, line in lines if line.strip()]
+
+
+def _row_in(line: bytes) -> Any:
+    with suppress(ValueError, msgspec.DecodeError, RecursionError):
+        return msgspec.json.decode(line)
+    return None
+
+
 def _read(source: Source, held: int) -> CaseFile:
     name, cases = source.name, dict[str, Case]()
     limits.check(held + _count(source), MOST_CASES, f"With {name}, the suite", "cases")

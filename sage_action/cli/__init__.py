@@ -77,6 +77,7 @@ def init(uses: str | None, typed: tuple[str, ...], mode: Mode | None) -> None:
 
 _commands.add_command(suites.list_)
 _commands.add_command(suites.eval_)
+_commands.add_command(suites.grow)
 
 
 @_commands.command()

@@ -71,6 +71,37 @@ def eval_(only: str | None, model: str | None, out: Path | None, as_json: bool, 
     sys.exit(gravest(codes if is_saved else [*codes, Exit.UNDECIDED]))
 
 
+@click.command()
+@options.skill
+@click.option(
+    "--count",
+    type=click.IntRange(0, 1000),
+    metavar="N",
+    help="Drafts for each skill. [default: up to 3 for each unguarded section]",
+)
+@click.option("--from", "source", type=options.PATH, metavar="FILE", help="Screen these drafts instead.")
+@click.option("--json", "as_json", is_flag=True, help="Print JSON.")
+@options.suite
+@options.reading
+@options.config
+@options.store
+def grow(count: int | None, source: Path | None, as_json: bool, **flags: Any) -> None:
+    """Find the sections that no case guards, draft cases for them, and save the useful ones for review."""
+    from sage_action.commands.grow import grow_suites
+    from sage_action.commands.workspace import working_tree
+    from sage_action.render.growth import growth_json, growth_text
+
+    console = Console()
+    with working_tree(console, **flags) as (working, context):
+        found = console.masker.masked(grow_suites(working, context, count, source))
+    if as_json:
+        console.log(growth_text(found))
+        console.print(growth_json(found), str, as_json=True)
+    else:
+        console.print(found, growth_text, as_json=False)
+    sys.exit(gravest(problem.exit_code for problem in found.problems))
+
+
 def run_only(console: Console, id: str, as_json: bool, flags: dict[str, Any]) -> Exit:
     """Does `run --only`. With --head, the cases and settings are those that the gate would use."""
     from sage_action.commands.only import ask_only, ask_working_tree

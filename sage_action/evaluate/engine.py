@@ -8,6 +8,7 @@ from sage_action.evaluate.context import Context
 from sage_action.plan.plan import Job, Plan
 
 if TYPE_CHECKING:
+    from sage_action.evaluate.budget import Budget
     from sage_action.evaluate.strategies.asks import Script
     from sage_action.evaluate.suite import Suite
 
@@ -55,8 +56,21 @@ class Engine:
         results |= {task.suite.job.name: task.error or cast(T, task.result) for task in tasks}
         return [(job, results[job.name]) for job in jobs]
 
-    def _open(self, job: Job) -> "Suite":
+    def budget_of(self, job: Job) -> "Budget":
         from sage_action.evaluate.budget import Budget
+
+        calls = _share(job.settings.max_calls, self._shards if job.settings.cases else 1)
+        return self.budgets.setdefault(job.name, Budget(calls, self._whole))
+
+    def run_on(self, suite: "Suite", script: "Script[T]") -> T:
+        """Runs a script on a suite that the caller opened with `budget_of`, and raises the error that stops it."""
+        self.suites[suite.job.name] = suite
+        ((_, result),) = self.run([suite.job], lambda _: script)
+        if isinstance(result, SageError):
+            raise result
+        return result
+
+    def _open(self, job: Job) -> "Suite":
         from sage_action.evaluate.case_suite import CaseSuite
         from sage_action.evaluate.command_suite import CommandSuite
         from sage_action.evaluate.held_out_suite import HeldOutSuite
@@ -65,9 +79,8 @@ class Engine:
             last.reopen()
             return last
         by_case = HeldOutSuite if job.settings.holdout and not job.only_triggers else CaseSuite
-        kind, parts = (by_case, self._shards) if job.settings.cases else (CommandSuite, 1)
-        whole_skill = Budget(_share(job.settings.max_calls, parts), self._whole)
-        return kind(job, self.context, self.budgets.setdefault(job.name, whole_skill))
+        kind = by_case if job.settings.cases else CommandSuite
+        return kind(job, self.context, self.budget_of(job))
 
 
 def _share(calls: int | None, parts: int) -> int | None:

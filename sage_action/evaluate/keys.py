@@ -91,5 +91,9 @@ def suspect(harness_key: str, round: int, repeats: int, provider: str, id: str) 
     return key_of(harness_key, "round", round, repeats, provider, id)
 
 
+def draft(scope: str, drafter: Recipe, system: str, question: str, number: int) -> str:
+    return key_of("draft", scope, drafter, system, question, number)
+
+
 def flips(skill: str) -> str:
     return key_of("flips", skill)

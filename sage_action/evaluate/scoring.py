@@ -32,7 +32,7 @@ def score(plan: Plan, context: Context, only: str | None = None) -> Evaluation:
     """Runs each job's head. Its results are stored apart from the gate's, which it neither reads nor writes."""
     found = Evaluation(problems=list(plan.problems), notes=list(plan.notes))
     has_commands = any(job.settings.agent or job.settings.command for job in plan.jobs)
-    context = replace(context, scope=_scope(context.machine.env if has_commands else {}))
+    context = replace(context, scope=scope_of(context.machine.env if has_commands else {}))
     context.store.prepare()
     for job, result in evaluate(plan, context, lambda suite: _scored(suite, only)):
         scored, error = (None, result) if isinstance(result, SageError) else result
@@ -45,7 +45,7 @@ def score(plan: Plan, context: Context, only: str | None = None) -> Evaluation:
     return found
 
 
-def _scope(env: Mapping[str, str]) -> str:
+def scope_of(env: Mapping[str, str]) -> str:
     """Covers the variables, since a script may take its model from any. No input of the action can hold a NUL."""
     settings = {
         name: ascii(value)

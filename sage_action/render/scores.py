@@ -9,7 +9,7 @@ from sage_action.render import activity
 from sage_action.render.crowd import MOST_IN_FULL, grouped
 from sage_action.render.numbers import count
 from sage_action.render.text import clip, log_tail, one_line, short_name, some, visible
-from sage_action.report import Side, Usage
+from sage_action.report import Problem, Side, Usage
 from sage_action.results import Trial
 from sage_action.verdict.pairing import by_provider, fold_side
 
@@ -32,7 +32,7 @@ def evaluation_text(found: Evaluation, *, in_full: bool = False) -> str:
             if in_full or side.state == "fail" or (side.state == "unknown" and side.output):
                 blocks.append(_case(f"{short_name(scored.skill)}: {name}", trial, side, in_full))
     scores = [line for scored in found.skills for line in _score(scored, cases[scored.skill], is_crowded)]
-    ending = [*_remarks(found), *scores, *_problems(found), *_spending(found)]
+    ending = [*_remarks(found), *scores, *problem_lines(found.problems), *_spending(found)]
     if not in_full and any(side.state == "fail" for each in cases.values() for _, _, side in each):
         step = (
             "see one skill's failures with --skill"
@@ -99,8 +99,8 @@ def _remarks(found: Evaluation) -> Iterator[str]:
     yield from (f"Note: {one_line(text)}" for text in notes)
 
 
-def _problems(found: Evaluation) -> Iterator[str]:
-    texts = [(one_line(f"{each.cause} {each.remedy}"), each) for each in found.problems]
+def problem_lines(problems: list[Problem]) -> Iterator[str]:
+    texts = [(one_line(f"{each.cause} {each.remedy}"), each) for each in problems]
     kinds, logs = grouped((text, each.skill or "the run") for text, each in texts), dict(texts)
     label = style("Error", fg="red", bold=True)
     for text, skills in list(kinds.items())[:_MOST_KINDS]:

@@ -15,7 +15,7 @@ CASES = "cases"
 USUAL_PLACE = "{skill}/evals/evals.json"
 ENDINGS = (".json", ".jsonl", ".ndjson", ".yaml", ".yml", ".csv", ".tsv")
 _EMPTY = re.compile(r'\[\]|\{\}|\{("\w+":"[^"]*",)*"evals":\[\]\}')
-_TRIGGERS = re.compile(r"trigger|eval[-_]set")
+TRIGGERS = re.compile(r"trigger|eval[-_]set")
 
 
 def is_case_file(document: Document) -> bool:
@@ -33,11 +33,11 @@ def is_placeholder(document: Document) -> bool:
 
 
 def case_suite(repository: Repository, site: Site, documents: list[Document]) -> Suite:
-    """Takes the likeliest file and those beside it. Beside an `evals.json`, only trigger cases join it."""
+    """Takes the likeliest file and those beside it. Beside an `evals.json`, only trigger and grown cases join it."""
     first, *others = sorted(documents, key=_likelihood)
     beside = [each for each in others if each.folder == first.folder]
     if first.name == "evals.json":
-        beside = [each for each in beside if _TRIGGERS.search(each.name)]
+        beside = [each for each in beside if TRIGGERS.search(each.name) or ".grown" in each.name]
     paths: list[str] = []
     cases: list[Case] = []
     faults = []
@@ -60,11 +60,12 @@ def case_suite(repository: Repository, site: Site, documents: list[Document]) ->
 
 def _likelihood(document: Document) -> tuple[object, ...]:
     among_evals = "eval" in document.folder.rpartition("/")[2]
-    is_triggers = bool(_TRIGGERS.search(document.name))
+    is_triggers = bool(TRIGGERS.search(document.name))
     return (
         document.name != "evals.json",
         not among_evals,
         document.path.count("/"),
         is_triggers,
+        ".grown" in document.name,
         document.path,
     )

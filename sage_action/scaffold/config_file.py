@@ -7,8 +7,10 @@ import yaml
 
 from sage_action.config.cases import RunnerName
 from sage_action.config.policy import Mode
+from sage_action.plan.grown_file import grown_pattern
 from sage_action.render.text import one_line
 from sage_action.runners.programs.releases import RELEASES
+from sage_action.scaffold.case_files import TRIGGERS
 from sage_action.scaffold.entries import UNGATED, Keys
 from sage_action.scaffold.harnesses.recipe import Suite
 
@@ -66,7 +68,7 @@ def unknowns(suites: Iterable[Suite]) -> list[str]:
 def entries_text(entries: list[Keys]) -> str:
     """Writes the key `skills`. Of many entries, those for one skill take one line each."""
     lines = ["skills:"]
-    for entry in map(_tidied, entries):
+    for entry in map(_with_grown_cases, entries):
         if entry == {"path": entry["path"], **UNGATED}:
             lines.append(f"{one_entry(entry)} # not gated until you delete this line")
             continue
@@ -90,8 +92,13 @@ def runner_text(name: RunnerName) -> str:
     )
 
 
-def _tidied(entry: Keys) -> Keys:
-    return {**entry, "cases": entry["cases"][0]} if len(entry.get("cases", ())) == 1 else entry
+def _with_grown_cases(entry: Keys) -> Keys:
+    """Adds the files that `grow` would write. It never writes beside a later file of trigger cases."""
+    if not (cases := entry.get("cases")):
+        return entry
+    beside = [cases[0], *(each for each in cases[1:] if not TRIGGERS.search(posixpath.basename(each)))]
+    grown = [grown_pattern(each, entry["path"]) for each in beside]
+    return {**entry, "cases": list(dict.fromkeys([*cases, *grown]))}
 
 
 def _value(value: object) -> str:

@@ -1,5 +1,6 @@
 """Says what `init` found, in a few lines however many skills there are."""
 
+import shlex
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 from statistics import median_low
@@ -94,6 +95,7 @@ def how_to_start(
     else:
         yield f"  To start one, save cases like this as {short_name(place)}, and {then}:"
         yield '  [{"prompt": "What a user asks", "expectations": ["What a good answer does"]}]'
+        yield f"  Or have a model draft them: sage-action grow --skill {visible(shlex.quote(skills[0]))}"
 
 
 def unit_tests(findings: Mapping[str, Finding]) -> Iterator[str]:

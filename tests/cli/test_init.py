@@ -16,6 +16,8 @@ def test_item(n):
     assert str(n) in (pathlib.Path(__file__).parents[1] / "skills/a/SKILL.md").read_text().split()
 """
 
+GROWN = "{skill}/evals/evals.grown*.json"
+
 
 def evals(count):
     rows = [
@@ -48,7 +50,7 @@ def test_evals_json_gets_a_runner_and_a_way_to_a_plain_model(tmp_path):
     }
     repo, result, config, workflow = init(tmp_path, files | {"skills/c/SKILL.md": ""})
     assert config == {
-        "skills": [{"path": "skills/*", "cases": "{skill}/evals/evals.json"}],
+        "skills": [{"path": "skills/*", "cases": ["{skill}/evals/evals.json", GROWN]}],
         "runner": "claude-code",
         "policy": {"mode": "strict"},
         "ignore": {"files": ["CHANGELOG.md", "*.sig"], "keys": ["version", "metadata.*"]},
@@ -122,7 +124,7 @@ def test_trigger_cases_are_a_suite_alone_or_beside_the_evals(tmp_path):
     files |= {f"skills/{name}/evals/trigger_evals.json": triggers for name in "ab"}
     _, result, config, _ = init(tmp_path, files)
     both = ["{skill}/evals/evals.json", "{skill}/evals/trigger_evals.json"]
-    assert [entry["cases"] for entry in config["skills"]] == [both]
+    assert [entry["cases"] for entry in config["skills"]] == [[*both, GROWN]]
     assert "15 cases" in result.stdout
 
 
@@ -195,7 +197,7 @@ def test_a_skill_at_the_root_keeps_its_references(tmp_path):
         SKILL: None,
     }
     (entry,) = init(tmp_path, files)[2]["skills"]
-    assert entry == {"path": "SKILL.md", "depends_on": ["references"], "cases": "evals/evals.json"}
+    assert entry == {"path": "SKILL.md", "depends_on": ["references"], "cases": ["evals/evals.json", GROWN]}
 
 
 def test_a_second_init_names_the_skills_that_are_not_gated(tmp_path):
@@ -206,7 +208,7 @@ def test_a_second_init_names_the_skills_that_are_not_gated(tmp_path):
     again = (
         repo.write({"evals/b/evals.json": None, "skills/b/evals/evals.json": evals(9)}).sage("init").stdout
     )
-    assert "does not gate 'skills/b'" in again and "- path: skills/b\n    cases: '{skill}/evals/" in again
+    assert "does not gate 'skills/b'" in again and "- path: skills/b\n    cases: ['{skill}/evals/" in again
 
 
 def test_the_workflow_gets_what_the_tests_need(tmp_path):

@@ -10,6 +10,12 @@ from tests.cli.test_init import evals, gate_step, init
 from tests.support.repos import GAIN, SKILL
 
 OWN = "{skill}/evals/evals.json"
+
+
+def with_grown(pattern):
+    return [pattern, pattern.replace(".json", ".grown*.json")]
+
+
 TASK = "from inspect_ai import Task, task\nfrom core import solve\n\n@task\ndef t():\n    return Task()\n"
 
 
@@ -40,13 +46,13 @@ def test_one_glob_gates_the_skills_and_those_added_later(tmp_path, skill, suite,
         return skills(skill.replace("NAME", name)) | {suite.replace("NAME", name): evals(5)}
 
     repo, _, config, _ = init(tmp_path, files("x") | files("y") | {SKILL: None})
-    assert config["skills"] == [{"path": entry[0], "cases": entry[1]}]
+    assert config["skills"] == [{"path": entry[0], "cases": with_grown(entry[1])}]
     assert gated(repo.write(files("z"))) == [skill.replace("NAME", name) for name in "xyz"]
 
 
 def test_the_repositorys_own_pages_are_no_skills(tmp_path):
     files = skills("x", "y") | {"x/evals/evals.json": evals(5), "AGENTS.md": "", SKILL: None}
-    assert init(tmp_path, files)[2]["skills"] == [{"path": "[a-z0-9]*", "cases": OWN}]
+    assert init(tmp_path, files)[2]["skills"] == [{"path": "[a-z0-9]*", "cases": with_grown(OWN)}]
 
 
 def test_the_odd_skill_gets_an_entry_and_an_empty_file_is_no_suite(tmp_path):
@@ -60,7 +66,9 @@ def test_the_odd_skill_gets_an_entry_and_an_empty_file_is_no_suite(tmp_path):
 
 def test_only_the_skills_that_were_asked_for_are_gated(tmp_path):
     files = skills("skills/b") | {f"skills/{name}/evals/evals.json": evals(5) for name in "ab"}
-    assert init(tmp_path, files, "--skill", "skills/a")[2]["skills"] == [{"path": "skills/a", "cases": OWN}]
+    assert init(tmp_path, files, "--skill", "skills/a")[2]["skills"] == [
+        {"path": "skills/a", "cases": with_grown(OWN)}
+    ]
 
 
 def test_a_skill_that_was_asked_for_takes_no_other_skills_suite(tmp_path):
@@ -76,7 +84,10 @@ def test_copies_and_fixtures_are_no_skills_of_their_own(tmp_path):
     files = {f"{folder}/SKILL.md": "Same." for folder in ("skills/a", ".claude/skills/a", "tests/fixtures/b")}
     files |= {f"{folder}/evals/evals.json": evals(5) for folder in ("skills/a", ".claude/skills/a")}
     _, result, config, _ = init(tmp_path, files)
-    assert config["skills"] == [{"path": "skills/*", "cases": OWN}] and "Found 1 skill," in result.stdout
+    assert (
+        config["skills"] == [{"path": "skills/*", "cases": with_grown(OWN)}]
+        and "Found 1 skill," in result.stdout
+    )
 
 
 def test_a_scripts_unit_tests_are_no_suite(tmp_path):
@@ -84,7 +95,7 @@ def test_a_scripts_unit_tests_are_no_suite(tmp_path):
     for name in "ab":
         files |= {f"skills/{name}/scripts/tidy.py": "", f"skills/{name}/tests/test_tidy.py": ""}
     _, result, config, _ = init(tmp_path, files)
-    assert config["skills"] == [{"path": "skills/*", "cases": "evals/{name}.json"}]
+    assert config["skills"] == [{"path": "skills/*", "cases": with_grown("evals/{name}.json")}]
     assert "save cases like this as evals/b.json" in result.stdout
 
 
@@ -155,7 +166,7 @@ def test_a_cases_files_may_start_at_the_plugins_root(tmp_path, suite):
 def test_a_broken_suite_shows_its_fault_and_stays_gated(tmp_path):
     files = {"skills/a/evals/evals.json": evals(5)[:-9], "skills/a/tests/test_a.py": ""}
     _, result, config, _ = init(tmp_path, files)
-    assert config["skills"] == [{"path": "skills/*", "cases": OWN}]
+    assert config["skills"] == [{"path": "skills/*", "cases": with_grown(OWN)}]
     assert "Repair the suite of 'skills/a'" in result.stdout and "JSON" in result.stdout
 
 
@@ -183,7 +194,7 @@ def test_a_shared_skill_is_judged_by_those_that_name_it(tmp_path):
     files["skills/c/SKILL.md"] = "See also ../other/SKILL.md and ../a/SKILL.md."
     repo, _, config, _ = init(tmp_path, files)
     assert config["skills"] == [
-        {"path": "skills/*", "cases": "evals/{name}.json", "depends_on": ["skills/base"]}
+        {"path": "skills/*", "cases": with_grown("evals/{name}.json"), "depends_on": ["skills/base"]}
     ]
     repo.git("add", "-A")
     repo.git("commit", "-m", "Gate")
