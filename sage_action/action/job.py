@@ -69,13 +69,6 @@ class WorkflowJob:
         for problem in report.problems:
             level: Level = "warning" if problem.exit_code == Exit.PASSED else "error"
             runner.annotate(level, f"{problem.cause} {problem.remedy}", title=_title(problem.skill))
-        for comparison in report.comparisons:
-            for culprit, quote in blame.culprits(comparison):
-                text = f"{blame.charge(culprit, quote)} Fresh runs without it confirmed that."
-                level = "warning" if comparison.passed else "error"
-                runner.annotate(
-                    level, text, title=_title(comparison.name), file=culprit.path, lines=culprit.lines
-                )
         for comparison in sorted(report.comparisons, key=lambda comparison: comparison.passed):
             level = "error"
             if comparison.passed:
@@ -83,6 +76,20 @@ class WorkflowJob:
             runner.annotate(
                 level, sentence(comparison), title=_title(comparison.name), file=comparison.skill_file
             )
+        # Those of a 'workflow_run' would land on the default branch's lines. The fork's own run has made them.
+        if self.event.name != "workflow_run":
+            self._annotate_culprits(report)
+
+    def _annotate_culprits(self, report: Report) -> None:
+        """They come last, since GitHub shows only ten errors of a step, and no verdict may be crowded out."""
+        for comparison in report.comparisons:
+            level: Level = "warning" if comparison.passed else "error"
+            for culprit, quote in blame.culprits(comparison):
+                text = f"{blame.charge(culprit, quote)} Fresh runs without it confirmed that."
+                lines = blame.shown_lines(culprit, quote)
+                self.runner.annotate(
+                    level, text, title=_title(comparison.name), file=culprit.path, lines=lines
+                )
 
     def comment(self, report: Report, number: int) -> bool:
         """Posts the comment. With nothing to say there is no new one, but an earlier verdict must not linger."""

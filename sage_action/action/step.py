@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from sage_action.action.commits import event_commits, require_judgeable
 from sage_action.action.counting import Counting
+from sage_action.action.culprits import place_culprits
 from sage_action.action.job import WorkflowJob
 from sage_action.action.waiver import Covers, apply_waiver, same_commit, same_content, waivable
 from sage_action.commands.compare import read_candidates
@@ -85,6 +86,8 @@ class Step:
             for job in plan.jobs:
                 job.attempt, job.attempts = numbers.get(job.name, (job.attempt, job.attempts))
             report = self._merge(Path(shards), plan, context) if shards else run_plan(plan, context)
+            if pull := self.event.pull_request:
+                place_culprits(report, repository, pull.head_sha)
             for problem in report.problems:
                 if self.job.is_stranger and problem.exit_code == Exit.UNDECIDED:
                     problem.remedy = f"{problem.remedy} {_NO_SECRETS}"

@@ -5,8 +5,8 @@ from functools import cache
 
 from msgspec.structs import replace
 
-from sage_action.commands.salvage import salvage, salvage_calls
-from sage_action.errors import SageError, explained
+from sage_action.commands.salvage import Blamed, salvage, salvage_calls, sharers
+from sage_action.errors import Exit, SageError, explained
 from sage_action.evaluate.engine import Engine
 from sage_action.evaluate.strategies.asks import Script
 from sage_action.evaluate.strategies.blaming import MOST_CASES, Blaming, most_runs, probe_of
@@ -33,17 +33,17 @@ def _blame(report: Report, engine: Engine) -> None:
     blocked = {each.skill for each in report.comparisons if each.can_be_blamed}
     jobs = [job for job in engine.plan.jobs if job.settings.blame and job.name in blocked]
     inquests = {job.name: _Inquest(engine.suites[job.name], report.comparisons) for job in jobs}
-    for inquest in inquests.values():
-        inquest.announce()
+    passed = {each.skill for each in report.comparisons if each.skill}
+    passed -= {each.skill for each in report.comparisons if each.check.exit_code != Exit.PASSED}
+    for job in jobs:
+        inquests[job.name].announce([engine.suites[other.name] for other in sharers(engine, job, passed)])
     for job, result in engine.run(jobs, lambda suite: inquests[suite.job.name].search()):
         if isinstance(result, SageError):
             inquests[job.name].give_up(result)
     for inquest in inquests.values():
         report.comparisons = list(map(inquest.with_findings, report.comparisons))
-    undone = {
-        name: each.edit.in_repository(each.culprits) for name, each in inquests.items() if each.culprits
-    }
-    results = salvage(engine, undone)
+    blamed = {name: Blamed(each.edit, each.culprits) for name, each in inquests.items() if each.culprits}
+    results = salvage(engine, blamed, passed)
     for comparison in report.comparisons:
         if comparison.search:
             comparison.search.salvage = results.get(comparison.skill or "")
@@ -86,16 +86,22 @@ class _Inquest:
         numbers = {found for found in self._blaming.found.values() if isinstance(found, int)}
         return [self.edit.hunks[number] for number in sorted(numbers)]
 
-    def announce(self) -> None:
+    def announce(self, sharing: list[Suite]) -> None:
+        """Says the most calls. Salvage may also have to judge the skills that are `sharing` an edited file."""
         if not self._items:
             return
         suite, hunks = self._suite, len(self.edit.hunks)
         dearest = max(suite.calls_for(probe.suspect.id) for probe in self._items)
-        most = min(most_runs(len(self._items), hunks) * dearest + salvage_calls(suite), suite.budget.left)
+        own = most_runs(len(self._items), hunks) * dearest + salvage_calls(suite)
+        most = sum(min(salvage_calls(each), each.budget.left) for each in sharing)
+        most += min(own, suite.budget.left)
+        remark = (
+            "and usually far fewer" if own <= suite.budget.left else "which is all that 'max_calls' leaves"
+        )
         self._log(
             f"{short_name(suite.job.name)}: blame looks for the cause of {count(len(self._items), 'regression')} "
             f"among {count(hunks, 'hunk')}, and then judges the rest of the edit. That takes at most "
-            f"{count(int(max(most, 0)), 'call')}, and usually far fewer."
+            f"{count(int(max(most, 0)), 'call')}, {remark}."
         )
 
     def search(self) -> Script[None]:

@@ -5,14 +5,16 @@ import json
 import posixpath
 import warnings
 from collections.abc import Callable, Collection, Iterator, Mapping
+from functools import cache
 from typing import NamedTuple
 
 from sage_action.config.document import parse_yaml
+from sage_action.plan.mirrors import name_of, resembles
 from sage_action.plan.passages import Lines, Passages
 from sage_action.plan.plan import Job
 from sage_action.repo.repository import Repository
-from sage_action.repo.skills import is_document
-from sage_action.repo.snapshot import LINK, SUBMODULE, Entry, Files, differing
+from sage_action.repo.skills import MAIN_FILE, is_document
+from sage_action.repo.snapshot import LINK, SUBMODULE, Entry, Files, differing, relocated
 from sage_action.repo.trees import Variant
 
 Changes = dict[str, Entry | None]
@@ -30,7 +32,7 @@ _PARSERS: dict[str, Callable[[bytes], object]] = {
 class Hunk(NamedTuple):
     path: str
     passage: int | None
-    """None stands for the whole of a file that is no text, or whose mode changed."""
+    """None stands for the whole of a file that is no text, and for the mode of one that is."""
 
 
 class SplitEdit:
@@ -40,6 +42,7 @@ class SplitEdit:
         self._job, self._repository = job, repository
         self._before, self._after = job.base_skill_as_moved, job.head.skill
         self._texts: dict[str, Passages] = {}
+        self._loose_copies = cache(self._find_loose_copies)
         ignored = {*job.head.ignored, *map(job.on_head, job.base.ignored)}
         paths = sorted(differing(self._before, self._after) - ignored)
         paths.sort(key=lambda path: (path in self._before) + (path not in self._after))
@@ -55,7 +58,9 @@ class SplitEdit:
             return hunk.path
         if hunk.path in head.files and head.files[hunk.path] == self._after.get(hunk.path):
             return hunk.path
-        return (head if hunk.path in self._after else base).real(hunk.path) or hunk.path
+        if hunk.path in self._after:
+            return head.real(hunk.path) or hunk.path
+        return base.real(relocated(hunk.path, self._job.head.path, self._job.base.path)) or hunk.path
 
     def without(self, hunks: Collection[Hunk]) -> Variant:
         changes, head = self._undone(hunks), self._job.head
@@ -82,14 +87,35 @@ class SplitEdit:
     def _undone(self, hunks: Collection[Hunk]) -> Changes:
         changes: Changes = {}
         for path in {hunk.path for hunk in hunks}:
-            entry = self._before.get(path)
+            entry = before = self._before.get(path)
             undone = {hunk.passage for hunk in hunks if hunk.path == path and hunk.passage is not None}
             # Base has no file to go back to where a new skill keeps its front matter.
-            if undone and ((text := self._texts[path].text(undone)).strip() or entry):
-                mode = (self._after.get(path) or self._before[path]).mode
-                entry = Entry(mode, self._repository.store(text.encode()))
+            if path in self._texts and ((text := self._texts[path].text(undone)).strip() or before):
+                after = None if Hunk(path, None) in hunks else self._after.get(path)
+                entry = Entry((after or self._before[path]).mode, self._repository.store(text.encode()))
             changes |= dict.fromkeys([path, *self._twins(path)], entry)
+            if undone:
+                changes |= self._undone_in_copies(path, undone)
         return changes
+
+    def _undone_in_copies(self, path: str, undone: Collection[int]) -> Changes:
+        """Undoes the same passages in the copies that differ from the file, as by a generated header."""
+        changes: Changes = {}
+        for copy, passages in self._loose_copies(path).items():
+            if same := passages.places_like(self._texts[path], undone):
+                oid = self._repository.store(passages.text(same).encode())
+                changes[copy] = Entry(self._job.head.common[copy].mode, oid)
+        return changes
+
+    def _find_loose_copies(self, path: str) -> dict[str, Passages]:
+        base, head = self._job.base.common, self._job.head.common
+        original, copies = self._text(self._after.get(path)), {}
+        for other in differing(base, head).intersection(head).difference(self._twins(path)):
+            if original and _may_be_copy(other, self._job.head.path):
+                old, new = self._text(base.get(other)), self._text(head[other])
+                if old is not None and new and resembles(new, original):
+                    copies[other] = Passages(old, new, markdown=True)
+        return copies
 
     def _twins(self, path: str) -> list[str]:
         """Finds the link targets and the copies that got the very same edit."""
@@ -106,10 +132,11 @@ class SplitEdit:
     def _split(self, path: str) -> Iterator[Hunk]:
         before, after = self._before.get(path), self._after.get(path)
         old, new = self._text(before), self._text(after)
-        changes_kind = self._is_relinked(path) or (before and after and before.mode != after.mode)
-        if old is None or new is None or old == new or changes_kind:
+        if old is None or new is None or old == new or self._is_relinked(path):
             yield Hunk(path, None)
             return
+        if before and after and before.mode != after.mode:
+            yield Hunk(path, None)
         passages = Passages(old, new, markdown=is_document(path))
         if not _always_parses(path, passages):
             passages = Passages(old, new, markdown=False, whole=True)
@@ -128,6 +155,14 @@ class SplitEdit:
 
 def changed(files: Files, changes: Mapping[str, Entry | None]) -> Files:
     return {path: entry for path, entry in {**files, **changes}.items() if entry}
+
+
+def _may_be_copy(path: str, skill: str) -> bool:
+    """Tells a copy by its place from another skill that has much the same text."""
+    if posixpath.basename(path) == MAIN_FILE:
+        return name_of(path) == name_of(skill)
+    is_for_agents = path.startswith(".") or "/" not in path
+    return is_document(path) and (is_for_agents or name_of(skill) in path.split("/"))
 
 
 def _always_parses(path: str, passages: Passages) -> bool:

@@ -63,6 +63,24 @@ class Passages:
         first = max(1, min(first, len(head)))
         return Lines(first, first + max(0, len(added) - 1), removed, added)
 
+    def places_like(self, other: "Passages", places: Collection[int]) -> list[int]:
+        """Finds the edits here that remove and add the same lines as those at the other text's `places`."""
+        edits = [(lines.removed, lines.added) for lines in map(other.lines, places)]
+        own = {place: self.lines(place) for place in self.edited}
+        return [place for place, lines in own.items() if (lines.removed, lines.added) in edits]
+
+
+def carried(lines: tuple[int, int], text: str, other: str) -> tuple[int, int]:
+    """Gives the place in `other` of some lines of `text`. A line that it lacks takes the one after it."""
+    ours, theirs = lines_of(text), lines_of(other)
+    numbers = []
+    for tag, start, end, there, _ in SequenceMatcher(None, ours, theirs, autojunk=False).get_opcodes():
+        numbers += [there + 1 + (step if tag == "equal" else 0) for step in range(end - start)]
+    if not (numbers and theirs):
+        return lines
+    first, last = (min(numbers[min(line, len(numbers)) - 1], len(theirs)) for line in lines)
+    return first, last
+
 
 def _moves(passages: list[Passage]) -> dict[int, int]:
     """Gives the place of each insertion that is deleted elsewhere, with the place of that deletion."""

@@ -26,6 +26,8 @@ def command(comparison: Comparison) -> str | None:
     """Gives the command that runs blame, where that would help and has not been done."""
     if not (comparison.can_be_blamed and comparison.reproduce) or comparison.search or comparison.waived:
         return None
+    if comparison.neighbour:  # It is unchanged, and its note names the description that took its requests.
+        return None
     has_open_regression = {item.id for item in comparison.open_cases} & set(comparison.findings.to_repair)
     if comparison.held_out and not has_open_regression:
         return None
@@ -37,8 +39,13 @@ def culprits(comparison: Comparison) -> list[tuple[Culprit, Quote]]:
     return [(culprit, quote or Quote([], [])) for culprit, quote in zip_longest(comparison.blame, quotes)]
 
 
+def shown_lines(culprit: Culprit, quote: Quote) -> tuple[int, int]:
+    """Gives the lines as the author and the reviewer see them."""
+    return quote.in_pull_request or culprit.lines
+
+
 def place(culprit: Culprit, quote: Quote) -> str:
-    first, last = culprit.lines
+    first, last = shown_lines(culprit, quote)
     if not (quote.added or quote.removed):
         return f"the edit to {quoted(culprit.path)}"
     if not quote.added:

@@ -224,13 +224,19 @@ class Repository:
         index.unlink(missing_ok=True)
         return tree
 
-    def patch(self, old: Snapshot, new: Snapshot) -> str | None:
-        """Gives what `git apply` takes to turn one tree into the other. None if that is not UTF-8."""
+    def patch(self, old: Snapshot, new: Snapshot) -> str:
+        """Gives what `git apply` takes to turn one tree into the other. Text that is not UTF-8 goes as binary."""
+        command = ("diff-tree", "-r", "--patch", "--binary", old.tree, new.tree)
         git = self._git.with_config({"diff.suppressBlankEmpty": "false"})
         try:
-            return git.raw("diff-tree", "-r", "--patch", "--binary", old.tree, new.tree).decode()
+            return git.raw(*command).decode()
         except UnicodeDecodeError:
-            return None
+            attributes = self._store / "info/attributes"
+            attributes.parent.mkdir(exist_ok=True)
+            attributes.write_text("* -diff\n")
+            patch = git.raw(*command).decode()
+            attributes.unlink()
+            return patch
 
     def check_out(self, files: Files, folder: Path) -> None:
         """Writes the files into `folder`. Unlike `git archive`, this keeps `export-ignore` paths."""

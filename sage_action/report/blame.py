@@ -24,6 +24,8 @@ class Quote(Struct):
 
     removed: list[str]
     added: list[str]
+    in_pull_request: tuple[Line, Line] | None = None
+    """Their place on the pull request's own head, where that is not their place on the test merge."""
 
 
 class Unexplained(Struct, frozen=True):

@@ -14,6 +14,7 @@ from tests.support.workflow import PullRequest
 FRONT = "---\nname: a\ndescription: Answers.\n---\n"
 BASE = f"{FRONT}\n1 2 3\n\n4\n"
 GAINS = "\n5 6\n\n- 7 8\n- 9 10\n"
+COMMAND_CONFIG = "skills: [skills/a]\ncommand: sh run.sh\n"
 COMMAND = r"""
 words=" $(cat "$SAGE_SKILL"/*.md | tr '\n' ' ') "
 echo "$SAGE_SUSPECTS" | tr '\n' ' ' >> "$CALLS"; echo >> "$CALLS"
@@ -234,3 +235,70 @@ def test_a_saved_report_with_odd_blame_still_renders(make, tmp_path):
     report["comparisons"][0]["search"]["quotes"] = []
     (tmp_path / "report.json").write_text(json.dumps(report))
     assert "The edit to 'skills/a/SKILL.md' breaks" in Repo(tmp_path).sage("render", ".").stdout
+
+
+@pytest.mark.parametrize(
+    ("added", "outcome"), [(f"no-1\n{GAINS}", "passes"), ("no-1 5 6 7 8 9 10\n", "blocked")]
+)
+def test_salvage_also_judges_a_skill_that_shares_the_patched_file(make, model, tmp_path, added, outcome):
+    other = {"shared.md": "Shared.\n", "skills/b/SKILL.md": f"{FRONT.replace(': a', ': b')}\n2 3 4\n"}
+    repo = make("depends_on: [shared.md]\n", other)
+    repo.write({SKILL: BASE + GAINS, "shared.md": f"Shared.\n\nKind.\n\n{added}"})
+    first, second = repo.run("--blame", "--out", tmp_path / "out").report["comparisons"]
+    salvage = first["search"]["salvage"]
+    assert (second["passed"], salvage["outcome"]) == (True, outcome)
+    if outcome == "passes":
+        model.requests.clear()
+        assert (pushed(repo, tmp_path / "out").code, model.requests) == (0, [])
+    else:
+        assert (salvage["patch"], "'skills/b' shares the file" in salvage["reason"]) == (None, True)
+
+
+def test_a_copy_with_a_header_loses_the_culprit_too(tmp_path):
+    def both(text):
+        return {SKILL: text, copy: text.replace(FRONT, f"{FRONT}<!-- Generated. -->\n")}
+
+    copy, base = ".claude/skills/a/SKILL.md", f"{BASE}\nBe kind.\n\nBe brief.\n"
+    suite = {"run.sh": COMMAND.replace('"$SAGE_SKILL"', ".claude/skills/a"), "sage.yml": COMMAND_CONFIG}
+    repo = Repo(tmp_path / "repo", both(base) | suite).write(both(f"{base}{GAINS}- no-4\n"))
+    assert repo.run("--blame", "--out", tmp_path / "out").comparison["blame"][0]["lines"] == [18, 18]
+    assert pushed(repo, tmp_path / "out").code == 0
+    assert (repo.path / copy).read_text() == both(base + GAINS)[copy]
+
+
+def test_odd_files_are_named_where_a_reviewer_sees_them_and_patched(tmp_path):
+    files = {SKILL: f"{FRONT}\n1 2 3\n", "skills/a/gone.md": "4\n", "skills/a/latin.md": b"\xe9\n"}
+    config = COMMAND_CONFIG.replace("skills/a", "skills/*")
+    repo = Repo(
+        tmp_path / "repo", files | {"run.sh": COMMAND, "sage.yml": config, "skills/a/mode.md": "A.\n"}
+    )
+    repo.git("mv", "skills/a", "skills/b")
+    repo.write({"skills/b/gone.md": None, "skills/b/latin.md": b"\xe9\nno-1\n"})
+    repo.write({"skills/b/mode.md": f"A.\n{GAINS}- no-2\n"})
+    (repo.path / "skills/b/mode.md").chmod(0o755)
+    found = repo.run("--blame", "--out", tmp_path / "out").comparison["blame"]
+    assert {each["path"]: each["lines"] for each in found} == {
+        "skills/a/gone.md": [1, 1],
+        "skills/b/latin.md": [1, 1],
+        "skills/b/mode.md": [7, 7],
+    }
+    assert pushed(repo, tmp_path / "out").counts == (6, 0)
+
+
+def test_an_annotation_is_on_the_pull_requests_own_lines_after_main_moves(make, github):
+    repo = make("blame: true\n")
+    pull = PullRequest(repo, github, {SKILL: f"{BASE}{GAINS}- no-4\n"})
+    repo.commit({SKILL: BASE.replace("name: a\n", "license: MIT\nname: a\n")})
+    pull.merge()
+    step = pull.run()
+    assert "line=14,endLine=14::The edit to line 14 of" in step.log
+    assert step.report["comparisons"][0]["blame"][0]["lines"] == [15, 15]
+
+
+def test_blame_is_not_offered_for_an_unchanged_neighbour(make, model, tmp_path):
+    trigger = lines([{"id": "t", "query": "Go", "should_trigger": True}])
+    repo = make(files={"skills/b/SKILL.md": BASE.replace("name: a", "name: b"), "cases.jsonl": trigger})
+    model.answer = lambda messages: "a" if "Grabs" in text_of(messages, "system", "user") else "b"
+    result = repo.write({SKILL: BASE.replace("Answers", "Grabs")}).run("--out", tmp_path)
+    assert result.report["comparisons"][1]["ledger"]["regressions"] == 1
+    assert "--blame" not in (tmp_path / "comment.md").read_text()
