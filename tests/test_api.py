@@ -51,6 +51,88 @@ def test_the_best_of_a_batch():
     assert not Gate().choose(BASE, [])
 
 
+@pytest.mark.parametrize("form", [list, tuple, iter, np.array])
+def test_lists_pair_by_place(form):
+    base, heads = list(BASE.values()), [list(fixing(count).values()) for count in (4, 9)]
+    assert Gate().decide(form(base), form(heads[1])) == Gate().decide(BASE, fixing(9))
+    assert Gate().choose(form(base), form(heads)) == Gate().choose(BASE, [fixing(4), fixing(9)])
+
+
+def test_a_list_holds_errors_and_repeats():
+    found = Gate().decide([None, 0, [0, 0, 1]], [1, float("nan"), [1, 1, 0]])
+    assert (found.unknown, found.wins) == (("0", "1"), ("2",))
+
+
+@pytest.mark.parametrize(
+    ("base", "head", "cause"),
+    [
+        ([0] * 9, [1] * 8, "Base has 9 outcomes and a candidate has 8"),
+        ([0] * 8, [1] * 9, "Base has 8 outcomes and a candidate has 9"),
+        ([0, 0], {0: 1, 1: 1}, "a list and another a mapping"),
+        ({0, 1}, {1, 0}, "given as 'set'"),
+        ("00000", "11111", "given as 'str'"),
+        (0.4, np.float64(0.9), "given as 'float'"),
+        (BASE, None, "given as 'NoneType'"),
+        ([], [], "the run is empty"),
+    ],
+)
+def test_sides_that_do_not_line_up_are_refused(base, head, cause):
+    with pytest.raises(SageError, match=cause):
+        Gate().decide(base, head)
+
+
+@pytest.mark.parametrize(
+    "settings", [{}, {"alpha": 0.2}, {"test": "anytime"}, {"scoring": "graded"}, {"spend_alpha": True}]
+)
+@pytest.mark.parametrize("rivals", [1, 3])
+def test_a_commit_is_reachable_exactly_when_a_perfect_candidate_commits(settings, rivals):
+    gate, seen = Gate(**settings), set()
+    for failures in range(1, 13):
+        base = [0] * failures + [1] * 3
+        found = gate.choose(base, [base] * rivals, attempt=2).decisions[-1]
+        perfect = gate.choose(base, [[1] * len(base), *[base] * (rivals - 1)], attempt=2)
+        assert found.reachable is bool(perfect)
+        assert ("No outcome could have committed" in found.reason) is not found.reachable
+        seen.add(found.reachable)
+    assert seen == {True, False}
+
+
+def test_reach_with_unknown_items_and_in_other_modes():
+    assert "that takes 5 wins" in Gate().decide([0, 0, 0], [1, 1, 1]).reason
+    assert Gate().decide([0, 0, 0, 0, None], [1] * 5).reachable is None
+    harmless = Gate(mode="no-harm").decide([0, 1], [1, 1])
+    assert (harmless.passed, harmless.reachable, "No outcome" in harmless.reason) == (True, False, False)
+
+
+@pytest.mark.parametrize("settings", [{}, {"test": "anytime"}, {"mode": "fix"}])
+def test_a_gain_in_partial_credit_is_pointed_out_and_does_not_pass(settings):
+    found = Gate(**settings).decide([0.4] * 10 + [1], [0.8] * 10 + [1])
+    assert (found.passed, found.wins, found.hidden_gain) == (False, (), True)
+    assert "scoring='graded'" in found.reason
+
+
+@pytest.mark.parametrize(
+    ("gate", "head"),
+    [
+        (Gate(), [0.8] * 4 + [0.4] * 6),
+        (Gate(), [0.1] * 10),
+        (Gate(), [0.8] * 4 + [None] * 6),
+        (Gate(), [1] * 10),
+        (Gate(scoring="graded"), [0.8] * 10),
+    ],
+)
+def test_no_gain_is_hidden_where_it_is_unproved_or_commits(gate, head):
+    found = gate.decide([0.4] * 10, head)
+    assert not found.hidden_gain and "hide" not in found.reason
+
+
+def test_a_hidden_gain_meets_the_correction_for_its_batch():
+    base, slight, clear = ([0.8] * risen + [0.4] * (10 - risen) for risen in (0, 5, 10))
+    assert Gate().decide(base, slight).hidden_gain
+    decisions = Gate().choose(base, [slight, clear, base]).decisions
+    assert [each.hidden_gain for each in decisions] == [False, True, False]
+
+
 @pytest.mark.parametrize(
     "call",
     [
