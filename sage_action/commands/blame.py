@@ -1,18 +1,21 @@
 """After a block, finds the hunks behind its regressions. It runs once every verdict stands, and changes none."""
 
 from collections.abc import Collection
+from copy import deepcopy
 from functools import cache
 
 from msgspec.structs import replace
 
 from sage_action.commands.salvage import Blamed, salvage, salvage_calls, sharers
 from sage_action.errors import Exit, SageError, explained
+from sage_action.evaluate.context import Context
 from sage_action.evaluate.engine import Engine
 from sage_action.evaluate.strategies.asks import Script
 from sage_action.evaluate.strategies.blaming import MOST_CASES, Blaming, most_runs, probe_of
 from sage_action.evaluate.strategies.probing import Probe, Prober
 from sage_action.evaluate.suite import Suite
 from sage_action.plan.hunks import Hunk, SplitEdit
+from sage_action.render.files import write_files
 from sage_action.render.numbers import count
 from sage_action.render.text import short_name
 from sage_action.report import Comparison, Culprit, Item, Quote, Report, Search, Unexplained
@@ -23,9 +26,18 @@ _MOST_QUOTED_LINES = 200
 def add_blame(report: Report, engine: Engine) -> None:
     """Whatever goes wrong here becomes a note, so that the verdicts are still saved and posted."""
     try:
+        _save_verdicts(report, engine.context)
         _blame(report, engine)
     except Exception as error:
         report.notes.append(f"Blame stopped. {explained(error)}")
+
+
+def _save_verdicts(report: Report, context: Context) -> None:
+    """Blame can take long, and being stopped in it must not lose the report."""
+    if context.out and any(each.can_be_blamed for each in report.comparisons):
+        saved = deepcopy(report).concluded()
+        context.machine.masker.report(saved)
+        write_files(saved, context.out, page=False)
 
 
 def _blame(report: Report, engine: Engine) -> None:

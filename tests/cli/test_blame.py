@@ -302,3 +302,16 @@ def test_blame_is_not_offered_for_an_unchanged_neighbour(make, model, tmp_path):
     result = repo.write({SKILL: BASE.replace("Answers", "Grabs")}).run("--out", tmp_path)
     assert result.report["comparisons"][1]["ledger"]["regressions"] == 1
     assert "--blame" not in (tmp_path / "comment.md").read_text()
+
+
+def test_the_verdict_is_saved_before_blame_spends_anything(make, model, tmp_path):
+    saved = []
+
+    def answer(messages):
+        if len(model.requests) == 21:
+            saved.append(json.loads((tmp_path / "out/report.json").read_text())["exit_code"])
+        return by_rules(messages)
+
+    model.answer = answer
+    make().write({SKILL: f"{BASE}\nno-1\n"}).run("--blame", "--out", tmp_path / "out")
+    assert saved == [1]
