@@ -1,6 +1,8 @@
 """What one side's run produced, whichever harness ran it."""
 
+import re
 from collections.abc import Callable, Mapping
+from hashlib import sha256
 from typing import Literal
 
 from msgspec import Struct
@@ -8,7 +10,10 @@ from msgspec import Struct
 Status = Literal["pass", "fail", "error", "skip"]
 
 TEXT_LIMIT = 4000
-"""The most characters kept of an input, an output or a reason."""
+"""The most characters that a report keeps of an input, an output or a reason."""
+OUTPUT_LIMIT = 100_000
+"""A trial keeps more of its output, since only the other side can show which part matters."""
+CUT = re.compile(r"\n\[… (\d[\d,]{0,15}) characters cut(?:, digest \w+)? …\]\n")
 
 Role = Literal["base", "head"]
 SIDES: tuple[Role, Role] = ("base", "head")
@@ -97,4 +102,19 @@ def trim(text: str) -> str:
     if len(text) <= TEXT_LIMIT:
         return text
     keep = TEXT_LIMIT // 2 - 30
-    return f"{text[:keep]}\n[… {len(text) - 2 * keep:,} characters cut …]\n{text[-keep:]}"
+    return text[:keep] + cut_mark(text[keep:-keep]) + text[-keep:]
+
+
+def trim_output(text: str) -> str:
+    """Keep both ends of a huge output, and a digest of the rest, so that two which differ still do."""
+    if len(text) <= OUTPUT_LIMIT:
+        return text
+    keep = OUTPUT_LIMIT // 2 - 40
+    digest = sha256(text[keep:-keep].encode(errors="replace")).hexdigest()[:8]
+    return text[:keep] + cut_mark(text[keep:-keep], f", digest {digest}") + text[-keep:]
+
+
+def cut_mark(lost: str, detail: str = "") -> str:
+    """Stand in for a part of a text. What an earlier cut took from that part is counted too."""
+    earlier = sum(int(mark[1].replace(",", "")) - len(mark[0]) for mark in CUT.finditer(lost))
+    return f"\n[… {len(lost) + earlier:,} characters cut{detail} …]\n"

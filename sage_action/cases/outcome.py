@@ -9,7 +9,7 @@ from sage_action.cases.grader import Grade
 from sage_action.cases.grading import passes
 from sage_action.cases.rubric import Rubric
 from sage_action.readers.outage import is_only_an_error
-from sage_action.results import Trial, trim
+from sage_action.results import Trial, trim_output
 from sage_action.runners.bounds import activity_of
 from sage_action.runners.calls import CallFailed, Transcript
 from sage_action.runners.masking import Masker
@@ -72,7 +72,7 @@ def with_transcript(trial: Trial, transcript: Transcript | None, masker: Masker)
     if transcript:
         names = transcript.files and tuple(replace(file, text=None) for file in transcript.files)
         masked = masker.copy(replace(transcript, files=names))
-        trial.output = trim(masked.text) if masked.text or trial.graded else None
+        trial.output = trim_output(masked.text) if masked.text or trial.graded else None
         trial.activity = activity_of(masked)
         trial.tokens, trial.cost = transcript.tokens, transcript.cost
         if (

@@ -237,7 +237,11 @@ def _trial(id: str, repeat: int, case: _Case, options: ReadOptions) -> Trial:
         score=sum(merits) / len(merits) if is_scored else None,
         input=values.text(case.question),
         expected=values.text(case.expected),
-        output=values.text(case.actual_output or "\n".join(f"{t.role}: {t.content}" for t in case.turns)),
+        output=values.output(
+            case.actual_output
+            or "\n".join(f"{t.role}: {t.content}" for t in case.turns)
+            or case.actual_output
+        ),
         reason=values.text(reason),
         tags=values.tags(case.tags),
         tokens=values.tokens((case.input_token_count or 0) + (case.output_token_count or 0)) or None,

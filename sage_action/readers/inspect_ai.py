@@ -155,7 +155,7 @@ def _row(sample: Sample) -> tuple[Trial, Scores]:
         sample.epoch - 1,
         input=values.text(_input(sample)),
         expected=values.text(sample.target if isinstance(sample.target, str) else ", ".join(sample.target)),
-        output=values.text(sample.reply),
+        output=values.output(sample.reply),
         reason=values.text(problem or "The sample has no score."),
         tags=values.tags((sample.metadata or {}).get("tags")),
         tokens=values.tokens(sum(part.total_tokens for part in usage)) if usage else None,
@@ -256,7 +256,7 @@ def _scorer_broke(score: Score, trial: Trial, status: Status) -> bool:
     if score.reason in _UNGRADED or (score.metadata or {}).get("unscored_reason"):
         return True
     # A scorer that matches text gives the reply as its explanation, and a reply may say anything.
-    is_reply = (values.text(score.explanation) or "").strip() == (trial.output or "").strip()
+    is_reply = (values.output(score.explanation) or "").strip() == (trial.output or "").strip()
     return status == "fail" and not is_reply and outage.grader_broke(score.explanation)
 
 

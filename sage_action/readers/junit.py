@@ -152,7 +152,7 @@ def _trial(case: "Element", name: str, is_pytest: bool) -> Trial:
         status,
         input=values.text(recorded.get("input")),
         expected=values.text(recorded.get("expected")),
-        output=values.text(recorded.get("output") or printed.strip()),
+        output=values.output(recorded.get("output") or printed.strip() or recorded.get("output")),
         reason=values.text(reason or recorded.get("reason")),
         tags=values.tags(recorded.get("tags")),
         tokens=values.tokens(recorded.get("tokens")),

@@ -113,8 +113,8 @@ def _trial(id: str, row: Row, metric: str, threshold: float | None) -> Trial:
         status, score = values.graded_if_given(row.get(metric), threshold, metric)
     except values.BadValue as error:
         raise values.BadValue(error.problem, "Use --metric to pick one that runs from 0 to 1.") from None
-    output, answer = (values.text(_only(row.get(key))) for key in ("resps", "filtered_resps"))
-    reason = None if answer in (None, output) else values.text(f"The filter kept: {answer}")
+    output, answer = (values.output(_only(row.get(key))) for key in ("resps", "filtered_resps"))
+    reason = None if answer in (None, "", output) else values.text(f"The filter kept: {answer}")
     if status == "error":
         reason = f"The document has no {metric} score."
     elif "resps" in row and _is_empty(row["resps"]) and not outage.is_empty(row.get("target")):

@@ -18,7 +18,7 @@ _DETAILS: dict[str, Callable[[Any], object]] = {
     "repeat": values.repeat,
     "input": values.text,
     "expected": values.text,
-    "output": values.text,
+    "output": values.output,
     "reason": values.text,
     "tags": values.tags,
     "tokens": values.tokens,

@@ -173,7 +173,7 @@ def _cell(row: _Row) -> Cell:
         "",
         _status(row),
         expected=values.text("\n".join(map(_plain, expected))),
-        output=values.text(response.output),
+        output=values.output(response.output),
         reason=values.text(row.error or response.error or grading.reason),
         tags=values.tags((case.metadata or {}).get("tags")),
         tokens=values.tokens((response.token_usage or {}).get("total")),

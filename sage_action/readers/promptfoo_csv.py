@@ -63,7 +63,7 @@ def _cell(column: Column, test: Test, output: str, fields: dict[str, str]) -> Ce
     if values.is_blank(fields["status"]):
         return Cell(column, test, Trial("", "error", reason="promptfoo recorded no result."))
     status, reason = values.verdict(fields["status"], "Status"), fields.get("grader_reason", "")
-    trial = Trial("", status, output=values.text(output), reason=values.text(reason))
+    trial = Trial("", status, output=values.output(output), reason=values.text(reason))
     cell = Cell(column, test, trial, fields.get("score"), _named_scores(fields.get("named_scores", "")))
     if status == "fail" and promptfoo_grades.is_error(reason):
         cell.ungraded = reason

@@ -92,7 +92,7 @@ def _trial(name: str, case: _Case, options: ReadOptions) -> Trial:
         score,
         input=values.text(case.inputs),
         expected=values.text(case.expected_output),
-        output=values.text(case.output),
+        output=values.output(case.output),
         reason=values.text(reason),
         tags=values.tags(case.metadata.get("tags")) if isinstance(case.metadata, dict) else (),
         tokens=tokens or None,

@@ -80,6 +80,8 @@ class Remarks:
     def reply(self, trial: Trial, row: Row, output: object, keys: Iterable[str]) -> None:
         """Looks for signs that a fail had no answer to grade. An output that is left out shows nothing."""
         is_silent = outage.is_empty(output)
+        if self._is_table:  # A blank cell may as well be an output that nobody recorded.
+            trial.output = trial.output or None
         if trial.output and not is_silent:
             self._has_output = True
         if trial.status != "fail":

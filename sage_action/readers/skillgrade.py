@@ -118,7 +118,7 @@ def _trial(id: str, repeat: int, attempt: _Attempt, threshold: float | None) -> 
         "error",
         repeat,
         input=values.text(attempt.logged("agent_start").instruction),
-        output=values.text((reply or "").strip()),
+        output=values.output(reply and reply.strip()),
     )
     if problem := _ungraded(attempt, reply):
         trial.reason = values.text(problem)

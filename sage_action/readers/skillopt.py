@@ -56,7 +56,7 @@ def _trial(row: Row, metric: str, threshold: float | None) -> Trial:
         "error",
         input=values.text(row.get("question") or row.get("task_description")),
         expected=values.text(answers[0] if isinstance(answers, list) and len(answers) == 1 else answers),
-        output=values.text(row.get("response") or row.get("predicted_answer")),
+        output=values.output(row.get("response") or row.get("predicted_answer")),
         reason=values.text(row.get("fail_reason")),
         tags=values.tags(row.get("task_type")),
     )

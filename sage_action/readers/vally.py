@@ -195,7 +195,7 @@ def _trial(row: _Row, summary: _Eval, options: ReadOptions) -> Trial:
         row.trial_index,
         score,
         input=values.text(trajectory.stimulus.get("prompt")),
-        output=values.text(trajectory.output),
+        output=values.output(trajectory.output),
         reason=values.text(reason),
         tokens=values.tokens(trajectory.metrics.token_usage.total_tokens) or None,
         provider=values.encodable(row.model),

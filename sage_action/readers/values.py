@@ -8,7 +8,7 @@ from hashlib import sha256
 from typing import Any
 
 from sage_action.errors import ResultsError
-from sage_action.results import Status, trim
+from sage_action.results import Status, trim, trim_output
 
 _WORDS: dict[str, Status] = {
     **dict.fromkeys(("true", "t", "yes", "y", "pass", "passed", "ok", "success", "correct"), "pass"),
@@ -49,7 +49,16 @@ def text(value: object) -> str | None:
     """Trims evidence. Anything but a string is kept as JSON."""
     if value is None or value == "":
         return None
-    return trim(encodable(value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)))
+    return trim(_spelled(value))
+
+
+def output(value: object) -> str | None:
+    """Keeps an answer long enough to be set beside another. An empty one differs from one that is missing."""
+    return None if value is None else trim_output(_spelled(value))
+
+
+def _spelled(value: object) -> str:
+    return encodable(value if isinstance(value, str) else json.dumps(value, ensure_ascii=False))
 
 
 def field_name(name: str) -> str:

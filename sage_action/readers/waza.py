@@ -125,7 +125,7 @@ def _trials(task: _Task, config: _Config, options: ReadOptions) -> Iterator[Tria
             status,
             repeat,
             score,
-            output=values.text(attempt.final_output),
+            output=values.output(attempt.final_output),
             reason=values.text(reason),
             tags=tags,
             tokens=_tokens(attempt.session_digest or _Digest()),

@@ -1,19 +1,13 @@
 """Chooses which items a reader sees first, and what is shown of each."""
 
-from textwrap import wrap
 from typing import NamedTuple
 
 from sage_action.errors import Exit
 from sage_action.gate.ledger import Outcome
-from sage_action.render import activity, claims
+from sage_action.render import claims
 from sage_action.render.numbers import count
-from sage_action.render.text import clip, one_line, visible
-from sage_action.report import Comparison, Item, Side
+from sage_action.report import Comparison, Item
 
-_FIELD = 600
-_LINES = 12
-_WIDTH = 76
-_ENTRIES = 5
 _ON_EDITED = {"pass": "passes", "fail": "fails", "unknown": "has no result on"}
 
 
@@ -120,41 +114,3 @@ def _recurrence(item: Item) -> list[str]:
     recurred = f"recurred in {item.rounds.count('recurred')} of {count(len(item.rounds), 'fresh round')}"
     ends = {"cleared": "did not recur reliably", "unknown": "the fresh rounds gave no result"}
     return [ends.get(item.fate or "", recurred)]
-
-
-def evidence(item: Item) -> list[str]:
-    """Gives labelled lines. Text never starts in the labels' column, so it cannot pose as another field."""
-    fields = [
-        ("input", _lines(item.input)),
-        ("expected", _lines(item.expected)),
-        *_side("base", item.base),
-        *_side("head", item.head),
-        ("reason", _lines(item.head.reason)),
-    ]
-    return [
-        f"{label if number == 0 else '':<8} │ {line}".rstrip()
-        for label, lines in fields
-        for number, line in enumerate(lines)
-    ]
-
-
-def _side(name: str, side: Side) -> list[tuple[str, list[str]]]:
-    if side.activity is None:
-        return [(name, _lines(side.output))]
-    return [
-        (name, wrap(activity.summary(side), _WIDTH) or [""]),
-        *((f"  {label}", _entries(entries)) for label, entries in activity.lists(side.activity).items()),
-        ("  reply", _lines(side.output)),
-    ]
-
-
-def _entries(entries: tuple[str, ...]) -> list[str]:
-    return [one_line(entry, _WIDTH - 4) for entry in activity.first(entries, _ENTRIES)]
-
-
-def _lines(text: str | None) -> list[str]:
-    if text is None:
-        return []
-    whole = visible(clip(text, _FIELD)).rstrip("\n").split("\n") if text else ["(empty)"]
-    lines = [part for line in whole for part in wrap(line, _WIDTH, tabsize=4) or [""]]
-    return lines if len(lines) <= _LINES else [*lines[: _LINES // 2], "[…]", *lines[-_LINES // 2 :]]

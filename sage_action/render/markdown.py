@@ -7,6 +7,7 @@ from sage_action.render import activity, background, blame, figures, items, word
 from sage_action.render.advice import what_to_do
 from sage_action.render.changes import changes
 from sage_action.render.escape import code, fence, html_code, prose, row, run_link
+from sage_action.render.evidence import evidence
 from sage_action.render.labels import filled, labels
 from sage_action.render.layout import Rank, Section, fit
 from sage_action.render.numbers import count
@@ -207,7 +208,7 @@ def _named(item: Item, remark: items.Remarks) -> str:
 
 
 def _shown(item: Item, remark: items.Remarks) -> str:
-    lines = items.evidence(item)
+    lines = evidence(item)
     return f"{_named(item, remark)}\n\n" + (fence("\n".join(lines)) if lines else "")
 
 

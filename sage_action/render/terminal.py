@@ -6,6 +6,7 @@ from click import style
 
 from sage_action.render import background, blame, crowd, figures, items, wording
 from sage_action.render.changes import changes
+from sage_action.render.evidence import evidence
 from sage_action.render.labels import filled, labels
 from sage_action.render.numbers import count
 from sage_action.render.reasons import brief_reason
@@ -133,7 +134,7 @@ def _regressions(comparison: Comparison, name: Callable[[Item], str]) -> Iterato
         yield (
             style("Failed at first: ", fg="yellow") if is_cleared else style("Regression: ", fg="red")
         ) + name(item)
-        yield from (f"  {line}" for line in items.evidence(item))
+        yield from (f"  {line}" for line in evidence(item))
     if rest := found[_DETAILED:]:
         yield style("More regressions: ", fg="red") + some(rest, name)
 

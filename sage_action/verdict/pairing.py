@@ -10,7 +10,8 @@ from msgspec.structs import replace
 from sage_action.errors import ResultsError
 from sage_action.gate.ledger import State, fold, outcome
 from sage_action.report import Item, Side
-from sage_action.results import Run, Trial
+from sage_action.report.excerpts import excerpts
+from sage_action.results import TEXT_LIMIT, Run, Trial, trim
 
 Repeats = dict[str, list[Trial]]
 
@@ -97,12 +98,12 @@ def pair(base: Repeats, head: Repeats) -> tuple[list[Item], int]:
     for id in base | head:
         before, after = base.get(id, nothing), head.get(id, nothing)
         # A side that repeats other items, but this one less than the other side does, has lost results.
-        old = fold_side(before, min(len(after), base_most))
-        new = fold_side(after, min(len(before), head_most))
+        old = _folded(before, min(len(after), base_most))
+        new = _folded(after, min(len(before), head_most))
         if not old.runs and not new.runs:
             skipped += 1
             continue
-        item = Item(id, outcome(old.state, new.state), old, new)
+        item = Item(id, outcome(old.state, new.state), *_cut_together(old, new))
         for trial in before + after:  # An attempt that erred or was lost may lack these.
             item.input, item.expected = item.input or trial.input, item.expected or trial.expected
             if trial.tags != item.tags:
@@ -111,8 +112,21 @@ def pair(base: Repeats, head: Repeats) -> tuple[list[Item], int]:
     return items, skipped
 
 
+def _cut_together(base: Side, head: Side) -> tuple[Side, Side]:
+    """Shortens long outputs around their difference."""
+    if len(base.output or "") <= TEXT_LIMIT and len(head.output or "") <= TEXT_LIMIT:
+        return base, head
+    old, new = excerpts(base.output or "", head.output or "")
+    return replace(base, output=base.output and old), replace(head, output=head.output and new)
+
+
 def fold_side(trials: list[Trial], expected: int = 0) -> Side:
     """`expected` is the number of repeats there should be; missing ones are unknown."""
+    side = _folded(trials, expected)
+    return replace(side, output=trim(side.output)) if side.output else side
+
+
+def _folded(trials: list[Trial], expected: int) -> Side:
     if not trials:
         return _ABSENT
     first = trials[0]

@@ -4,7 +4,7 @@ import pytest
 
 from sage_action.errors import ConfigError, ResultsError
 from sage_action.readers import ReadOptions, limits, read
-from sage_action.results import TEXT_LIMIT
+from sage_action.results import OUTPUT_LIMIT
 from tests.support.results import FIXTURES, read_text, statuses
 
 
@@ -113,13 +113,13 @@ def test_evidence_is_trimmed_and_encodable(tmp_path):
     row = {
         "id": "a\ud800",
         "passed": True,
-        "output": "x" * 9000 + "\udc00",
+        "output": "x" * 200_000 + "\udc00",
         "input": {"q": 1},
         "tags": "a, b",
     }
     (trial,) = read_text(tmp_path, json.dumps(row)).trials
     assert (trial.id, trial.input, trial.tags) == ("a\\ud800", '{"q": 1}', ("a", "b"))
-    assert len(trial.output) <= TEXT_LIMIT
+    assert len(trial.output) <= OUTPUT_LIMIT
     assert trial.output.endswith("x\\udc00")
 
 

@@ -76,6 +76,15 @@ def comparison(wins=0, regressions=0, both_pass=20, both_fail=10, unknown=0, **s
     return paired(pairs, **settings)
 
 
+def answering(base, head, **fields):
+    """One regression with these outputs, beside an item that passes."""
+    runs = (
+        Run(trials("refund-1", letter, output=output, **fields) + trials("other", "P"))
+        for letter, output in (("P", base), ("F", head))
+    )
+    return compared("skills/refunds", *runs)[0]
+
+
 def problem(mode="strict", skill="skills/csv"):
     error = ResultsError("The command 'make evals' wrote no results.", "Write them to $SAGE_RESULTS.", "boom")
     return Problem.of(error, skill, policy(mode))

@@ -1,0 +1,66 @@
+"""No cut hides what tells two outputs apart."""
+
+import json
+import random
+
+import pytest
+
+from sage_action.readers import ReadOptions, read
+from sage_action.render.evidence import evidence
+from sage_action.render.markdown import markdown
+from sage_action.render.terminal import terminal
+from sage_action.results import CUT, OUTPUT_LIMIT, TEXT_LIMIT, trim
+from tests.support.reports import answering, compared, report
+
+
+@pytest.mark.parametrize("space", [" ", "\n", "\n\n\n", ""])
+def test_two_changed_words_survive_every_cut(space):
+    rng = random.Random(space)
+    for size in (20, 90, 150, 600, 5000) * 4:
+        base = [f"word{n}" for n in range(size)]
+        head = list(base)
+        for place, word in zip(rng.sample(range(size), 2), ("Ж", "Ω"), strict=True):
+            head[place] = word
+        judged = answering(space.join(base), f" {space.join(head)}\n")
+        item = judged.items[0]
+        assert max(len(item.base.output), len(item.head.output)) <= TEXT_LIMIT
+        for shown in (item.head.output, markdown(report(judged), 65_000), terminal(report(judged))):
+            assert "Ж" in shown and "Ω" in shown
+        assert len(evidence(item)) < 36
+
+
+def read_pair(folder, base, head):
+    runs = []
+    for passed, output in ((True, base), (False, head)):
+        (path := folder / f"{passed}.jsonl").write_text(
+            json.dumps({"id": "a", "passed": passed, "output": output})
+        )
+        runs.append(read(path, ReadOptions()))
+    return compared("files", *runs)[0].items[0]
+
+
+def test_a_reader_keeps_the_middle_until_both_sides_are_known(tmp_path):
+    item = read_pair(tmp_path, *(f"{'a ' * 20_000}{word}{' z' * 20_000}" for word in ("refund", "refuse")))
+    assert "a refund z" in item.base.output and "a refuse z" in item.head.output
+
+
+def test_huge_outputs_still_differ_and_say_how_much_is_cut(tmp_path):
+    texts = [f"{'a' * OUTPUT_LIMIT}{word}{'z' * OUTPUT_LIMIT}" for word in ("refund", "refuse")]
+    item = read_pair(tmp_path, *texts)
+    assert item.base.output != item.head.output
+    lost = sum(int(number.replace(",", "")) for number in CUT.findall(item.base.output))
+    assert lost + len(CUT.sub("", item.base.output)) == len(texts[0])
+
+
+@pytest.mark.parametrize(
+    ("base", "head", "said"),
+    [
+        ("yes", "yes ", "differ only in white space"),
+        ("yes", "yes", "The outputs are the same"),
+        (trim("x" * 9000), trim("x" * 9000), "The parts that were kept"),
+        ("yes", "", "head     │ (empty)"),
+    ],
+    ids=["space", "same", "cut by an old release", "empty"],
+)
+def test_outputs_that_show_no_difference_are_explained(base, head, said):
+    assert said in "\n".join(evidence(answering(base, head).items[0]))
