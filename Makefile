@@ -8,7 +8,7 @@ COMPILE = $(UV) pip compile --quiet --universal --python-version 3.11 --generate
 	--custom-compile-command "make lock"
 RIG = "$(BIN)/pytest" --verbose --capture=no
 
-.PHONY: demo test lint test-trees test-image test-host test-install test-live test-harnesses test-agents test-browser pictures schema lock
+.PHONY: demo test lint test-trees test-image test-host test-install test-live test-harnesses test-optimizers test-agents test-browser pictures schema lock
 
 demo: $(VENV)/.runtime
 	@"$(BIN)/sage-action" demo
@@ -46,6 +46,9 @@ test-live: $(VENV)/.dev
 test-harnesses: $(VENV)/.dev
 	$(RIG) rigs/harnesses
 
+test-optimizers: $(VENV)/.dev
+	$(RIG) rigs/optimizers
+
 # The agents' programs contact their makers by themselves, so the rig gives them a network that has only loopback.
 test-agents: $(VENV)/.dev .rig/agents/.installed .rig/base.tar
 	$(RIG) rigs/agents
@@ -57,6 +60,9 @@ pictures: $(VENV)/.browser .rig/node_modules/github-markdown-css
 	"$(BIN)/python" -m rigs.browser.pictures
 
 bench-runners: .rig/agents/.installed
+
+bench-replay: $(VENV)/.dev
+	"$(BIN)/python" -m benchmarks.replay $(if $(RUNS),"$(RUNS)")
 
 bench-%: $(VENV)/.dev
 	"$(BIN)/python" -m benchmarks.$*
