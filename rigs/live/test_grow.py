@@ -27,8 +27,8 @@ CONFIG = """\
 skills:
   - path: skills/bike-shop
     cases: "{skill}/evals/*.json"
-model: {name: smollm2, params: {temperature: 0, max_tokens: 60}}
-judge: {name: smollm2, params: {temperature: 0.7, seed: 1, max_tokens: 120}}
+model: {name: smollm2, params: {temperature: 0, max_tokens: 120, stop: [". ", "\\n"]}}
+judge: {name: smollm2, params: {temperature: 0.7, seed: 1, max_tokens: 200}}
 concurrency: 1
 timeout: 120
 max_calls: 100

@@ -56,10 +56,12 @@ def trigger_question(description: str, *, should_trigger: bool) -> str:
     return f"The assistant has a skill with this description: {description}\n\n{wanted}\n\nUse this form: {{{_MESSAGE}}}"
 
 
-def another(question: str, earlier: Sequence[str]) -> str:
-    """Names the earlier drafts, since a model may give the same reply to the same question."""
+def another(question: str, earlier: Sequence[str], tries: int) -> str:
+    """Makes each try a new question, since a model may give the same reply to the same one."""
     shown = "\n".join(json.dumps(text[:_LONGEST_EXAMPLE], ensure_ascii=False) for text in earlier[-5:])
-    return f"{question}\n\nWrite a message unlike these, which were tried:\n{shown}" if earlier else question
+    if earlier:
+        question = f"Write a message unlike these, which were tried:\n{shown}\n\n{question}"
+    return f"{question}\n\nThis is try {tries + 1}. Answer with the JSON object alone." if tries else question
 
 
 def row_in(reply: str) -> dict[Any, Any] | None:

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import yaml
 from msgspec.structs import asdict
 
-from sage_action.cases.case import Case
+from sage_action.cases.case import EXPECTED_SCRIPT, Case, Placed
 from sage_action.cases.fields import spelled
 from sage_action.cases.judge import statements_of
 from sage_action.cases.layouts import rows_in
@@ -23,6 +23,7 @@ Row = dict[str, Any]
 
 _SYNTAXES = {"jsonl": "jsonl", "ndjson": "jsonl", "yaml": "yaml", "yml": "yaml", "csv": "csv", "tsv": "csv"}
 _COLUMNS = {"contains": "must_contain", "not_contains": "must_not_contain"}
+_ALL_BESIDE = Placed(".")
 _FORMULA = re.compile(r"\s*(?![-+]?[\d.,]+$)[=+@-]")
 
 
@@ -77,20 +78,25 @@ def file_of(cases: Sequence[tuple[Case, str]], layout: Layout) -> bytes:
 
 def _row(case: Case, layout: Layout) -> Row:
     placed = [
-        {key: value for key, value in asdict(file).items() if value is not None} for file in case.placed
+        {key: value for key, value in asdict(file).items() if value is not None}
+        for file in case.placed
+        if file != _ALL_BESIDE
     ]
+    checks = [check for check in case.checks if check[0] != EXPECTED_SCRIPT]
     row = {
         "id": case.id,
         layout.input_key: case.input,
         "turns": [case.input, *case.later_turns] if case.later_turns else [],
         "files": [*case.files, *placed],
+        "setup": {"copy_test_files": True} if _ALL_BESIDE in case.placed else None,
         "should_trigger": case.should_trigger,
         "expected_skill": case.expected_skill,
         "expected": case.expected,
         "expected_output": case.reference,
         "grader": case.grader,
         "expectations": list(statements_of(case) if case.judges_reference else case.statements),
-        "assertions": [dict(zip(("type", "value", "path"), check, strict=False)) for check in case.checks],
+        "assertions": [dict(zip(("type", "value", "path"), check, strict=False)) for check in checks],
+        EXPECTED_SCRIPT: [check[1] for check in case.checks if check not in checks],
         "tags": list(case.tags),
     }
     return {key: value for key, value in row.items() if value not in (None, [])}
@@ -103,7 +109,7 @@ def _cells(row: Row) -> dict[str, str]:
         row.setdefault(_COLUMNS[check["type"]], []).append(check["value"])
     cells = {}
     for key, value in row.items():
-        if isinstance(value, list) and not all(isinstance(each, str) for each in value):
+        if key == "setup" or (isinstance(value, list) and not all(isinstance(each, str) for each in value)):
             raise values.BadValue("a table cannot hold a file's content", "")
         separator = ";" if key in ("tags", "files") else "\n"
         cells[key] = separator.join(value) if isinstance(value, list) else str(value)

@@ -99,7 +99,9 @@ def _supplied(source: Path, skills: list[Skill], working: WorkingTree) -> Suppli
     except OSError as error:
         raise ConfigError(f"'{source}' cannot be read: {error.strerror}.", "Correct --from.") from None
     if not (rows := read_rows(content, str(source))):
-        raise ConfigError(f"'{source}' holds no draft.", "Write them as cases are written.")
+        raise ConfigError(
+            f"'{source}' holds no draft.", "Give each an 'input' or 'prompt', and what to expect."
+        )
     return Supplied(rows, working.repository.store(content))
 
 

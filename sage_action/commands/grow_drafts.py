@@ -135,7 +135,7 @@ class Drafts:
     def _draft_for(self, aims: list[_Aim]) -> list[Side]:
         """Gets and screens one draft for each aim, and gives the runs that had no result."""
         suite = DraftingSuite(self._job, self._context, self._budget)
-        questions = [(another(aim.question, aim.tried), aim.asked) for aim in aims]
+        questions = [(another(aim.question, aim.tried, aim.asked), aim.asked) for aim in aims]
         replies = self._coverage.run(suite, suite.draft(questions))
         drafts, aimed = [], {}
         for aim, reply in zip(aims, replies, strict=True):

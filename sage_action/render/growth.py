@@ -91,12 +91,14 @@ def _ending(skill: Grown, config_name: str) -> Iterator[str]:
         yield f"The gate does not read the grown cases yet. Give the skill this entry under 'skills' in {config_name}:"
         yield from (f"  {line}" for line in visible(skill.entry).split("\n"))
     if skill.room:
-        yield _room(skill.room)
+        yield _room(skill.room, sum(case.kind == "headroom" for case in skill.cases))
     yield f"This took {count(skill.calls, 'call')}."
 
 
-def _room(room: Room) -> str:
+def _room(room: Room, headroom: int) -> str:
     facts = f"it takes {count(room.needed, 'win')}, and the skill fails {count(room.failing, 'case')}"
+    if headroom:
+        facts += f", counting {count(headroom, 'new one')} that you have yet to review"
     if room.failing >= room.needed:
         return f"A commit is reachable: {facts}."
     if room.failing + room.unknown >= room.needed:

@@ -7,6 +7,8 @@ import pytest
 import yaml
 
 from sage_action.cases.drafting import row_in
+from sage_action.cases.reading import read_cases
+from sage_action.cases.writing import Layout, file_of
 from tests.support.fake_model import FakeModel, Reply, text_of
 from tests.support.repos import SKILL, Repo
 
@@ -170,3 +172,16 @@ echo "{\\"id\\": \\"one\\", \\"passed\\": $ok}" > "$SAGE_RESULTS/results.jsonl"
 )
 def test_sloppy_json_is_read(reply):
     assert row_in(reply) == {"input": "Hi", "expected": "Yes"}
+
+
+def test_an_unreadable_draft_is_counted_and_asked_for_in_other_words(tmp_path, model):
+    model.answer = lambda _: "I would rather not."
+    result = project(tmp_path, model, {SKILL: skill([1])}).sage("grow")
+    assert (result.code, "3 unreadable" in result.stdout) == (0, True)
+    assert len({text_of(request["messages"], "user") for request in model.requests}) == 3
+
+
+def test_fields_that_no_assertion_can_hold_are_written_back():
+    rows = [{**case(1), "setup": {"copy_test_files": True}, "expected_script": "run.sh"}]
+    (given,) = read_cases(json.dumps(rows).encode(), "a.json").cases
+    assert read_cases(file_of([(given, "A note")], Layout("yaml")), "a.yaml").cases == [given]
