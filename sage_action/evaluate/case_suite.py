@@ -116,6 +116,8 @@ class CaseSuite(Suite):
             self.store.put(keys.flips(self.job.name), [*self._flips, changed][-_REMEMBERED_RUNS:])
         pasted = pasted_warnings(found, self._cases, self.job, self.context.machine.repository)
         warnings = [*found.warnings, *self.runner_warnings, *pasted]
+        for item in found.every_item:
+            item.deleted = item.id in self._loaded.deleted
         notes = [*found.notes, *deleted_notes(found, self._loaded.deleted)]
         return [replace(found, warnings=warnings, notes=notes)]
 

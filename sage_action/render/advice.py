@@ -24,15 +24,39 @@ def what_to_do(comparison: Comparison) -> str:
     loading = "Check the skill's description, which decides when it loads." if not_loading(comparison) else ""
     if comparison.check.exit_code == Exit.PASSED:
         return " ".join(filter(None, (loading, _advice(comparison))))
-    broken = comparison.findings.to_repair
+    gone = {item.id for item in comparison.every_item if item.deleted}
+    broken = [id for id in comparison.findings.to_repair if id not in gone]
     repair = f"Repair what the edit broke: {named(broken)}." if broken else ""
     if comparison.blame:
         salvage = comparison.search and comparison.search.salvage
         repair = blame.first_step(comparison)
         if salvage and salvage.outcome == "passes":
             return repair
-    steps = (repair, loading, *_edited(comparison), _advice(comparison), _other_mode(comparison))
+    steps = (
+        repair,
+        _deleted(comparison, gone),
+        loading,
+        *_edited(comparison),
+        _advice(comparison),
+        _other_mode(comparison),
+    )
     return " ".join(filter(None, steps))
+
+
+def beyond_culprits(comparison: Comparison) -> list[str]:
+    """Gives the rest of what blame found. A salvage is left out where the next step tells of it."""
+    salvage = blame.salvage_text(comparison)
+    is_told = not comparison.waived and salvage in what_to_do(comparison)
+    return [*blame.unexplained(comparison), *([salvage] if salvage and not is_told else [])]
+
+
+def _deleted(comparison: Comparison, gone: set[str]) -> str:
+    if not (ids := [id for id in comparison.findings.to_repair if id in gone]):
+        return ""
+    return (
+        f"The pull request deletes {named(ids)}, but a case counts while base has it. "
+        "If it is obsolete, merge its deletion first. If not, the edit has to pass it."
+    )
 
 
 def _edited(comparison: Comparison) -> list[str]:

@@ -14,11 +14,31 @@ def warnings(comparison: Comparison) -> list[str]:
     """Lists collapsed tags first, except after an early stop, which asks the riskiest items first."""
     hidden = ", although the total rose" if comparison.decision.naive == "commit" else ""
     collapses = [
-        f"The category {quoted(tag.name)} collapsed from {passes(tag.base, tag)} to {passes(tag.head, tag)}{hidden}."
+        f"The category {quoted(tag.name)} collapsed {_fall(tag)}{hidden}."
         for tag in comparison.tags[:_COLLAPSES]
         if tag.collapsed and not comparison.stopped_early
     ]
     return collapses + comparison.warnings
+
+
+def _fall(tag: Tag) -> str:
+    if tag.scores and not tag.has_lost_half:
+        return f"from a mean score of {_score(tag.scores.before)} to {_score(tag.scores.after)}"
+    return f"from {passes(tag.base, tag)} to {passes(tag.head, tag)}"
+
+
+def tag_columns(comparison: Comparison) -> list[str]:
+    is_scored = any(tag.scores for tag in comparison.tags)
+    return ["Passed before", "Passes now", *(["Mean score"] if is_scored else [])]
+
+
+def tag_cells(tag: Tag) -> list[str]:
+    scores = [f"{_score(tag.scores.before)} → {_score(tag.scores.after)}"] if tag.scores else []
+    return [passes(tag.base, tag), passes(tag.head, tag), *scores]
+
+
+def _score(score: float) -> str:
+    return f"{score:.2f}"
 
 
 def passes(passed: int, tag: Tag) -> str:

@@ -37,7 +37,13 @@ def checklists(comparison: Comparison) -> list[Checklist]:
         unknown = sum(item.outcome == "unknown" for item in critical)
         result = f"{lost:,} of {len(critical):,} broken" + (f", {unknown:,} unknown" if unknown else "")
         holds = certainty(not lost + unknown, not lost)
-        found[0].questions.append(Question(holds, "Are the must-pass items intact?", result, "none"))
+        question = Question(holds, "Are the must-pass items intact?", result, "none")
+        if comparison.check.ground == "must_pass":
+            overruled = (
+                each._replace(title=f"{each.title}, apart from the must-pass check") for each in found
+            )
+            return [Checklist("Must-pass check", [question]), *overruled]
+        found[0].questions.append(question)
     return found
 
 

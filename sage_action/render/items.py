@@ -1,5 +1,6 @@
 """Chooses which items a reader sees first, and what is shown of each."""
 
+import re
 from typing import NamedTuple
 
 from sage_action.errors import Exit
@@ -8,6 +9,8 @@ from sage_action.render import claims
 from sage_action.render.numbers import count
 from sage_action.report import Comparison, Item
 
+_PARTICULARS = re.compile(r"\b(?=[\w-]{0,40}\d)[\w-]{6,}|\d+\.\d+|\d{4,}")
+"""Request ids, times and sizes, which differ between errors with one cause. A status code is shorter."""
 _ON_EDITED = {"pass": "passes", "fail": "fails", "unknown": "has no result on"}
 
 
@@ -16,6 +19,7 @@ class Gap(NamedTuple):
 
     side: str
     reason: str
+    """As the first of them gives it."""
     ids: list[str]
 
 
@@ -55,13 +59,15 @@ def standing_regressions(comparison: Comparison) -> list[Item]:
 
 def gaps(comparison: Comparison) -> list[Gap]:
     """Groups the unknown items by side and reason, commonest first."""
-    groups: dict[tuple[str, str], list[str]] = {}
+    groups: dict[tuple[str, str], Gap] = {}
     added = comparison.new_cases if added_cases_count(comparison) else []
     for item in (*comparison.items, *added, *comparison.open_cases):
         for name, side in (("base", item.base), ("base", item.base_again), ("head", item.head)):
             if side and side.state == "unknown" and side.unasked != "stopped":
-                groups.setdefault((name, side.reason or "No reason was recorded."), []).append(item.id)
-    return sorted((Gap(*key, ids) for key, ids in groups.items()), key=lambda gap: -len(gap.ids))
+                reason = side.reason or "No reason was recorded."
+                gap = groups.setdefault((name, _PARTICULARS.sub("", reason)), Gap(name, reason, []))
+                gap.ids.append(item.id)
+    return sorted(groups.values(), key=lambda gap: -len(gap.ids))
 
 
 class Remarks:
@@ -76,6 +82,8 @@ class Remarks:
 
     def __call__(self, item: Item) -> str:
         parts = [self._kinds[item.id]] if item.id in self._kinds else []
+        parts += ["must pass"] if item.must_pass else []
+        parts += ["deleted by the pull request"] if item.deleted else []
         parts += _first_pass(item)
         parts += self._suspicions[item.id] if item.id in self._suspicions else _recurrence(item)
         parts += self._gains.get(item.id, ())

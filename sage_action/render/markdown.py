@@ -3,8 +3,7 @@
 from collections.abc import Iterable
 from itertools import chain
 
-from sage_action.render import activity, background, blame, figures, items, wording
-from sage_action.render.advice import what_to_do
+from sage_action.render import activity, advice, background, blame, figures, items, overview, wording
 from sage_action.render.changes import changes
 from sage_action.render.escape import code, fence, html_code, prose, row, run_link
 from sage_action.render.evidence import evidence
@@ -13,21 +12,21 @@ from sage_action.render.layout import Rank, Section, fit
 from sage_action.render.numbers import count
 from sage_action.render.reasons import brief_reason, reason
 from sage_action.render.text import clip, log_tail, some
-from sage_action.report import Comparison, Edit, Item, Problem, Report
+from sage_action.report import Comparison, Edit, Item, Problem, Report, Tag
 
 _NAMED_REGRESSIONS = 5
 _MARKS = {True: "✅", False: "❌", None: "❓"}
-_ICONS = {"good": "✅", "excused": "⚠️", "open": "❓", "bad": "❌"}
+_ICONS = {"good": "✅", "excused": "⚠️", "open": "❓", "bad": "❌", "none": "➖"}
 _END_FOLD = "\n</details>\n\n"
 
 
 def markdown(report: Report, limit: int) -> str:
     """Gives at most `limit` bytes of UTF-8."""
     alone = len(report.parts) == 1
-    comparisons = items.gravest_first(report.comparisons)
+    comparisons = overview.in_order(report)
     sections = [_lead(report)]
     if len(report.parts) + len(report.unjudged) > 1:
-        sections.append(_overview(report, comparisons))
+        sections.append(_overview(report))
     sections += [
         Section(Rank.OVERVIEW, (_problem(p, alone) for p in report.problems), overflow=Rank.REST),
         _list(Rank.OVERVIEW, map(_edit, report.edits), f"⚠️ **{wording.EDITS}**\n\n"),
@@ -52,32 +51,16 @@ def _icon(judged: Report | Comparison | Problem) -> str:
     return _ICONS[wording.tone(judged)]
 
 
-def _overview(report: Report, comparisons: list[Comparison]) -> Section:
-    header = row("Candidate" if report.batch else "Skill", "Result", "Wins", "Regressions", "p", "ρ")
-    stopped = (
-        row(code(p.skill), f"{_icon(p)} {wording.fate(p).lower()}", *[""] * 4)
-        for p in report.problems
-        if p.skill
-    )
-    passing = (row(code(skill), f"➖ {prose(why)}", *[""] * 4) for skill, why in report.unjudged.items())
-    rows = chain(stopped, map(_overview_row, comparisons), passing)
-    return Section(Rank.OVERVIEW, rows, f"{header}|:--|:--|--:|--:|--:|--:|\n", "\n")
+def _overview(report: Report) -> Section:
+    header = f"{row(*overview.columns(report))}|:--|:--|--:|--:|\n"
+    return Section(Rank.OVERVIEW, map(_overview_row, overview.rows(report)), header, "\n")
 
 
-def _overview_row(comparison: Comparison) -> str:
-    result = f"{_icon(comparison)} {brief_reason(comparison)}"
-    if comparison.waived:
-        result += ", waived"
-    if warnings := background.warnings(comparison):
-        result += f", ⚠️ {count(len(warnings), 'warning')}"
-    return row(
-        code(comparison.name),
-        result,
-        f"{comparison.ledger.wins:,}",
-        f"{comparison.ledger.regressions:,}",
-        figures.p_value(comparison),
-        figures.rho(comparison),
-    )
+def _overview_row(line: overview.Row) -> str:
+    best = "**best:** " if line.is_best else ""
+    warnings = f", ⚠️ {count(line.warnings, 'warning')}" if line.warnings else ""
+    result = f"{_ICONS[line.tone]} {best}{prose(line.result)}{warnings}"
+    return row(code(line.name), result, line.wins, line.regressions)
 
 
 def _problem(problem: Problem, in_lead: bool) -> str:
@@ -135,7 +118,7 @@ def _each_folded(comparisons: list[Comparison]) -> list[Section]:
 def _folded(comparison: Comparison) -> Section:
     opening = _fold(f"{_icon(comparison)} {html_code(comparison.name)}: {brief_reason(comparison)}") + (
         f"**{prose(wording.standing(comparison))}:** {prose(reason(comparison))}\n\n"
-        f"**Next:** {prose(what_to_do(comparison))}\n\n"
+        f"**Next:** {prose(advice.what_to_do(comparison))}\n\n"
     )
     return Section(Rank.FACTS, (), opening, _END_FOLD, _details(comparison, Rank.FACTS))
 
@@ -175,15 +158,12 @@ def _blame(comparison: Comparison) -> list[Section]:
         quotes.append(
             f"{prose(blame.charge(culprit, quote))}\n\n" + (fence("\n".join(lines), "diff") if lines else "")
         )
-    rest = list(blame.unexplained(comparison))
     salvage = comparison.search and comparison.search.salvage
-    if salvage:
-        rest.append(blame.salvage_text(comparison))
     patch = [fence(salvage.patch, "diff")] if salvage and salvage.patch else []
     title = f"{html_code(blame.PATCH_FILE)}, which is also in the output folder, for {html_code('git apply')}"
     return [
         Section(Rank.WORST, quotes),
-        _paragraphs(Rank.WORST, map(prose, rest)),
+        _paragraphs(Rank.WORST, map(prose, advice.beyond_culprits(comparison))),
         Section(Rank.FACTS, patch, _fold(title), _END_FOLD),
     ]
 
@@ -232,15 +212,12 @@ def _win(item: Item, remark: items.Remarks) -> str:
 
 
 def _tags(comparison: Comparison) -> Section:
-    rows = (
-        row(
-            code(tag.name),
-            background.passes(tag.base, tag),
-            background.passes(tag.head, tag) + (" ⚠️" if tag.collapsed else ""),
-        )
-        for tag in comparison.tags
-    )
-    header = row("Tag", "Passed before", "Passes now") + "|:--|--:|--:|\n"
+    def tag_row(tag: Tag) -> str:
+        *cells, last = background.tag_cells(tag)
+        return row(code(tag.name), *cells, last + (" ⚠️" if tag.collapsed else ""))
+
+    columns, rows = background.tag_columns(comparison), map(tag_row, comparison.tags)
+    header = f"{row('Tag', *columns)}|:--|{'--:|' * len(columns)}\n"
     return Section(Rank.FACTS, rows, _fold("By tag") + header, _END_FOLD, overflow=Rank.REST)
 
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 
 from click import style
 
-from sage_action.render import background, blame, crowd, figures, items, wording
+from sage_action.render import advice, background, blame, crowd, figures, items, wording
 from sage_action.render.changes import changes
 from sage_action.render.evidence import evidence
 from sage_action.render.labels import filled, labels
@@ -106,10 +106,8 @@ def _blame(comparison: Comparison) -> Iterator[str]:
     for culprit, quote in blame.culprits(comparison):
         yield style("Culprit: ", fg="red") + blame.charge(culprit, quote)
         yield from (f"  │ {line}" for line in blame.quoted_lines(quote))
-    yield from blame.unexplained(comparison)
+    yield from advice.beyond_culprits(comparison)
     salvage = comparison.search and comparison.search.salvage
-    if salvage:
-        yield blame.salvage_text(comparison)
     if salvage and salvage.patch:
         yield f"With --out DIR, 'git apply DIR/{blame.PATCH_FILE}' undoes just that."
 

@@ -68,6 +68,11 @@ class Usage(Struct):
         self.spend(other.tokens, other.cost, other.seconds)
 
 
+class Shift(Struct):
+    before: float
+    after: float
+
+
 class Tag(Struct):
     """The items that have one tag and are known on both sides. `base` and `head` count their passes."""
 
@@ -76,6 +81,13 @@ class Tag(Struct):
     base: int
     head: int
     collapsed: bool
+    """Its passes halved, or its mean score fell by a quarter, over two items or more."""
+    scores: Shift | None = None
+    """The mean score on each side, where the scores say more than the passes."""
+
+    @property
+    def has_lost_half(self) -> bool:
+        return self.base - self.head >= 2 and 2 * self.head <= self.base
 
 
 class Harm(Struct):
@@ -108,11 +120,6 @@ class Score(Struct):
     regressions: int
     known: int
     unknown: int
-
-
-class Shift(Struct):
-    before: float
-    after: float
 
 
 class Findings(Struct, omit_defaults=True):

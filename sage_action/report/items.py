@@ -46,6 +46,11 @@ class Side(Struct, frozen=True, gc=False, omit_defaults=True):
         return self.activity.loaded if self.activity else None
 
     @property
+    def has_own_score(self) -> bool:
+        """Whether the score is more than the share of the repeats that passed."""
+        return self.score is not None and self.score != self.passes / (self.runs or 1)
+
+    @property
     def mean(self) -> float | None:
         """The score, where a single pass counts as 1 and a single fail as 0."""
         if self.score is None and self.runs == 1 and self.state != "unknown":
@@ -86,6 +91,8 @@ class Item(Struct, omit_defaults=True, gc=False):
     """True if fresh rounds confirmed one of its claims, false if they gave up all of them, and otherwise null."""
     edited: Side | None = None
     """Head's result on the pull request's own form of a case that regressed."""
+    deleted: bool = False
+    """The pull request deletes the case, which counts all the same."""
 
     @property
     def broken(self) -> bool:

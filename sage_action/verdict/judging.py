@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from fractions import Fraction
+from statistics import fmean
 
 from sage_action.errors import Exit
 from sage_action.gate.check import Check, harms, unseen_share
@@ -9,7 +10,7 @@ from sage_action.gate.decision import certainty
 from sage_action.gate.interval import FEWEST_ITEMS, Interval, gain_interval
 from sage_action.gate.ledger import State
 from sage_action.gate.recurrence import Round, fate
-from sage_action.report import Comparison, Counts, Evidence, Harm, Item, Tag
+from sage_action.report import Comparison, Counts, Evidence, Harm, Item, Shift, Tag
 from sage_action.verdict.claims import has_a_pass
 from sage_action.verdict.criteria import Criteria
 from sage_action.verdict.findings import FIRMEST_FIRST, findings
@@ -110,18 +111,32 @@ def _harm(standing: Standing, check: Check) -> Harm:
 
 
 def _by_tag(items: list[Item]) -> list[Tag]:
-    """Counts passes by tag, since a rising total can hide one category's collapse."""
+    """Sums up passes and scores by tag, since a rising total can hide one category's collapse."""
     groups: dict[str, list[Item]] = defaultdict(list)
     for item in items:
         if item.outcome != "unknown":
             for name in item.tags:
                 groups[name].append(item)
-    tags = []
-    for name, group in groups.items():
-        base = sum(item.base.state == "pass" for item in group)
-        head = sum(item.head.state == "pass" for item in group)
-        tags.append(Tag(name, len(group), base, head, collapsed=base - head >= 2 and 2 * head <= base))
-    return sorted(tags, key=lambda tag: (not tag.collapsed, tag.head - tag.base, tag.name))
+    is_scored = bool(groups) and any(item.base.has_own_score or item.head.has_own_score for item in items)
+    tags = [_tag(name, group, is_scored) for name, group in groups.items()]
+    return sorted(tags, key=lambda tag: (not tag.collapsed, _gain(tag), tag.name))
+
+
+def _tag(name: str, group: list[Item], is_scored: bool) -> Tag:
+    base = sum(item.base.state == "pass" for item in group)
+    head = sum(item.head.state == "pass" for item in group)
+    tag = Tag(name, len(group), base, head, collapsed=False)
+    tag.collapsed = tag.has_lost_half
+    means = ((item.base.mean, item.head.mean) for item in group if is_scored)
+    if pairs := [(old, new) for old, new in means if old is not None and new is not None]:
+        tag.scores = Shift(fmean(old for old, _ in pairs), fmean(new for _, new in pairs))
+        fallen = sum(new < old for old, new in pairs)
+        tag.collapsed |= fallen >= 2 and tag.scores.after <= 0.75 * tag.scores.before
+    return tag
+
+
+def _gain(tag: Tag) -> float:
+    return tag.items * (tag.scores.after - tag.scores.before) if tag.scores else tag.head - tag.base
 
 
 def _doubts(items: list[Item]) -> list[str]:

@@ -150,6 +150,26 @@ def test_several_comparisons_share_one_table_with_the_blocked_first():
     assert "Passed before" not in page.unfolded
 
 
+def test_the_best_candidate_comes_first_and_is_marked():
+    rows = Page(markdown(STATES["batch"], COMMENT)).rows[1:4]
+    assert [row[0] for row in rows] == ["examples.jsonl", "formal.jsonl", "short.jsonl"]
+    assert ["best" in row[1] for row in rows] == [True, False, False]
+
+
+@pytest.mark.parametrize("render", [terminal, lambda judged: markdown(judged, COMMENT)])
+def test_a_cause_is_told_once_and_as_what_it_is(render):
+    assert "collapsed from a mean score of 0.90 to 0.55" in render(STATES["scores_by_tag"])
+    assert render(STATES["outage"]).count("HTTP 429") == 1
+    assert [render(STATES[name]).count("Without these 2 changes") for name in ("salvaged", "blamed")] == [
+        1,
+        1,
+    ]
+    assert "merge its deletion first" in render(STATES["deleted_case"])
+    assert "Repair" not in render(STATES["deleted_case"])
+    text = render(STATES["must_pass"])
+    assert text.index("Must-pass check") < text.index("SAGE verdict: commit, apart from")
+
+
 def test_sentences_stay_readable():
     assert prose("The skill's id 'a b' isn't in sage.yml (see --base), so ask @x.") == (
         "The skill's id `a b` isn't in sage.yml (see `--base`), so ask `@x`."
@@ -167,7 +187,7 @@ def test_hostile_text_stays_text(seed):
             page = Page(text)
             assert set(page.tags) <= TAGS, text
             assert not ACTED_ON.search(page.outside_code), text
-        overview = [row[2:4] for row in page.rows if len(row) == 6][1:]
+        overview = [row[2:4] for row in page.rows if len(row) == 4][1:]
         several = len(judged.comparisons) + len(judged.problems) > 1
         stopped = [["", ""] for problem in judged.problems if problem.skill]
         assert overview == (stopped + [["2", "4"]] * len(judged.comparisons)) * several

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from sage_action.config.policy import Policy
 from sage_action.errors import ResultsError
 from sage_action.report import (
+    Batch,
     Claim,
     Culprit,
     Edit,
@@ -22,6 +23,7 @@ from sage_action.report import (
     Waiver,
 )
 from sage_action.results import UNASKED, Activity, Run, Trial
+from sage_action.verdict import batch
 from sage_action.verdict.comparing import compare_runs
 from sage_action.verdict.criteria import Criteria
 from sage_action.verdict.judging import judge
@@ -162,6 +164,7 @@ def _mode_states():
         "edited_case": suite(
             "no-harm", case("refund-2", "PF", Claim(rounds=BROKEN), edited=Side("pass", 1, 1))
         ),
+        "deleted_case": suite("no-harm", case("refund-2", "PF", Claim(rounds=BROKEN), deleted=True)),
         "nothing_measured": suite("no-harm", case("refund-1", "FF"), passing=0),
         "never_loaded": suite("no-harm", unloaded),
         "strict_fix": suite("strict", new_cases=[case("refund-7", "FP")]),
@@ -228,6 +231,52 @@ def blamed(outcome="passes"):
     return judge(replace(comparison(9, 4, 17), diff=diff, blame=culprits, search=search))
 
 
+def candidates():
+    """Three candidates, of which the last is the best and the first is blocked."""
+    ledgers = {"short.jsonl": (1, 3), "formal.jsonl": (8, 0), "examples.jsonl": (14, 1)}
+    found = batch.corrected(
+        [[replace(comparison(*n, name=name), candidate=name)] for name, n in ledgers.items()]
+    )
+    return report(*(each for (each,) in found), batch=Batch(3, found[batch.best(found)][0].candidate))
+
+
+def scored(tag="billing"):
+    """No item passes on either side, and the scores under `tag` fall from 0.9 to 0.55."""
+    sides = ({tag: 0.9, "account": 0.5}, {tag: 0.55, "account": 0.95})
+    runs = (
+        Run(
+            [
+                trials(f"{name[:7]}-{n}", "F", score=score, tags=(name,))[0]
+                for name, score in side.items()
+                for n in range(10)
+            ]
+        )
+        for side in sides
+    )
+    return compared("skills/support", *runs, mode="strict", scoring="graded")[0]
+
+
+def outage():
+    """33 items have no result, for two causes."""
+    judged = comparison(6, unknown=33)
+    for number, item in enumerate(judged.items[-33:]):
+        if number < 30:
+            item.head = replace(item.head, reason=f"HTTP 429: rate limit reached (request req_{number:06x}).")
+    return judge(judged)
+
+
+def long_outputs():
+    """Two long outputs, and two lines of the skill, that differ in a word or two."""
+    steps = "\n".join(
+        f"{n}. Check line {n} of the order against the invoice and note any gap." for n in range(200)
+    )
+    base = steps.replace("80. Check", "80. Refund").replace("120. Check", "120. Approve")
+    head = steps.replace("80. Check", "80. Refuse").replace("120. Check", "120. Escalate")
+    old, new = ([f"Refund an order within {days} days of its delivery."] for days in (30, 14))
+    diff = "\n".join(unified_diff(old, new, "a/SKILL.md", "b/SKILL.md", lineterm=""))
+    return replace(answering(base, head), diff=diff)
+
+
 def states():
     """A report in each state that a reader can meet."""
     edit = Edit("sage.yml", "policy", "modified", ["'policy.alpha' goes from 0.05 to 1."])
@@ -280,6 +329,10 @@ def states():
         "waived": report(waived, waiver=Waiver("sage-waive", "maintainer", "c" * 40, lapsed=False)),
         "not_loading": report(acted(comparison(2, 3), unloaded=2)),
         "stopped_early": report(stopped),
+        "batch": candidates(),
+        "scores_by_tag": report(scored()),
+        "outage": report(outage()),
+        "long_outputs": report(long_outputs()),
         "twelve_skills": report(
             *skills,
             problems=[problem()],
