@@ -7,6 +7,7 @@ from sage_action.config.policy import Policy
 from sage_action.errors import ConfigError, Exit, ResultsError
 from sage_action.report import Counts, Problem
 from sage_action.results import Activity, Run, Trial
+from sage_action.verdict.pairing import join_repeats
 from tests.support.reports import compared
 
 STATUS = {"P": "pass", "F": "fail", "E": "error", "S": "skip"}
@@ -221,3 +222,10 @@ def test_no_harm_needs_head_to_load_the_skill_unless_no_case_wants_that(tags, co
         Run([Trial("a", "pass", tags=tags, activity=Activity(loaded))]) for loaded in (not tags, False)
     )
     assert compared("skill", base, head, mode="no-harm")[0].exit_code == code
+
+
+def test_what_a_reader_says_of_a_later_repeat_is_kept():
+    first = Run(trials(a="P"), notes=["On both."])
+    second = Run(trials(a="P"), notes=["On both.", "It did not finish."], warnings=["It had no skill."])
+    joined = join_repeats([first, second])
+    assert (joined.notes, joined.warnings) == (["On both.", "It did not finish."], ["It had no skill."])

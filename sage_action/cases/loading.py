@@ -11,6 +11,7 @@ from sage_action.cases.given import Given
 from sage_action.cases.reading import read_cases
 from sage_action.cases.triggers import add_apart, settle_triggers
 from sage_action.errors import ConfigError
+from sage_action.phrases import first_few_quoted
 from sage_action.repo.repository import Repository
 from sage_action.repo.skills import SUITE_FOLDERS
 from sage_action.repo.snapshot import Files, Snapshot
@@ -86,19 +87,14 @@ def _warnings(cases: list[Case], unused: set[str], unread: set[str]) -> list[str
     warnings = []
     if unused:
         warnings.append(
-            f"These fields of the cases are not used: {_named(sorted(unused))}. "
+            f"These fields of the cases are not used: {first_few_quoted(sorted(unused), _MOST_NAMED)}. "
             "Nothing that they ask for is checked. If one holds a check, move it to 'assertions'."
         )
     if unread:
         ids = [case.id for case in cases if any(check[0] == UNREAD for check in case.checks)]
         warnings.append(
-            f"These checks are not understood: {_named(sorted(unread))}. "
-            f"They are left out of {_named(ids)}, and a case with no other check has no result. "
+            f"These checks are not understood: {first_few_quoted(sorted(unread), _MOST_NAMED)}. "
+            f"They are left out of {first_few_quoted(ids, _MOST_NAMED)}, and a case with no other check has no result. "
             "Rewrite each as a sentence or a known type of check, or remove it."
         )
     return warnings
-
-
-def _named(names: list[str]) -> str:
-    more = f" and {len(names) - _MOST_NAMED} more" if len(names) > _MOST_NAMED else ""
-    return ", ".join(f"'{name}'" for name in names[:_MOST_NAMED]) + more

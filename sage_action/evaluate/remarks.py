@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Iterable, Iterator, Mapping
 
 from sage_action.cases.case import Case
-from sage_action.plan.edits import at_most
+from sage_action.phrases import sentence_for_each
 from sage_action.plan.plan import Job
 from sage_action.repo.repository import Repository
 from sage_action.repo.snapshot import SUBMODULE, Files
@@ -21,7 +21,7 @@ _NEITHER_LETTER_NOR_DIGIT = re.compile(r"[\W_]+")
 def pasted_warnings(
     found: Evidence, cases: Mapping[str, Case], job: Job, repository: Repository
 ) -> list[str]:
-    return at_most(
+    return sentence_for_each(
         "The edit adds a long run of the input of the case '{}' to the skill, and wins that case. "
         "The gain may not hold for other inputs.",
         pasted_from(found, cases, job, repository),
@@ -61,7 +61,7 @@ def deleted_notes(found: Evidence, deleted: Collection[str]) -> list[str]:
         if item.id in deleted
         and suspects.get(item.id, item.outcome == "regression" and "cleared" not in item.rounds)
     ]
-    return at_most(
+    return sentence_for_each(
         "The case '{}' regresses, and the pull request deletes it. It counts while base has it. "
         "If it is obsolete, merge its deletion first.",
         regressed,

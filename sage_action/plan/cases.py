@@ -12,8 +12,8 @@ from sage_action.cases.loading import CaseSet, load_cases
 from sage_action.cases.proposed import Proposed, nothing_proposed, proposed_changes
 from sage_action.cases.rubric import Rubric, rubrics
 from sage_action.errors import ConfigError, ResultsError
+from sage_action.phrases import sentence_for_each
 from sage_action.plan.descriptions import edits_only_description
-from sage_action.plan.edits import at_most
 from sage_action.plan.plan import Job
 from sage_action.plan.skill import Skill
 from sage_action.repo.repository import Repository
@@ -63,7 +63,7 @@ def cases_of(job: Job, repository: Repository, reserved: Collection[str] = ()) -
     runnable = _without_commands(job, new.added, checks)
     counted, added = (known.cases + runnable, []) if settings.count_new_cases else (known.cases, runnable)
     job.warnings += known.warnings + new.warnings
-    job.warnings += at_most(
+    job.warnings += sentence_for_each(
         "The sentences of the case '{}' are not checked, since no 'judge' is set.",
         [id for id, rubric in checks.items() if rubric.lacks_judge],
     )
@@ -85,10 +85,10 @@ def _without_commands(job: Job, added: list[Case], checks: dict[str, Rubric]) ->
         runnable.append(case)
         if rest != whole:
             partly.append(case.id)
-    job.notes += at_most(
+    job.notes += sentence_for_each(
         "The added case '{}' is graded without its 'command' checks, which run once it is merged.", partly
     )
-    job.notes += at_most(
+    job.notes += sentence_for_each(
         "The added case '{}' was not asked: it has only 'command' checks, which run once it is merged.",
         unasked,
     )
@@ -163,6 +163,7 @@ def _note_plain_model(job: Job) -> None:
             f"The edit to '{unseen[0]}' cannot be judged: a plain model cannot run or see that file.",
             "Evaluate this skill with a 'runner' or an 'agent' command.",
         )
-    for path in unseen[:3]:
-        job.warnings.append(f"The edit to '{path}' is not judged: a plain model cannot run or see that file.")
+    job.warnings += sentence_for_each(
+        "The edit to '{}' is not judged: a plain model cannot run or see that file.", unseen
+    )
     job.notes.append("A plain model answered. It sees the skill's text, but cannot run its scripts.")

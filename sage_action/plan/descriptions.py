@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from sage_action.cases.case import Case
 from sage_action.config.policy import Policy
 from sage_action.errors import Exit, SageError
+from sage_action.phrases import first_few_quoted
 from sage_action.plan.ownership import Change
 from sage_action.plan.plan import Job
 from sage_action.plan.skill import Skill
@@ -73,10 +74,9 @@ def as_neighbour(job: Job, cases: list[Case], rivals: list[str]) -> Job:
         must_pass=tuple(name for name in policy.must_pass if str(name) in names),
     )
     job.settings, job.only_triggers = replace(job.settings, policy=guarding), True
-    others = f" and {len(rivals) - 1:,} more" if len(rivals) > 1 else ""
     job.notes.insert(
         0,
-        f"This skill is unchanged. Only its trigger cases ran, because the description of '{rivals[0]}'{others} "
-        "changed and may now draw its requests. They need show no gain, only no harm.",
+        f"This skill is unchanged. Only its trigger cases ran, because the description of "
+        f"{first_few_quoted(rivals, 1)} changed and may now draw its requests. They need show no gain, only no harm.",
     )
     return job

@@ -5,13 +5,13 @@ import re
 from typing import NamedTuple
 
 from sage_action.config.settings import inside
+from sage_action.phrases import sentence_for_each
 from sage_action.plan.skill import WORKFLOWS, Skill
 from sage_action.repo.skills import MAIN_FILE, root_skill_files, skill_folder
 from sage_action.repo.snapshot import Snapshot
 from sage_action.report import Edit
 
 _MENTIONS_GATE = re.compile(r"\bsage\b", re.IGNORECASE)
-_MOST_NOTES = 3
 _KEYS_ONLY_FOR = {
     "command": ("results", "format", "metric", "base_select", "head_select", "id_field", "outcome_field"),
     "cases": ("runner", "agent", "model", "grader", "judge", "count_new_cases"),
@@ -68,25 +68,18 @@ def near_misses(
     others = {skill_folder(path, base) or skill_folder(path, head) for path in unjudged - near}
     ungated = sorted(filter(None, others))
     notes = [
-        *at_most(
+        *sentence_for_each(
             "The edit to '{}' is not judged, because it is not part of a gated skill. "
             "Name its folder as the skill's 'path', or list it under 'depends_on'.",
             sorted(path for path in near if posixpath.basename(path) != "README.md"),
         ),
-        *at_most(
+        *sentence_for_each(
             "The skill '{}' changed and was not evaluated, because no entry matches it. "
             "To gate it, list it under 'skills'.",
             ungated,
         ),
     ]
     return NearMisses(notes, ungated)
-
-
-def at_most(sentence: str, paths: list[str]) -> list[str]:
-    notes = [sentence.format(path) for path in paths[:_MOST_NOTES]]
-    if rest := paths[_MOST_NOTES:]:
-        notes[-1] += f" The same holds for {len(rest):,} more."
-    return notes
 
 
 def idle_keys(skill: Skill, skills: list[Skill]) -> list[str]:

@@ -6,6 +6,7 @@ from collections import Counter
 from hashlib import sha256
 
 from sage_action.config.ignore import Ignore
+from sage_action.phrases import first_few
 from sage_action.plan.ownership import Change
 from sage_action.plan.skill import Skill
 from sage_action.repo.labels import Unlabelled, unlabelled
@@ -147,5 +148,4 @@ def ignored_edits(change: Change, repository: Repository) -> str | None:
     if gone or any(after.content != before.content or after.adds_too_much(before) for before, after in pairs):
         return None
     edits = list(dict.fromkeys(edit for before, after in pairs for edit in after.edits(before)))
-    more = f" and {len(edits) - _MOST_SHOWN:,} more" if len(edits) > _MOST_SHOWN else ""
-    return ", ".join(edits[:_MOST_SHOWN]) + more or None
+    return first_few(edits, _MOST_SHOWN) or None

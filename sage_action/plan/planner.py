@@ -6,10 +6,11 @@ from dataclasses import replace
 from sage_action.config.load import Config
 from sage_action.config.settings import inside
 from sage_action.errors import ConfigError, Exit, SageError
+from sage_action.phrases import first_few_quoted, sentence_for_each
 from sage_action.plan.changes import Gate
 from sage_action.plan.commits import Commits
 from sage_action.plan.configs import Configs, load_configs
-from sage_action.plan.edits import at_most, idle_keys, near_misses, suite_edits, workflow_edits
+from sage_action.plan.edits import idle_keys, near_misses, suite_edits, workflow_edits
 from sage_action.plan.ignoring import ignored_edits
 from sage_action.plan.ownership import Change, Unsettled
 from sage_action.plan.plan import Plan
@@ -149,7 +150,9 @@ class _Planner:
                 job = self.builder.job(Change(skill, skill, []), Source.BASE, {})
                 self.result.jobs.append(as_neighbour(job, cases, rivals))
                 self.result.unjudged.pop(skill.path, None)
-        self.result.notes += at_most("Another skill's trigger cases, if it has any, did not run. {}", unread)
+        self.result.notes += sentence_for_each(
+            "Another skill's trigger cases, if it has any, did not run. {}", unread
+        )
 
     def _list_unjudged(self) -> None:
         gate, skills = self.gate, list(self.gate.skills.values())
@@ -173,8 +176,9 @@ class _Planner:
             for folder in sorted(filter(None, folders - self.gate.skills.keys())):
                 users.setdefault(folder, []).append(job.name)
         for folder, names in users.items():
-            more = f" and {len(names) - 1:,} more" if len(names) > 1 else ""
-            self.result.notes.append(f"'{folder}' changed, and is judged by the suite of '{names[0]}'{more}.")
+            self.result.notes.append(
+                f"'{folder}' changed, and is judged by the suite of {first_few_quoted(names, 1)}."
+            )
 
     def _require_suites(self) -> None:
         """Among skills with suites, one without is a fact. When none has one, it is a mistake."""

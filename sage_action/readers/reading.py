@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Protocol, runtime_checkable
 
 from sage_action.errors import ConfigError, ResultsError
+from sage_action.phrases import first_few
 from sage_action.readers import (
     claude_plugin,
     deepeval,
@@ -162,7 +163,7 @@ def _read_folder(given: Source, formats: Sequence[Format], options: ReadOptions)
             _check_intact(source)
             others.append(values.encodable(str(source.path.relative_to(given.path))))
     _set_aside_gradings(given, found, others)
-    listed = ", ".join(others[:5]) + (f" and {len(others) - 5:,} more" if len(others) > 5 else "")
+    listed = first_few(others, 5)
     if not found and not others:
         raise given.refusal(
             f"holds no results: it has no file that ends in {', '.join(_SUFFIXES)}.",

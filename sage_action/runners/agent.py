@@ -5,6 +5,7 @@ from tempfile import TemporaryDirectory
 
 from msgspec.structs import replace
 
+from sage_action.phrases import first_few
 from sage_action.readers import values
 from sage_action.repo.trees import Variant
 from sage_action.runners.calls import CallFailed, Charge, Prompt, Transcript, joined
@@ -21,7 +22,7 @@ class AgentRunner:
 
     @property
     def warnings(self) -> list[str]:
-        names = ", ".join(map(values.show, sorted(self._unread)[:5]))
+        names = first_few([values.show(name) for name in sorted(self._unread)], 5)
         return [f"In SAGE_TRANSCRIPT, these fields were not understood: {names}."] if names else []
 
     def prepare(self) -> None:

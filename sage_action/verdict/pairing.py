@@ -49,7 +49,9 @@ def join_repeats(runs: list[Run]) -> Run:
             if (provider, id) not in present
         ]
         trials += (replace(trial, repeat=number * stride + trial.repeat) for trial in run.trials + lost)
-    return replace(runs[0], trials=trials)
+    notes = list(dict.fromkeys(note for run in runs for note in run.notes))
+    warnings = list(dict.fromkeys(warning for run in runs for warning in run.warnings))
+    return replace(runs[0], trials=trials, notes=notes, warnings=warnings)
 
 
 def align(base: Repeats, head: Repeats) -> tuple[Repeats, Repeats, list[str]]:

@@ -49,6 +49,14 @@ def test_an_edit_that_a_model_cannot_see_is_not_judged(tmp_path, model):
     assert (result.code, model.requests) == (3, [])
 
 
+def test_every_edit_that_a_model_cannot_see_is_named_or_counted(tmp_path, model):
+    edits = {f"skills/a/scripts/{name}.py": "" for name in "vwxyz"} | {"skills/a/notes.md": "Be brief."}
+    result = case_project(tmp_path, model=model).write(edits).run()
+    unseen = [text for text in result.comparison["warnings"] if "is not judged" in text]
+    assert len(unseen) == 3
+    assert unseen[-1].endswith("The same holds for 2 more.")
+
+
 def test_evals_json_runs_as_it_is_with_a_blind_judge(tmp_path, model):
     def answer(messages):
         if "You grade" not in text_of(messages, "system"):
