@@ -9,7 +9,7 @@ from sage_action.errors import Exit
 from sage_action.github.labels import Labelling
 from sage_action.plan.skill import Skill
 from sage_action.repo.repository import Repository
-from sage_action.repo.snapshot import Files, Snapshot
+from sage_action.repo.snapshot import Files, Snapshot, differing
 from sage_action.report import Comparison, Problem, Report, Waiver
 from sage_action.verdict.judging import judge
 
@@ -64,9 +64,7 @@ def same_content(repository: Repository, skills: Mapping[str, Sequence[Skill]], 
         base, judged = map(files, skills[name][0].snapshots)
         labelled = files(snapshot(commit))
         # What was judged is a merge, which may also hold edits from the base branch or the queue.
-        edited = {path for path, _ in base.items() ^ judged.items()}
-        return labelled == files(snapshot(pull_head)) and all(
-            judged.get(p) == labelled.get(p) for p in edited
-        )
+        is_as_labelled = differing(base, judged).isdisjoint(differing(judged, labelled))
+        return labelled == files(snapshot(pull_head)) and is_as_labelled
 
     return covers

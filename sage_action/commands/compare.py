@@ -43,11 +43,7 @@ def read_candidates(
     except SageError as error:
         return [], [Problem.of(error, None, settings.policy)]
     criteria = Criteria(settings.policy, request.attempt)
-    words = ["compare", str(base), *map(str, heads)]
-    if config := request.config:
-        here = Path.cwd()
-        words += ["--config", str(config.relative_to(here) if config.is_relative_to(here) else config)]
-    command = request.command_line(*words)
+    command = request.command_line("compare", str(base), *map(str, heads), *request.config_flag(Path.cwd()))
     candidates, problems = [], list[Problem]()
     for head in heads:
         name = str(head) if len(heads) > 1 else None

@@ -43,7 +43,7 @@ def list_skills(working: WorkingTree, env: Mapping[str, str]) -> Listing:
 
 def _gated(working: WorkingTree, skill: Skill, env: Mapping[str, str]) -> tuple[Listed, list[str]]:
     entry, listed, notes = skill.entry, Listed(skill.path, gated=True), list[str]()
-    if entry.cases and not (entry.runner or entry.agent or entry.model):
+    if entry.cases and not entry.has_answerer:
         skill = Skill(skill.path, replace(entry, agent=_STAND_IN), skill.snapshots, skill.config_name)
     if skill.has_suite(working.tree):
         listed.suite = "cases" if entry.cases else "command"
@@ -68,7 +68,7 @@ def _gated(working: WorkingTree, skill: Skill, env: Mapping[str, str]) -> tuple[
 
 
 def _case_needs(entry: SkillEntry, env: Mapping[str, str], *, judged: bool) -> Iterator[str]:
-    if not (entry.runner or entry.agent or entry.model):
+    if not entry.has_answerer:
         yield "Nothing answers the cases yet. Set 'runner', 'agent' or 'model'."
     elif judged and not entry.chosen_judge:
         yield "The cases need a judge. Set 'judge' to a model, a runner or a command."

@@ -117,6 +117,10 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
         return RunnerKeys(self.runner) if isinstance(self.runner, str) else self.runner
 
     @property
+    def has_answerer(self) -> bool:
+        return bool(self.runner or self.agent or self.model)
+
+    @property
     def case_patterns(self) -> Paths:
         return (self.cases,) if isinstance(self.cases, str) else self.cases or ()
 

@@ -12,7 +12,7 @@ from sage_action.cases.case import Case
 from sage_action.config.cases import GraderKeys
 from sage_action.config.settings import Settings
 from sage_action.readers import ReadOptions
-from sage_action.repo.snapshot import Entry, Files, digest
+from sage_action.repo.snapshot import Entry, Files, differing, digest
 from sage_action.repo.trees import Variant
 from sage_action.runners.calls import Recipe, Transcript
 from sage_action.runners.installing import Installed
@@ -32,7 +32,7 @@ def surrounded(variant_key: str, variant: Variant, base: Variant) -> str:
     """Adds what else differs from base's tree, such as another changed skill."""
     if variant.common == base.common:
         return variant_key
-    paths = sorted({path for path, _ in variant.common.items() ^ base.common.items()})
+    paths = sorted(differing(variant.common, base.common))
     return key_of(variant_key, digest({path: variant.common.get(path, Entry("", "")) for path in paths}))
 
 

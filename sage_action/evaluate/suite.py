@@ -12,9 +12,8 @@ from sage_action.evaluate.strategies.asking import Asking
 from sage_action.evaluate.strategies.asks import Ask, Script
 from sage_action.evaluate.strategies.comparison import compare
 from sage_action.outputs import Estimate
-from sage_action.plan.diff import skill_diff
+from sage_action.plan.diff import skill_diff, skill_size
 from sage_action.plan.plan import Job
-from sage_action.plan.size import skill_size
 from sage_action.repo.snapshot import digest
 from sage_action.repo.trees import Variant
 from sage_action.report import Evidence, Usage

@@ -16,7 +16,7 @@ from sage_action.repo.skills import find_skills
 from sage_action.repo.snapshot import Snapshot
 
 
-class Gate:
+class GatedSkills:
     """Knows every gated skill even if only some are asked for, since all of them shape head's tree.
 
     | A skill's suite is set by | It is governed by                 | It is adopted             |

@@ -5,10 +5,10 @@ from collections import Counter, defaultdict
 from collections.abc import Collection
 from functools import cached_property
 
-from sage_action.plan.mirrors import Mirror, is_installed, name_of, resembles
+from sage_action.plan.mirrors import Mirror, is_installed, resembles
 from sage_action.plan.skill import Skill
 from sage_action.repo.repository import Repository
-from sage_action.repo.skills import MAIN_FILE, SUITE_FOLDERS, is_document
+from sage_action.repo.skills import MAIN_FILE, SUITE_FOLDERS, folder_name, is_document
 from sage_action.repo.snapshot import Snapshot, differing, digest, join, parents, relocated, within
 
 
@@ -158,4 +158,4 @@ def _is_fixture(path: str) -> bool:
 
 def _may_be_loaded(copy: str, skill: str) -> bool:
     """Tells a copy from another skill that merely starts out with the same text."""
-    return copy.startswith(".") or "/" not in copy or name_of(copy) == name_of(skill)
+    return copy.startswith(".") or "/" not in copy or folder_name(copy) == folder_name(skill)

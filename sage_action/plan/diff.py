@@ -1,11 +1,13 @@
-"""The edit to a skill, for the report."""
+"""Describes the edit to a skill for the report: its diff, and the size of each side."""
 
 from difflib import unified_diff
 
 from sage_action.plan.plan import Job
 from sage_action.repo.markdown import lines_of
 from sage_action.repo.repository import Repository
-from sage_action.repo.snapshot import SUBMODULE, Entry
+from sage_action.repo.snapshot import LINK, SUBMODULE, Entry, differing
+from sage_action.repo.trees import Variant
+from sage_action.report import Size
 
 _LIMIT = 200_000
 """Bytes of one file, and characters of the whole diff."""
@@ -20,10 +22,19 @@ def skill_diff(job: Job, repository: Repository) -> str:
 
     before, after = job.base_skill_as_moved, job.head.skill
     found: list[str] = []
-    for path in sorted({path for path, _ in before.items() ^ after.items()}):
+    for path in sorted(differing(before, after)):
         found += unified_diff(
             lines(before.get(path)), lines(after.get(path)), f"a/{path}", f"b/{path}", lineterm=""
         )
         if sum(map(len, found)) > _LIMIT:
             return "\n".join(found)[:_LIMIT].rpartition("\n")[0] + "\n(The rest is cut.)"
     return "\n".join(found)
+
+
+def skill_size(variant: Variant, repository: Repository) -> Size:
+    """Measures the skill's text files."""
+    files = [entry for entry in variant.skill.values() if entry.mode not in (LINK, SUBMODULE)]
+    repository.preload(files)
+    contents = (repository.read(entry.oid) for entry in files)
+    texts = [content for content in contents if b"\0" not in content]
+    return Size(lines=sum(len(text.splitlines()) for text in texts), bytes=sum(map(len, texts)))

@@ -7,7 +7,8 @@ from typing import NamedTuple
 from sage_action.config.settings import inside
 from sage_action.phrases import sentence_for_each
 from sage_action.plan.skill import WORKFLOWS, Skill
-from sage_action.repo.skills import MAIN_FILE, root_skill_files, skill_folder
+from sage_action.repo.mentions import root_skill_files
+from sage_action.repo.skills import MAIN_FILE, skill_folder
 from sage_action.repo.snapshot import Snapshot
 from sage_action.report import Edit
 

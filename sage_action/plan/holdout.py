@@ -46,8 +46,8 @@ def held_out_cases(job: Job, repository: Repository) -> HeldOut:
 
 def _read(job: Job, repository: Repository) -> tuple[str, bytes]:
     """Looks at both of a moved skill's places."""
-    assert job.settings.holdout
-    (path,) = job.skill.expanded([job.settings.holdout])
+    path = job.skill.holdout
+    assert path
     places = [job.on_head(path), path]
     for place in places:
         for snapshot in job.skill.snapshots:

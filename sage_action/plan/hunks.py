@@ -9,11 +9,11 @@ from functools import cache
 from typing import NamedTuple
 
 from sage_action.config.document import parse_yaml
-from sage_action.plan.mirrors import name_of, resembles
+from sage_action.plan.mirrors import resembles
 from sage_action.plan.passages import Lines, Passages
 from sage_action.plan.plan import Job
 from sage_action.repo.repository import Repository
-from sage_action.repo.skills import MAIN_FILE, is_document
+from sage_action.repo.skills import MAIN_FILE, folder_name, is_document
 from sage_action.repo.snapshot import LINK, SUBMODULE, Entry, Files, differing, relocated
 from sage_action.repo.trees import Variant
 
@@ -160,9 +160,9 @@ def changed(files: Files, changes: Mapping[str, Entry | None]) -> Files:
 def _may_be_copy(path: str, skill: str) -> bool:
     """Tells a copy by its place from another skill that has much the same text."""
     if posixpath.basename(path) == MAIN_FILE:
-        return name_of(path) == name_of(skill)
+        return folder_name(path) == folder_name(skill)
     is_for_agents = path.startswith(".") or "/" not in path
-    return is_document(path) and (is_for_agents or name_of(skill) in path.split("/"))
+    return is_document(path) and (is_for_agents or folder_name(skill) in path.split("/"))
 
 
 def _always_parses(path: str, passages: Passages) -> bool:

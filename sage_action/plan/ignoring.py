@@ -10,9 +10,20 @@ from sage_action.phrases import first_few
 from sage_action.plan.ownership import Change
 from sage_action.plan.skill import Skill
 from sage_action.repo.labels import Unlabelled, unlabelled
+from sage_action.repo.mentions import instructions, mentioned, named_folders
 from sage_action.repo.repository import Repository
-from sage_action.repo.skills import MAIN_FILE, instructions, is_document, mentioned, named_folders
-from sage_action.repo.snapshot import LINK, SUBMODULE, Entry, Files, Snapshot, digest, join, parents
+from sage_action.repo.skills import MAIN_FILE, is_document
+from sage_action.repo.snapshot import (
+    LINK,
+    SUBMODULE,
+    Entry,
+    Files,
+    Snapshot,
+    differing,
+    digest,
+    join,
+    parents,
+)
 
 _MOST_NEW_TEXT = 160
 """The characters of all new and edited labels in one document. Many short values could make a long instruction."""
@@ -115,12 +126,12 @@ class _Version:
         return any(size > _MOST_NEW_TEXT for size in added.values())
 
     def edits(self, old: "_Version") -> list[str]:
-        keys = dict.fromkeys(key for key in old.labels | self.labels)
-        return [
+        labels = [
             f"{key[1]} ({old.labels.get(key, 'unset')} → {self.labels.get(key, 'unset')})"
-            for key in keys
+            for key in old.labels | self.labels
             if old.labels.get(key) != self.labels.get(key)
-        ] + sorted({f"'{name}'" for name, _ in old.ignored.items() ^ self.ignored.items()})
+        ]
+        return labels + sorted(f"'{name}'" for name in differing(old.ignored, self.ignored))
 
 
 def ignored_edits(change: Change, repository: Repository) -> str | None:

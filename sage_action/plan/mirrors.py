@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 
 from sage_action.plan.skill import Skill
-from sage_action.repo.skills import MAIN_FILE, is_document
+from sage_action.repo.skills import MAIN_FILE, folder_name, is_document
 from sage_action.repo.snapshot import Snapshot, join, parents, within
 
 _SHARE_KEPT, _SHARE_OF_COPY = 0.8, 0.5
@@ -25,14 +25,9 @@ def resembles(copy: str, original: str) -> bool:
     return shared > 0 and shared >= max(_SHARE_KEPT * len(ours), _SHARE_OF_COPY * len(theirs))
 
 
-def name_of(skill: str) -> str:
-    """Gives the name of the skill's folder, which is empty at the repository's root."""
-    return posixpath.basename(skill.removesuffix(MAIN_FILE).rstrip("/"))
-
-
 def is_installed(copy: str, skill: str) -> bool:
     """Says whether a place is where an agent finds this skill: under its name, in a folder such as `.claude`."""
-    return name_of(skill) in ("", name_of(copy)) and "/." in f"/{posixpath.dirname(copy)}"
+    return folder_name(skill) in ("", folder_name(copy)) and "/." in f"/{posixpath.dirname(copy)}"
 
 
 @dataclass
@@ -54,7 +49,7 @@ class Mirror:
     def unsettled(self) -> set[str]:
         """The files that are not swapped, although an agent may load them as the skill."""
         base, path = self.old.snapshots[0], self.whole.path
-        loaded = path.startswith(".") or name_of(path) == name_of(self.old.path)
+        loaded = path.startswith(".") or folder_name(path) == folder_name(self.old.path)
         if loaded and "" not in self.old.content(base) and not self._is_run:
             return self._foreign | self._ambiguous
         return self._ambiguous

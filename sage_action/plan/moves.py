@@ -2,13 +2,14 @@
 
 import posixpath
 import re
+from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 from sage_action.plan.skill import Skill
 from sage_action.repo.repository import Repository
-from sage_action.repo.skills import MAIN_FILE, follow_move, is_document, telling
+from sage_action.repo.skills import MAIN_FILE, NOT_A_SKILL, is_document
 from sage_action.repo.snapshot import Snapshot, join, within
 
 
@@ -24,7 +25,7 @@ class Moves:
 
     @cached_property
     def _renames(self) -> list[tuple[str, str]]:
-        return telling(self.repository.renames(self.base, self.head), self.base, self.head)
+        return _telling_renames(self.repository.renames(self.base, self.head), self.base, self.head)
 
     def present(self, skill: Skill, snapshot: Snapshot) -> bool:
         """A folder that loses or gains its SKILL.md stops or starts being a skill."""
@@ -35,7 +36,7 @@ class Moves:
     def moved(self, skill: Skill, here: Snapshot, there: Snapshot) -> Skill | None:
         """The same skill under another path in the other commit, with the same settings."""
         renames = self._renames if here is self.base else [(new, old) for old, new in self._renames]
-        for place in follow_move(here.real(skill.path) or skill.path, renames):
+        for place in _destinations(here.real(skill.path) or skill.path, renames):
             # Git sees where the files really are, and the gate may know them by a path through a link.
             names = [path for path in self.gated if there.real(path) == place and not here.exists(path)]
             path = place if place in names or not names else names[0]
@@ -63,3 +64,30 @@ class Moves:
                 if outside and was != self.head.real(f"{after}/../{word}"):
                     return False
         return True
+
+
+def _telling_renames(renames: list[tuple[str, str]], base: Snapshot, head: Snapshot) -> list[tuple[str, str]]:
+    """Drops the renames of licences and other boilerplate, which unrelated skills have in common."""
+    on_base, on_head = (Counter(entry.oid for entry in snapshot.files.values()) for snapshot in (base, head))
+
+    def tells(old: str, new: str) -> bool:
+        name = posixpath.basename(old)
+        unique = on_base[base.files[old].oid] == on_head[head.files[new].oid] == 1
+        return name == MAIN_FILE or (unique and not NOT_A_SKILL.match(name))
+
+    return [pair for pair in renames if tells(*pair)]
+
+
+def _destinations(skill: str, renames: list[tuple[str, str]]) -> list[str]:
+    """Says where the skill's files went, the likeliest place first."""
+    votes: Counter[str] = Counter()
+    for old, new in renames:
+        if not within(old, skill):
+            continue
+        rest = old[len(skill) :]
+        is_main = rest in ("", f"/{MAIN_FILE}")
+        if new.endswith(rest):
+            votes[new.removesuffix(rest)] += len(renames) if is_main else 1
+        elif is_main:
+            votes[new] += len(renames)
+    return [place for place, _ in votes.most_common()]

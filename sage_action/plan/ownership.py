@@ -8,16 +8,14 @@ from typing import NamedTuple
 
 from sage_action.errors import ResultsError
 from sage_action.plan.skill import Skill
-from sage_action.repo.skills import (
-    MAIN_FILE,
-    instructions,
-    is_document,
-    is_test,
-    mentioned,
-    named_folders,
-    own_suite,
-)
+from sage_action.repo.mentions import instructions, mentioned, named_folders
+from sage_action.repo.skills import MAIN_FILE, is_document, is_test, own_suite
 from sage_action.repo.snapshot import Files, Snapshot, differing, join, relocated, within
+
+_SETTLE_IT = (
+    "List it under 'depends_on' if it is the skill's, or under 'suite_files' if it is the suite's. "
+    "Merge that setting first."
+)
 
 
 class Unsettled(ResultsError):
@@ -40,6 +38,12 @@ class Change(NamedTuple):
         skill = self.new or self.old
         assert skill
         return skill
+
+    @property
+    def spells_old_path(self) -> bool:
+        """Whether head's commands or scripts still look for a moved skill where it was."""
+        assert self.old
+        return (self.proposed or self.skill).spells(self.old.path, self.old.snapshots[1])
 
     @property
     def forms(self) -> list[Skill]:
@@ -121,14 +125,12 @@ class Ownership:
         if path := min(self.doubly_held(change.old, change.new), default=None):
             raise Unsettled(
                 f"The edit to '{path}' cannot be judged: both the skill and its suite use that file.",
-                "List it under 'depends_on' if it is the skill's, or under 'suite_files' if it is the suite's. "
-                "Merge that setting first.",
+                _SETTLE_IT,
             )
         if path := min(change.unsettled, default=None):
             raise Unsettled(
                 f"The edit to '{path}' cannot be judged: it may be part of a copy of the skill, or of the suite.",
-                "List it under 'depends_on' if it is the skill's, or under 'suite_files' if it is the suite's. "
-                "Merge that setting first.",
+                _SETTLE_IT,
             )
         if path := min(self.seized(change), default=None):
             raise Unsettled(
@@ -188,8 +190,8 @@ class Ownership:
             return []
         usual = paths(self.base.select(own_suite(old.path)), self.head.select(own_suite(new.path)))
         covered = paths(self.base.select(old.expanded(old.entry.depends_on)), {})
-        given = paths(self._named_files(old.given_to_graders, self.base), {}) | suite
-        run = paths(self._named_files(old.named, self.base), {})
+        given = paths(self._named_on_base(old.given_to_graders), {}) | suite
+        run = paths(self._named_on_base(old.named), {})
         named = self._named_by_skill(old, new, {path for path in edited & usual if within(path, now)})
 
         def has_both_roles(path: str) -> bool:
@@ -225,5 +227,5 @@ class Ownership:
                 found.append(name)
         return {join(now, name) for name in found}
 
-    def _named_files(self, words: list[str], snapshot: Snapshot) -> Files:
-        return {path: snapshot.files[path] for path in snapshot.roots(words) if path in snapshot.files}
+    def _named_on_base(self, words: list[str]) -> Files:
+        return {path: self.base.files[path] for path in self.base.roots(words) if path in self.base.files}

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from sage_action.config.load import Config
 from sage_action.config.settings import WAIVER_LABEL, SkillEntry
 from sage_action.plan.commits import EMPTY, Commits
 from sage_action.plan.request import Request
@@ -97,6 +98,15 @@ class Plan:
     concurrency: int | None = None
     """`max_calls` and `concurrency` are for all skills together, where the top of the file or a flag sets them."""
 
+    @classmethod
+    def under(cls, config: Config, request: Request) -> "Plan":
+        """Starts a plan with the settings that hold for all skills together."""
+        overall = config.settings(request.flags)
+        concurrency = overall.concurrency if "concurrency" in {*config.top, *request.flags} else None
+        return cls(
+            request, waiver_label=config.waiver_label, max_calls=overall.max_calls, concurrency=concurrency
+        )
+
     def report(self) -> Report:
         """Starts a report with what is known before any eval runs."""
         return Report(
@@ -114,7 +124,6 @@ class Plan:
         words = ["run", "--base", EMPTY if request.empty_base else self.commits.base]
         if self.commits.head:
             words += ["--head", self.commits.head]
-        if config := request.config:
-            words += ["--config", str(config.relative_to(root) if config.is_relative_to(root) else config)]
+        words += request.config_flag(root)
         attempt = job.attempt if job.settings.policy.spend_alpha else None
         return request._replace(attempt=attempt).command_line(*words, "--skill", job.name)

@@ -7,7 +7,7 @@ from sage_action.config.load import Config
 from sage_action.config.settings import inside
 from sage_action.errors import ConfigError, Exit, SageError
 from sage_action.phrases import first_few_quoted, sentence_for_each
-from sage_action.plan.changes import Gate
+from sage_action.plan.changes import GatedSkills
 from sage_action.plan.commits import Commits
 from sage_action.plan.configs import Configs, load_configs
 from sage_action.plan.edits import idle_keys, near_misses, suite_edits, workflow_edits
@@ -38,9 +38,8 @@ def make_plan(repository: Repository, commits: Commits, request: Request) -> Pla
     if request.warm:
         head = base
     plan = plan_between(repository, base, head, request)
-    if commits.head is None and any(
-        (edit.kind, edit.change) == ("policy", "modified") for edit in plan.edits
-    ):
+    edits_policy = any((edit.kind, edit.change) == ("policy", "modified") for edit in plan.edits)
+    if commits.head is None and edits_policy:
         plan.notes.append("To try the new settings now, commit them by themselves and give --base HEAD.")
     for job in plan.jobs:
         job.attempt = request.attempt
@@ -65,7 +64,7 @@ def plan_between(repository: Repository, base: Snapshot, head: Snapshot, request
         if configs.edit is None or configs.head is None or not (configs.base or configs.broken):
             raise
         return plan_repair(configs, request, base, head, error, deleted)
-    gate = Gate(repository, base, head, request, configs, asked)
+    gate = GatedSkills(repository, base, head, request, configs, asked)
     plan = _Planner(gate, config).plan()
     plan.notes += (
         f"'depends_on' names '{pattern}', which matches nothing any more. Remove or correct it."
@@ -94,21 +93,15 @@ def _deleted_earlier(
 
 
 class _Planner:
-    def __init__(self, gate: Gate, config: Config) -> None:
+    def __init__(self, gate: GatedSkills, config: Config) -> None:
         self.gate, self.repository, self.base, self.head = gate, gate.repository, gate.base, gate.head
         request = gate.request
         self.patterns = request.skills or tuple(entry["path"] for entry in config.skills)
         self.builder = JobBuilder(self.repository, self.base, self.head, gate.ownership)
         self.as_before: set[str] = set()
         """The skills whose edits are all ignored."""
-        overall = config.settings(request.flags)
-        self.result = Plan(
-            request,
-            notes=gate.configs.notes(request),
-            waiver_label=config.waiver_label,
-            max_calls=overall.max_calls,
-            concurrency=overall.concurrency if "concurrency" in {*config.top, *request.flags} else None,
-        )
+        self.result = Plan.under(config, request)
+        self.result.notes += gate.configs.notes(request)
 
     def plan(self) -> Plan:
         self._require_suites()
@@ -232,9 +225,7 @@ class _Planner:
         self.gate.ownership.require_settled(change)
         if old and moved:
             self._check_reach(old, new, had_suite)
-            left_behind = self.gate.copies.changed(old, new) or (change.proposed or new).spells(
-                old.path, self.head
-            )
+            left_behind = self.gate.copies.changed(old, new) or change.spells_old_path
             if self.gate.moves.is_harmless(old, new) and not left_behind:
                 self._pass(new, "moved unchanged", f"'{old.path}' moved to '{new.path}' unchanged.")
                 return
@@ -271,8 +262,7 @@ class _Planner:
             return None
         edits = ignored_edits(change, self.repository)
         if edits and old.path != new.path:
-            left_behind = (change.proposed or new).spells(old.path, self.head)
-            return edits if gate.moves.keeps_paths(old, new) and not left_behind else None
+            return edits if gate.moves.keeps_paths(old, new) and not change.spells_old_path else None
         return edits
 
     def _repaired_cases(self, skill: Skill) -> Files:

@@ -48,6 +48,12 @@ class Request(NamedTuple):
     head_config: bool = False
     """Head's configuration governs. That is only for commands that give no verdict."""
 
+    def config_flag(self, folder: Path) -> list[str]:
+        """Gives the words that name the configuration, for a command that runs in `folder`."""
+        if (config := self.config) is None:
+            return []
+        return ["--config", str(config.relative_to(folder) if config.is_relative_to(folder) else config)]
+
     def command_line(self, *words: str) -> str:
         """Gives the command that repeats this request."""
         attempt = ["--attempt", str(self.attempt)] if self.attempt else []

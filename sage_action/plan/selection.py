@@ -34,7 +34,7 @@ def skills_of(
 
 
 def checked_skills(
-    config: Config, request: Request, name: str, base: Snapshot, head: Snapshot, deleted: Collection[str] = ()
+    config: Config, request: Request, name: str, base: Snapshot, head: Snapshot, deleted: Collection[str]
 ) -> dict[str, Skill]:
     """A path that matches nothing would pass every pull request, so it is an error unless it was `deleted`."""
     if not (request.skills or config.skills):

@@ -102,6 +102,14 @@ class Skill:
         return self.expanded(self.entry.case_patterns)
 
     @cached_property
+    def holdout(self) -> str | None:
+        return self.entry.holdout and expand(self.entry.holdout, self.path, self.snapshots)
+
+    @cached_property
+    def results(self) -> str | None:
+        return self.entry.results and expand(self.entry.results, self.path, self.snapshots)
+
+    @cached_property
     def _declared(self) -> list[str]:
         return [*self.cases, *self.expanded(self.entry.suite_files)]
 
@@ -125,8 +133,7 @@ class Skill:
                 if path == claim or path not in graders:
                     presumed.pop(path, None)
         suite = presumed | declared
-        results = self.expanded([self.entry.results] if self.entry.results else [])
-        unjudged = [*results, self.config_name, WORKFLOWS]
+        unjudged = [*filter(None, [self.results]), self.config_name, WORKFLOWS]
         excluded = suite | self._select(snapshot, unjudged, unjudged)
         excluded |= {path: snapshot.files[path] for path in self.apart if path in snapshot.files}
         root = self.root(snapshot)
@@ -249,7 +256,7 @@ class Skill:
     def check(self, deleted: Collection[str] = ()) -> None:
         """Catches settings under which an edit would go unseen. A dependency may have been `deleted` earlier."""
         entry = self.entry
-        if entry.cases and not (entry.runner or entry.agent or entry.model):
+        if entry.cases and not entry.has_answerer:
             raise ConfigError(
                 f"Nothing answers the cases of '{self.path}'.", "Set 'runner', 'agent' or 'model'."
             )
@@ -270,9 +277,7 @@ class Skill:
             whole = left
             if MAIN_FILE not in left:
                 whole = skill_content(snapshot, self.path, snapshot.select(own_suite(self.path)))
-            erased = any(
-                within(self.path, path) for path in self.expanded([entry.results] if entry.results else [])
-            )
+            erased = self.results and within(self.path, self.results)
             if erased or (whole and not left) or (MAIN_FILE in whole and MAIN_FILE not in left):
                 raise ConfigError(
                     f"What 'results' or 'suite_files' names holds the skill '{self.path}' itself.",

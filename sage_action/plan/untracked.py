@@ -50,5 +50,6 @@ def _holdout_paths(repository: Repository, base: Snapshot, head: Snapshot, reque
         for asked in (request, request._replace(skills=())):
             with suppress(ConfigError):
                 for skill in skills_of(config, asked, configs.name, (base, head)).values():
-                    paths.update(skill.expanded([skill.entry.holdout] if skill.entry.holdout else []))
+                    if skill.holdout:
+                        paths.add(skill.holdout)
     return sorted(paths)

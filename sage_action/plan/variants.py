@@ -147,10 +147,8 @@ class JobBuilder:
         return {} if taken else {was: Entry(LINK, self.repository.store(target))}
 
     def _settings(self, home: Skill) -> SkillEntry:
-        entry = home.entry
-        results = home.expanded([entry.results])[0] if entry.results else None
-        cases = tuple(home.cases) or None
-        return replace(entry, results=results, cases=cases, link=tuple(home.expanded(entry.link)))
+        link = tuple(home.expanded(home.entry.link))
+        return replace(home.entry, results=home.results, cases=tuple(home.cases) or None, link=link)
 
     def _require_readable(self, old: Skill | None, new: Skill) -> None:
         """An edit that the trees would not really hold cannot be judged."""

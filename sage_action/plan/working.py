@@ -44,16 +44,12 @@ class WorkingTree:
     @cached_property
     def deleted(self) -> list[str]:
         """Lists the file's skills and dependencies that match nothing now, but once did. Those are no mistake."""
-        missing = unmatched_dependencies(self.skills.values()) + (
-            [] if self.request.skills else self.unmatched
-        )
-        tip = self.repository.find("HEAD") if missing else None
-        repository = self.repository
-        return [
-            each
-            for each in missing
-            if tip and (repository.is_shallow or repository.once_had(tip, inside(each)))
-        ]
+        repository, missing = self.repository, unmatched_dependencies(self.skills.values())
+        if not self.request.skills:
+            missing += self.unmatched
+        if not (missing and (tip := repository.find("HEAD"))):
+            return []
+        return [each for each in missing if repository.is_shallow or repository.once_had(tip, inside(each))]
 
     @property
     def mistyped(self) -> dict[str, ConfigError]:
@@ -81,18 +77,15 @@ class WorkingTree:
         return load_cases(self.repository, self.tree, skill.cases, skill.path)
 
     def lacks_holdout(self, skill: Skill) -> bool:
-        paths = skill.expanded([skill.entry.holdout] if skill.entry.holdout else [])
-        return any(not (self.repository.root / path).exists() for path in paths)
+        return skill.holdout is not None and not (self.repository.root / skill.holdout).exists()
 
     def plan(self, skills: Collection[Skill] | None = None) -> Plan:
         """Makes a job for each skill, by default for all that have a suite. Both its sides are the working tree.
 
         A skill whose settings are wrong becomes a problem, and the others still get their jobs.
         """
-        tree, flags, every = self.tree, self.request.flags, list(self.skills.values())
-        overall = self.config.settings(flags)
-        concurrency = overall.concurrency if "concurrency" in {*self.config.top, *flags} else None
-        plan = Plan(self.request, max_calls=overall.max_calls, concurrency=concurrency)
+        tree, every = self.tree, list(self.skills.values())
+        plan = Plan.under(self.config, self.request)
         builder = JobBuilder(self.repository, tree, tree, Ownership(tree, tree, every, []))
         for skill in self.with_suites() if skills is None else skills:
             try:

@@ -73,9 +73,8 @@ class _Reader:
     def _is_plain(self, key: yaml.Node, value: yaml.Node) -> bool:
         """Says that a pair has a simple name, and no anchor, alias, tag or comment that gives it other uses."""
         between = self._block[key.end_mark.index : value.start_mark.index]
-        is_named = _KEY.fullmatch(self._typed(key).strip("\"'")) and key.value == self._typed(key).strip(
-            "\"'"
-        )
+        name = self._typed(key).strip("\"'")
+        is_named = _KEY.fullmatch(name) and key.value == name
         is_marked = self._typed(value).startswith(("&", "!"))
         return bool(is_named and re.fullmatch(r":\s*", between)) and not is_marked
 

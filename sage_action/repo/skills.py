@@ -2,25 +2,21 @@
 
 import posixpath
 import re
-from collections import Counter
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 from fnmatch import fnmatchcase
 from glob import escape
 
-from sage_action.config.load import DEFAULT_NAMES
 from sage_action.config.settings import Settings, inside
-from sage_action.repo.snapshot import LINK, SUBMODULE, Files, Snapshot, is_glob, join, parents, within
+from sage_action.repo.snapshot import LINK, Files, Snapshot, is_glob, join, parents, within
 
 MAIN_FILE = "SKILL.md"
-ROOT_SKILL_FOLDERS = ("references", "scripts", "assets")
-"""What belongs to a SKILL.md at the repository's root."""
 SUITE_FOLDERS = ("evals", "tests")
 # These can change how every test is graded, and no agent reads them.
 _SUITE_FILES = ("conftest.py", "pytest.ini", "test_*.py", "promptfooconfig.*")
-_NOT_A_SKILL = re.compile(r"\.|(README|LICEN[SC]E|CHANGELOG)(\.\w+)?$")
+NOT_A_SKILL = re.compile(r"\.|(README|LICEN[SC]E|CHANGELOG)(\.\w+)?$")
+"""Matches hidden files, and the boilerplate that lies in and beside skills."""
 _TEST = re.compile(r"test_.*\.(py|sh)|.*[._](test|spec)\.\w+|evals\.json")
 _WORD = re.compile(r"""[^\s;&|<>()'"=`]+""")
-_MENTION = re.compile(r"[\w.*/@+-]*[\w*/]")
 _SKILL_VARIABLE = re.compile(r'"?\$\{?SAGE_SKILL\b\}?"?')
 _NAME_VARIABLE = re.compile(r'"?\$\{?SAGE_SKILL_NAME\b\}?"?')
 _PLACEHOLDER = re.compile(r"\{(skill|name)\}")
@@ -47,7 +43,7 @@ def _find_skills(pattern: str, snapshot: Snapshot) -> list[str]:
     found = snapshot.glob(pattern)
     if not is_glob(pattern) or found == [pattern]:
         return found
-    found = [path for path in found if not _NOT_A_SKILL.match(posixpath.basename(path))]
+    found = [path for path in found if not NOT_A_SKILL.match(posixpath.basename(path))]
     folders = {folder for path in found for folder in _skill_folders(path, snapshot)}
     if not folders:
         return found
@@ -121,62 +117,10 @@ def is_document(path: str) -> bool:
     return path.lower().endswith((".md", ".mdx", ".mdc", ".rst", ".txt"))
 
 
-def mentioned(text: str, paths: Collection[str]) -> list[str]:
-    """Finds the paths that a document names: in full, by a glob, or by a folder below the top one."""
-    if not paths:
-        return []
-    words = set()
-    for word in set(_MENTION.findall(" ".join(set(text.split())))):
-        parts = word.strip("/").split("/")
-        words |= {"/".join(parts[start:]) for start in range(len(parts))}
-        words |= {word.strip("*")}  # Emphasis is no glob.
-    globs = [word for word in words if "*" in word and re.match(r"[\w.-]+/", word)]
-    return [
-        path
-        for path in paths
-        if not words.isdisjoint([path, *parents(path)[:-1]])
-        or any(fnmatchcase(path, glob) for glob in globs)
-        or (not _MENTION.fullmatch(path) and (path in text or path.replace(" ", "%20") in text))
-    ]
-
-
-def named_folders(text: str) -> set[str]:
-    """Finds the folders that a text names whole: with a final slash, or as code. A bare word names nothing."""
-    return {*re.findall(r"([\w-]+)/(?![\w*-]|\.\w)", text), *re.findall(r"`([\w-]+)`", text)}
-
-
 def is_test(path: str) -> bool:
     """Says whether a file has the name of a test. Below the top folder, a test runner's settings count too."""
     folder, name = posixpath.split(path)
     return bool(_TEST.fullmatch(name) or (folder and any(fnmatchcase(name, each) for each in _SUITE_FILES)))
-
-
-def instructions(snapshot: Snapshot, content: Files) -> list[str]:
-    """Reads a skill's documents. A README or the like is for its maintainers, unless another document names it."""
-    texts = {
-        name: snapshot.read(entry.oid).decode(errors="replace")
-        for name, entry in content.items()
-        if is_document(name) and entry.mode != SUBMODULE
-    }
-    aside = {name: texts.pop(name) for name in list(texts) if _NOT_A_SKILL.match(name)}
-    return [*texts.values(), *(aside[name] for name in mentioned("\n".join(texts.values()), aside))]
-
-
-def root_skill_files(snapshot: Snapshot) -> list[str]:
-    """Finds what belongs to a SKILL.md at the root: the usual folders, and what its documents name."""
-    found, todo = {name for name in ROOT_SKILL_FOLDERS if snapshot.exists(name)}, [MAIN_FILE]
-    suite = snapshot.select(own_suite("."))
-    unseen = {path for path in snapshot.files if path not in suite and not _NOT_A_SKILL.match(path)}
-    unseen -= {MAIN_FILE, *DEFAULT_NAMES}
-    while todo:
-        text = snapshot.text(todo.pop())
-        folders = re.findall(r"([\w-]+)/(?![\w*.-])", text)
-        for path in {*mentioned(text, unseen), *(unseen & snapshot.below(folders).keys())}:
-            unseen.remove(path)
-            found.add(path.partition("/")[0])
-            if is_document(path):
-                todo.append(path)
-    return sorted(found)
 
 
 def named_paths(commands: Iterable[str], skill: str) -> list[str]:
@@ -216,28 +160,6 @@ def _content(snapshot: Snapshot, root: str, suite: Files, outer: tuple[str, ...]
     return content
 
 
-def telling(renames: list[tuple[str, str]], base: Snapshot, head: Snapshot) -> list[tuple[str, str]]:
-    """Drops the renames of licences and other boilerplate, which unrelated skills have in common."""
-    on_base, on_head = (Counter(entry.oid for entry in snapshot.files.values()) for snapshot in (base, head))
-
-    def tells(old: str, new: str) -> bool:
-        name = posixpath.basename(old)
-        unique = on_base[base.files[old].oid] == on_head[head.files[new].oid] == 1
-        return name == MAIN_FILE or (unique and not _NOT_A_SKILL.match(name))
-
-    return [pair for pair in renames if tells(*pair)]
-
-
-def follow_move(skill: str, renames: list[tuple[str, str]]) -> list[str]:
-    """Says where the skill's files went, the likeliest place first."""
-    votes: Counter[str] = Counter()
-    for old, new in renames:
-        if not within(old, skill):
-            continue
-        rest = old[len(skill) :]
-        is_main = rest in ("", f"/{MAIN_FILE}")
-        if new.endswith(rest):
-            votes[new.removesuffix(rest)] += len(renames) if is_main else 1
-        elif is_main:
-            votes[new] += len(renames)
-    return [place for place, _ in votes.most_common()]
+def folder_name(skill: str) -> str:
+    """Gives the name of the skill's folder, which is empty at the repository's root."""
+    return posixpath.basename(skill.removesuffix(MAIN_FILE).rstrip("/"))

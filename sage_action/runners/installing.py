@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from sage_action.repo.front_matter import field
 from sage_action.repo.repository import Repository
-from sage_action.repo.skills import MAIN_FILE, SUITE_FOLDERS
+from sage_action.repo.skills import MAIN_FILE, SUITE_FOLDERS, folder_name
 from sage_action.repo.snapshot import LINK, Files, Snapshot, join, parents, within
 from sage_action.repo.trees import Variant
 
@@ -46,7 +46,7 @@ class Skills(NamedTuple):
         return files | {join(home, path): entry for path, entry in self.own.files.items()}
 
 
-def skills_of(variant: Variant, repository: Repository) -> Skills:
+def installed_skills(variant: Variant, repository: Repository) -> Skills:
     tree = Snapshot("", variant.common | variant.skill, repository.read)
     root = tree.real(variant.path) or variant.path
     is_file = root in variant.skill
@@ -90,6 +90,6 @@ def names_of(path: str, tree: Snapshot) -> set[str]:
 
 def _installed(path: str, text: str, files: Files) -> Installed:
     title = field(text, "name")
-    name = posixpath.basename(path.removesuffix(MAIN_FILE).rstrip("/")).removesuffix(".md").strip(".")
+    name = folder_name(path).removesuffix(".md").strip(".")
     name = name or re.sub(r"[^\w-]+", "-", title) or "skill"
     return Installed(name, files, title, field(text, "description"))

@@ -16,7 +16,7 @@ from sage_action.repo.snapshot import Snapshot, digest, relocated
 from sage_action.repo.trees import Variant, temporary_tree
 from sage_action.runners.calls import Recipe
 from sage_action.runners.copies import mirror
-from sage_action.runners.installing import Skills, skills_of
+from sage_action.runners.installing import Skills, installed_skills
 from sage_action.runners.machine import Machine
 from sage_action.runners.masking import is_credential, looks_secret
 from sage_action.runners.shell import Answered, Shell
@@ -66,7 +66,7 @@ class Site:
         """Gives what an agent has installed on one side."""
         with self._lock:
             if variant.role not in self._skills:
-                self._skills[variant.role] = skills_of(variant, self.machine.repository)
+                self._skills[variant.role] = installed_skills(variant, self.machine.repository)
             return self._skills[variant.role]
 
     def shell(self, variant: Variant) -> Shell:

@@ -6,7 +6,8 @@ from collections import Counter
 from collections.abc import Collection, Mapping
 from itertools import chain
 
-from sage_action.repo.skills import MAIN_FILE, is_document, own_suite, root_skill_files
+from sage_action.repo.mentions import root_skill_files
+from sage_action.repo.skills import MAIN_FILE, is_document, own_suite
 from sage_action.repo.snapshot import Snapshot, join, parents, within
 from sage_action.scaffold.harnesses.recipe import Suite
 

@@ -146,7 +146,7 @@ class _Proposal:
 
 
 def _is_idle(keys: SkillEntry) -> bool:
-    return bool(keys.cases) and not (keys.runner or keys.agent or keys.model)
+    return bool(keys.cases) and not keys.has_answerer
 
 
 def _create(path: Path, text: str) -> bool:

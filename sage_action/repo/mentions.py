@@ -1,0 +1,65 @@
+"""Finds the files and folders that a skill's documents name."""
+
+import re
+from collections.abc import Collection
+from fnmatch import fnmatchcase
+
+from sage_action.config.load import DEFAULT_NAMES
+from sage_action.repo.skills import MAIN_FILE, NOT_A_SKILL, is_document, own_suite
+from sage_action.repo.snapshot import SUBMODULE, Files, Snapshot, parents
+
+_ROOT_SKILL_FOLDERS = ("references", "scripts", "assets")
+"""What belongs to a SKILL.md at the repository's root."""
+_MENTION = re.compile(r"[\w.*/@+-]*[\w*/]")
+
+
+def mentioned(text: str, paths: Collection[str]) -> list[str]:
+    """Finds the paths that a document names: in full, by a glob, or by a folder below the top one."""
+    if not paths:
+        return []
+    words = set()
+    for word in set(_MENTION.findall(" ".join(set(text.split())))):
+        parts = word.strip("/").split("/")
+        words |= {"/".join(parts[start:]) for start in range(len(parts))}
+        words |= {word.strip("*")}  # Emphasis is no glob.
+    globs = [word for word in words if "*" in word and re.match(r"[\w.-]+/", word)]
+    return [
+        path
+        for path in paths
+        if not words.isdisjoint([path, *parents(path)[:-1]])
+        or any(fnmatchcase(path, glob) for glob in globs)
+        or (not _MENTION.fullmatch(path) and (path in text or path.replace(" ", "%20") in text))
+    ]
+
+
+def named_folders(text: str) -> set[str]:
+    """Finds the folders that a text names whole: with a final slash, or as code. A bare word names nothing."""
+    return {*re.findall(r"([\w-]+)/(?![\w*-]|\.\w)", text), *re.findall(r"`([\w-]+)`", text)}
+
+
+def instructions(snapshot: Snapshot, content: Files) -> list[str]:
+    """Reads a skill's documents. A README or the like is for its maintainers, unless another document names it."""
+    texts = {
+        name: snapshot.read(entry.oid).decode(errors="replace")
+        for name, entry in content.items()
+        if is_document(name) and entry.mode != SUBMODULE
+    }
+    aside = {name: texts.pop(name) for name in list(texts) if NOT_A_SKILL.match(name)}
+    return [*texts.values(), *(aside[name] for name in mentioned("\n".join(texts.values()), aside))]
+
+
+def root_skill_files(snapshot: Snapshot) -> list[str]:
+    """Finds what belongs to a SKILL.md at the root: the usual folders, and what its documents name."""
+    found, todo = {name for name in _ROOT_SKILL_FOLDERS if snapshot.exists(name)}, [MAIN_FILE]
+    suite = snapshot.select(own_suite("."))
+    unseen = {path for path in snapshot.files if path not in suite and not NOT_A_SKILL.match(path)}
+    unseen -= {MAIN_FILE, *DEFAULT_NAMES}
+    while todo:
+        text = snapshot.text(todo.pop())
+        folders = re.findall(r"([\w-]+)/(?![\w*.-])", text)
+        for path in {*mentioned(text, unseen), *(unseen & snapshot.below(folders).keys())}:
+            unseen.remove(path)
+            found.add(path.partition("/")[0])
+            if is_document(path):
+                todo.append(path)
+    return sorted(found)
