@@ -38,7 +38,7 @@ def test_a_case_that_regresses_is_also_asked_as_edited(tmp_path, rows, state):
     first, second = result.comparison["items"]
     assert (result.code, first.get("edited", {}).get("state"), second.get("edited")) == (1, state, None)
     assert ("'item-1' regresses, and the pull request deletes it" in result.stdout) == (len(rows) == 1)
-    assert ("Next: Repair" in result.stdout) == (len(rows) > 1)
+    assert first.get("deleted", False) == (len(rows) == 1)
     calls = len(repo.calls)
     assert (repo.run().code, len(repo.calls)) == (1, calls)
 

@@ -2,6 +2,7 @@
 
 from decimal import Decimal
 from difflib import unified_diff
+from itertools import product
 
 from msgspec.structs import replace
 
