@@ -56,6 +56,11 @@ class Case(Struct, frozen=True):
     def trigger_alone(self) -> "Case":
         return replace(self, expected=None, reference=None, statements=(), checks=(), judges_reference=False)
 
+    @property
+    def is_only_trigger(self) -> bool:
+        """Whether it checks nothing but the skill's loading."""
+        return self.should_trigger is not None and self == self.trigger_alone()
+
     def keyed(self) -> dict[str, object]:
         """Gives the fields that a stored grade depends on. A new one may join only where it is set."""
         names = ("id", "input", "expected", "reference", "statements", "checks", "grader", "files", "tags")

@@ -6,8 +6,7 @@ from contextlib import suppress
 from sage_action.cases.answer import Answer
 from sage_action.cases.case import Case
 from sage_action.cases.checks import json_in
-from sage_action.cases.grader import Grade
-from sage_action.cases.verdicts import require_no_error, require_no_outage
+from sage_action.cases.grader import Grade, require_no_error, require_no_outage
 from sage_action.readers import values
 from sage_action.runners.calls import CallFailed, Meter, Transcript
 from sage_action.runners.reasoning import answer_in
@@ -18,7 +17,7 @@ from sage_action.runners.site import Site
 class CommandGrader:
     def __init__(self, site: Site, command: str) -> None:
         self._site, self._command = site, command
-        self.recipe = site.recipe([*filter(None, [site.settings.setup]), command])
+        self.recipe = site.grading_recipe(command)
 
     def subject(self, case: Case) -> object:
         return case.keyed()

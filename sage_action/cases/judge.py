@@ -9,14 +9,12 @@ from msgspec.structs import replace
 from sage_action.cases.answer import Answer
 from sage_action.cases.case import Case
 from sage_action.cases.checks import json_in
-from sage_action.cases.grader import Grade
-from sage_action.cases.verdicts import require_no_error, require_no_outage
+from sage_action.cases.grader import Grade, require_no_error, require_no_outage
 from sage_action.config.cases import Model, RunnerKeys
 from sage_action.readers import values
 from sage_action.runners.bounds import JUDGED, bounded
 from sage_action.runners.calls import CallFailed, Charge, File, Meter, Recipe, Transcript
-from sage_action.runners.model import Endpoint
-from sage_action.runners.programs.judge import ProgramJudge
+from sage_action.runners.judges import open_judge
 from sage_action.runners.reasoning import answer_in
 from sage_action.runners.site import Site
 
@@ -36,23 +34,15 @@ class Judge:
     """Checks all of a case's statements in one call. It is told nothing of the skill or the side."""
 
     def __init__(self, site: Site, judge: Model | RunnerKeys | str) -> None:
-        self._site = site
-        self._judge: Endpoint | ProgramJudge | str
-        if isinstance(judge, str):
-            self._judge = judge
-            self.recipe = site.recipe([*filter(None, [site.settings.setup]), judge])
-        else:
-            self._judge = Endpoint(site, judge) if isinstance(judge, Model) else ProgramJudge(site, judge)
-            self.recipe = Recipe(JUDGE_PROMPT, self._judge.recipe)
+        self._site, self._judge = site, open_judge(site, judge)
+        self._is_command = isinstance(judge, str)
+        self.recipe = self._judge.recipe if self._is_command else Recipe(JUDGE_PROMPT, self._judge.recipe)
 
     def subject(self, case: Case) -> object:
         return _question(case, Transcript(""))
 
     def prepare(self) -> None:
-        if isinstance(self._judge, str):
-            self._site.shell(self._site.grading)
-        else:
-            self._judge.prepare()
+        self._judge.prepare()
 
     def grade(self, answer: Answer, meter: Meter) -> list[Grade]:
         shown = bounded(self._site.machine.masker.copy(answer.transcript), JUDGED)
@@ -65,16 +55,12 @@ class Judge:
         return grades
 
     def _ask(self, question: str, charge: Charge) -> Transcript:
-        if not isinstance(self._judge, str):
-            try:
-                return self._judge.ask(JUDGE_PROMPT, question, charge)
-            except CallFailed as failure:
-                raise CallFailed(f"The judge gave no verdict. {failure}", failure.spent) from None
-        charge()
-        done = self._site.answer(self._site.grading, self._judge, f"{JUDGE_PROMPT}\n\n{question}", {})
-        if done.code != 0:
-            raise CallFailed(f"The judge {done.fate}")
-        return Transcript(done.output)
+        try:
+            return self._judge.ask(JUDGE_PROMPT, question, charge)
+        except CallFailed as failure:
+            if self._is_command:  # Its message already names the judge.
+                raise
+            raise CallFailed(f"The judge gave no verdict. {failure}", failure.spent) from None
 
 
 def statements_of(case: Case) -> tuple[str, ...]:

@@ -32,11 +32,8 @@ class CaseSet(NamedTuple):
     """The sorted names of the unused fields that may carry a check, and of the checks that are not understood."""
 
 
-def load_cases(
-    repository: Repository, snapshot: Snapshot, patterns: str | Sequence[str], skill: str
-) -> CaseSet:
+def load_cases(repository: Repository, snapshot: Snapshot, patterns: Sequence[str], skill: str) -> CaseSet:
     """Reads the cases of every file that the patterns name."""
-    patterns = [patterns] if isinstance(patterns, str) else patterns
     found_paths = (snapshot.real(path) for pattern in patterns for path in snapshot.glob(pattern))
     paths = sorted(set(filter(None, found_paths)))
     cases: dict[str, Case] = {}

@@ -52,13 +52,18 @@ class _Held:
         return BytesIO(self._content) if "b" in mode else TextIOWrapper(BytesIO(self._content), **options)
 
 
+def _source(content: bytes, name: str) -> Source:
+    source = Source(cast(Path, _Held(content)))
+    source.name = name
+    return source
+
+
 def read_cases(content: bytes, name: str, held: int = 0) -> CaseFile:
     """Reads one file of cases, or raises ConfigError.
 
     `name` is its path in the repository, and `held` counts the cases of the suite's earlier files.
     """
-    source = Source(cast(Path, _Held(content)))
-    source.name = name
+    source = _source(content, name)
     try:
         return _read(source, held)
     except DamagedFile as error:
@@ -75,8 +80,7 @@ def read_cases(content: bytes, name: str, held: int = 0) -> CaseFile:
 
 def read_rows(content: bytes, name: str) -> list[tuple[str, Any]]:
     """Gives each row after its place, whether or not it is a case. A line of JSON Lines that is no JSON is None."""
-    source = Source(cast(Path, _Held(content)))
-    source.name = name
+    source = _source(content, name)
     try:
         if _is_yaml(source) or content.startswith((BOM_UTF16_LE, BOM_UTF16_BE)) or not source.is_json_lines:
             return list(_rows(source)[0])

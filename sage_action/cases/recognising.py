@@ -5,7 +5,7 @@ import re
 from sage_action.cases import rows
 from sage_action.cases.fields import spelled
 
-_SUFFIXES = (".json", ".jsonl", ".ndjson", ".yaml", ".yml", ".csv", ".tsv")
+ENDINGS = (".json", ".jsonl", ".ndjson", ".yaml", ".yml", ".csv", ".tsv")
 _LOOKED_AT = 256 * 1024
 _USUAL_NAME = re.compile(r"(evals|eval[-_]set|trigger[-_]evals?|evals?[-_]triggers?)\.json")
 _KEY = re.compile(
@@ -37,7 +37,7 @@ _LISTS = {"evals", "cases", "test_cases", "scenarios", "output_evals", "trigger_
 def holds_cases(content: bytes, name: str) -> bool:
     """Says whether the file is meant as a file of cases. It looks at the keys alone, and parses nothing."""
     name = name.rpartition("/")[2].lower()
-    if not name.endswith(_SUFFIXES):
+    if not name.endswith(ENDINGS):
         return False
     text = _start(content)
     if name.endswith((".csv", ".tsv")):

@@ -9,7 +9,6 @@ from sage_action.cases.case import Case, Placed
 from sage_action.cases.fields import Fields, parts, plain, text
 from sage_action.config.cases import GraderName
 from sage_action.readers import values
-from sage_action.runners.reported import truth
 
 INPUTS = ("input", "prompt", "question", "query", "task", "user_prompt")
 _REFERENCES = ("expected_output", "ground_truth", "expected_answer", "expected_result", "reference_answer")
@@ -91,7 +90,7 @@ def _should_trigger(fields: Fields) -> bool | None:
     if name is None:
         return False if "expected_skill" in fields.nulls else None
     given = fields.take(name)
-    if (wanted := truth(plain(given))) is None:
+    if (wanted := values.truth(plain(given))) is None:
         raise values.BadValue(f"'{name}' is {values.show(text(given))}", "Write true or false.")
     return wanted
 
@@ -125,7 +124,7 @@ def _placed(entry: dict[Any, Any]) -> Placed:
 
 def _set_up(setup: Fields, found: Assertions) -> list[Placed]:
     """A case whose workspace cannot be built as it asks is another case, so it must not pass."""
-    copies = truth(plain(setup.take("copy_test_files")))
+    copies = values.truth(plain(setup.take("copy_test_files")))
     named, placed = _files(setup.take("files"))
     for name in setup.unused():
         found.unread(f"setup.{name}")

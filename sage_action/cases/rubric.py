@@ -65,7 +65,7 @@ def labels_of(cases: Iterable[Case], settings: Settings) -> tuple[str, ...]:
 def rubric(case: Case, settings: Settings, labels: tuple[str, ...], *, reviewed: bool = True) -> Rubric:
     """Raises ConfigError if the case cannot be graded."""
     name = _grader_name(case, settings)
-    only_trigger = case.should_trigger is not None and case == case.trigger_alone()
+    only_trigger = case.is_only_trigger
     command = bool(settings.grader_command) and case.grader is None and not only_trigger
     expected = case.reference if name and case.expected is None else case.expected
     checks = [check for check in case.checks if check[0] != UNREAD]

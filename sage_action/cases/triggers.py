@@ -24,19 +24,15 @@ def add_apart(cases: dict[str, Case], case: Case) -> bool:
         cases[case.id] = case
         return True
     apart = f"{case.id} ({TRIGGER})"
-    if apart in cases or _only_triggers(case) == _only_triggers(other):
+    if apart in cases or case.is_only_trigger == other.is_only_trigger:
         return False
-    if _only_triggers(case):
+    if case.is_only_trigger:
         cases[apart] = replace(case, id=apart)
         return True
     earlier = [replace(each, id=apart) if each is other else each for each in cases.values()]
     cases.clear()
     cases.update((each.id, each) for each in (*earlier, case))
     return True
-
-
-def _only_triggers(case: Case) -> bool:
-    return case.should_trigger is not None and case == case.trigger_alone()
 
 
 def settle_triggers(cases: list[Case], skill: str, tree: Snapshot) -> tuple[list[Case], list[str]]:

@@ -1,12 +1,11 @@
 """Maps an assertion that names a type, in any of the dialects, onto the graders."""
 
 import re
-from typing import Any
 
 from sage_action.cases.actions import ACTION_CHECKS
 from sage_action.cases.checks import CHECKS, Options
 from sage_action.cases.fields import Fields, parts, plain, text
-from sage_action.runners.reported import truth
+from sage_action.readers.values import truth
 
 Parts = tuple[str, ...]
 """A check, as in `Case.checks`."""
@@ -101,7 +100,10 @@ def is_usable(check: Parts) -> bool:
     """Says whether the grader accepts the value. Another harness's pattern may be none in Python."""
     kind, value, *path = check
     try:
-        CHECKS[kind](value, Options()) if kind in CHECKS else ACTION_CHECKS[kind](value, "".join(path))
+        if kind in CHECKS:
+            CHECKS[kind](value, Options())
+        else:
+            ACTION_CHECKS[kind](value, "".join(path))
     except ValueError:
         return False
     return True
@@ -109,13 +111,9 @@ def is_usable(check: Parts) -> bool:
 
 def _ignores_case(fields: Fields, *, usually: bool) -> bool:
     for name, meaning in (("ignore_case", True), ("case_insensitive", True), ("case_sensitive", False)):
-        if (given := _truth(fields.peek(name))) is not None:
+        if (given := truth(plain(fields.peek(name)))) is not None:
             fields.take(name)
             return given == meaning
     if fields.peek("flags") == "i":
         return bool(fields.take("flags"))
     return usually
-
-
-def _truth(value: Any) -> bool | None:
-    return None if value is None else truth(plain(value))

@@ -3,7 +3,6 @@
 from functools import partial
 
 from sage_action.cases.drafting import SYSTEM
-from sage_action.config.cases import Model
 from sage_action.evaluate import keys
 from sage_action.evaluate.budget import Allowance, Budget
 from sage_action.evaluate.case_suite import CaseSuite
@@ -12,9 +11,8 @@ from sage_action.evaluate.strategies.asks import Ask, Script, pay_for, recall
 from sage_action.plan.cases import JobCases
 from sage_action.plan.plan import Job
 from sage_action.results import Run, Trial
-from sage_action.runners.calls import CallFailed, Charge, OverBudget, Transcript
-from sage_action.runners.model import Endpoint
-from sage_action.runners.programs.judge import ProgramJudge
+from sage_action.runners.calls import CallFailed, OverBudget
+from sage_action.runners.judges import open_judge
 
 NO_CASES = JobCases([], [], {}, {}, [], {}, set(), {}, set())
 
@@ -26,14 +24,7 @@ class DraftingSuite(CaseSuite):
         super().__init__(job, context, budget, NO_CASES)
         judge = job.settings.chosen_judge
         assert judge
-        self._drafter: Endpoint | ProgramJudge | str
-        if isinstance(judge, str):
-            self._drafter = judge
-            self._recipe = self.site.recipe([*filter(None, [job.settings.setup]), judge])
-        else:
-            site = self.site
-            self._drafter = Endpoint(site, judge) if isinstance(judge, Model) else ProgramJudge(site, judge)
-            self._recipe = self._drafter.recipe
+        self._drafter = open_judge(self.site, judge)
 
     def draft(self, questions: list[tuple[str, int]]) -> Script[list[Trial]]:
         """Asks each question. Its number tells one try from the next."""
@@ -46,27 +37,19 @@ class DraftingSuite(CaseSuite):
         return 1
 
     def key(self, ask: Ask) -> str:
-        return keys.draft(self.context.scope, self._recipe, SYSTEM, ask.case, ask.repeat)
+        return keys.draft(self.context.scope, self._drafter.recipe, SYSTEM, ask.case, ask.repeat)
 
     def recall(self, ask: Ask) -> Run | None:
         reply = self.store.get(self.key(ask), str)
         return None if reply is None else Run([Trial("", "pass", output=reply)])
 
     def perform(self, ask: Ask, allowance: Allowance) -> Run:
+        call = partial(self._drafter.ask, SYSTEM, ask.case)
         try:
-            reply = self._masker.text(allowance.call(partial(self._ask, ask.case), judge=True).text)
+            reply = self._masker.text(allowance.call(call, judge=True).text)
         except OverBudget:
             return Run([Trial("", "error", unasked="over_budget")])
         except CallFailed as failure:
             return Run([Trial("", "error", reason=self._masker.text(str(failure)))])
         self.store.put(self.key(ask), reply)
         return Run([Trial("", "pass", output=reply)])
-
-    def _ask(self, question: str, charge: Charge) -> Transcript:
-        if not isinstance(self._drafter, str):
-            return self._drafter.ask(SYSTEM, question, charge)
-        charge()
-        done = self.site.answer(self.site.grading, self._drafter, f"{SYSTEM}\n\n{question}", {})
-        if done.code != 0:
-            raise CallFailed(f"The judge {done.fate}")
-        return Transcript(done.output)

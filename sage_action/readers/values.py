@@ -145,6 +145,14 @@ def verdict(value: object, field: str = "passed") -> Status:
     )
 
 
+def truth(value: object) -> bool | None:
+    """Reads true or false in any of their usual spellings."""
+    try:
+        return {"pass": True, "fail": False}.get(verdict(value))
+    except BadValue:
+        return None
+
+
 def graded(value: object, threshold: float | None, field: str = "score") -> tuple[Status, float | None]:
     """Returns the status and score for a number from 0 to 1, or for an outcome word. NaN is unknown."""
     amount = number(value)

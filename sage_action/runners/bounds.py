@@ -59,11 +59,10 @@ def activity_of(transcript: Transcript) -> Activity | None:
     tools, files = transcript.tools, transcript.files
     if transcript.loaded is None and tools is None and not files and not transcript.denied:
         return None
+    calls = [f"{call.name} {call.input[: 4 * _LONGEST_LINE]}" for call in tools or ()]
     return Activity(
         transcript.loaded,
-        None
-        if tools is None
-        else _lines([f"{call.name} {call.input[: 4 * _LONGEST_LINE]}" for call in tools]),
+        None if tools is None else _lines(calls),
         None if files is None else _lines([file.path for file in files]),
         _lines(list(dict.fromkeys(transcript.denied))),
     )

@@ -27,7 +27,7 @@ def read_reported(path: Path) -> tuple[Transcript, list[str]]:
         raise _unreadable("it is not a JSON object")
     fields = {values.field_name(key): value for key, value in document.items() if value is not None}
     loaded, tools = fields.get("skill_loaded"), fields.get("tools")
-    if loaded is not None and (loaded := truth(loaded)) is None:
+    if loaded is not None and (loaded := values.truth(loaded)) is None:
         raise _unreadable("'skill_loaded' is neither true nor false")
     if tools is not None and not isinstance(tools, list):
         raise _unreadable("'tools' is not a list")
@@ -40,14 +40,6 @@ def read_reported(path: Path) -> tuple[Transcript, list[str]]:
     )
     unusable = [name for name in ("tokens", "cost") if name in fields and getattr(transcript, name) is None]
     return transcript, [*unusable, *(name for name in fields if name not in _FIELDS)]
-
-
-def truth(value: object) -> bool | None:
-    """Reads true or false in any of their usual spellings."""
-    try:
-        return {"pass": True, "fail": False}.get(values.verdict(value))
-    except values.BadValue:
-        return None
 
 
 def _tool_call(call: Any) -> ToolCall:

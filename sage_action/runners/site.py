@@ -161,6 +161,9 @@ class Site:
         kept = {path: entry for path, entry in files.items() if path not in ignored}
         return Recipe(commands, settings.link, variables, digest(kept))
 
+    def grading_recipe(self, command: str) -> Recipe:
+        return self.recipe([self.settings.setup, command] if self.settings.setup else [command])
+
     def _set_up(self, variant: Variant, closing: ExitStack) -> Shell:
         machine, settings = self.machine, self.settings
         machine.require_env(settings.required_env)

@@ -4,7 +4,7 @@ import re
 
 from sage_action.cases.case import Case
 from sage_action.cases.loading import load_cases
-from sage_action.cases.recognising import holds_cases
+from sage_action.cases.recognising import ENDINGS, holds_cases
 from sage_action.errors import ConfigError
 from sage_action.repo.repository import Repository
 from sage_action.scaffold.belonging import EVAL_WORD
@@ -13,7 +13,6 @@ from sage_action.scaffold.harnesses.recipe import Document, Site, Suite
 CASES = "cases"
 """Stands in for the harness where sage-action asks the cases itself."""
 USUAL_PLACE = "{skill}/evals/evals.json"
-ENDINGS = (".json", ".jsonl", ".ndjson", ".yaml", ".yml", ".csv", ".tsv")
 _EMPTY = re.compile(r'\[\]|\{\}|\{("\w+":"[^"]*",)*"evals":\[\]\}')
 TRIGGERS = re.compile(r"trigger|eval[-_]set")
 

@@ -7,11 +7,12 @@ from collections.abc import Iterable, Iterator
 from itertools import chain
 from typing import NamedTuple
 
+from sage_action.cases.recognising import ENDINGS
 from sage_action.repo.repository import Repository
 from sage_action.repo.skills import MAIN_FILE, SUITE_FOLDERS, is_per_skill, skill_name
 from sage_action.repo.snapshot import Snapshot, join, within
 from sage_action.scaffold.belonging import Belonging
-from sage_action.scaffold.case_files import CASES, ENDINGS, case_suite, is_case_file, is_placeholder
+from sage_action.scaffold.case_files import CASES, case_suite, is_case_file, is_placeholder
 from sage_action.scaffold.harnesses import pytest
 from sage_action.scaffold.harnesses.recipe import Document, Recipe, Site, Suite
 from sage_action.scaffold.harnesses.table import RECIPES
