@@ -54,8 +54,7 @@ def list_(config: Path | None, as_json: bool) -> None:
 @options.store
 def eval_(only: str | None, model: str | None, out: Path | None, as_json: bool, **flags: Any) -> None:
     """Score the working tree once, with its own settings and cases. Gives no verdict, and exits 0 if it ran."""
-    from sage_action.commands.eval import eval_working_tree
-    from sage_action.commands.scores import EVAL_FILES, eval_files
+    from sage_action.commands.eval import EVAL_FILES, eval_files, eval_working_tree
     from sage_action.commands.workspace import working_tree
     from sage_action.render.scores import evaluation_text
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 from decimal import ROUND_CEILING, Decimal
 from pathlib import Path
 
-from sage_action.commands.scores import open_own, own_file
+from sage_action.commands.own_results import open_own, own_file
 from sage_action.config.policy import Policy
 from sage_action.config.settings import Settings
 from sage_action.errors import ConfigError, ResultsError, SageError

@@ -4,8 +4,8 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from sage_action.commands.models import compare_evaluations, model_notes
-from sage_action.commands.scores import open_own, own_file
+from sage_action.commands.compare_own import compare_evaluations, model_notes
+from sage_action.commands.own_results import open_own, own_file
 from sage_action.config.settings import Settings
 from sage_action.errors import ConfigError, ResultsError, SageError
 from sage_action.outputs import Evaluation, Scored

@@ -1,8 +1,12 @@
 """`eval` scores the working tree under its own settings and cases, and gives no verdict."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
-from sage_action.commands.only import few, holders, without_absent_holdout
+import msgspec
+
+from sage_action.commands.only import require_few, skills_with_case, without_absent_holdout
+from sage_action.commands.own_results import RECORD
 from sage_action.errors import ConfigError
 from sage_action.evaluate.context import Context
 from sage_action.evaluate.scoring import score
@@ -13,11 +17,19 @@ from sage_action.plan.working import WorkingTree
 from sage_action.render.text import named
 from sage_action.report import Problem
 
+_RESULTS = "results.jsonl"
+EVAL_FILES = (_RESULTS, RECORD)
+_DETAILS = ("score", "input", "expected", "output", "reason", "tags", "tokens", "cost", "assertions")
+
 
 def eval_working_tree(
     working: WorkingTree, context: Context, only: str | None, model: str | None
 ) -> Evaluation:
-    skills = working.with_suites() if only is None else few(holders(working, only, commands=True), only)
+    skills = (
+        working.with_suites()
+        if only is None
+        else require_few(skills_with_case(working, only, commands=True), only)
+    )
     plan = without_absent_holdout(working.plan(skills), working)
     if only is None and (bare := sorted(working.skills.keys() - {skill.path for skill in skills})):
         plan.notes.append(f"There is no suite for {named(bare)}.")
@@ -43,3 +55,33 @@ def _change_model(plan: Plan, model: str) -> None:
             plan.jobs.append(job)
         except ConfigError as error:
             plan.problems.append(Problem.of(error, job.name))
+
+
+def eval_files(found: Evaluation) -> dict[str, bytes]:
+    """Gives each file's content by its name. The record comes last, and so marks a whole folder."""
+    rows = b"".join(msgspec.json.encode(row) + b"\n" for row in _rows(found))
+    return {_RESULTS: rows, RECORD: msgspec.json.encode(found) + b"\n"}
+
+
+def _rows(found: Evaluation) -> Iterator[dict[str, object]]:
+    """Gives native rows. Where there are several skills or providers, an id starts with their names."""
+    for scored in found.skills:
+        providers = {trial.provider for trial in scored.run.trials}
+        for trial in scored.run.trials:
+            within = [scored.skill] if len(found.skills) > 1 else []
+            if len(providers) > 1:
+                within.append(trial.provider)
+            row: dict[str, object] = {"id": ": ".join([*within, trial.id])}
+            if trial.graded:
+                row["passed"] = trial.status == "pass"
+            elif trial.status == "skip":
+                row["skipped"] = True
+            else:
+                row["error"] = trial.reason or "There is no result."
+            row |= {
+                "repeat": trial.repeat,
+                "skill": scored.skill,
+                "model": scored.model or trial.provider or None,
+            }
+            row |= {name: getattr(trial, name) for name in _DETAILS}
+            yield {name: value for name, value in row.items() if value not in (None, ())}

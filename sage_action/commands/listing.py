@@ -25,7 +25,7 @@ _STAND_IN = "unset"
 def list_skills(working: WorkingTree, env: Mapping[str, str]) -> Listing:
     listing = Listing([])
     for skill in working.skills.values():
-        listed, notes = _gated(working, skill, env)
+        listed, notes = _describe(working, skill, env)
         listing.skills.append(listed)
         for note in dict.fromkeys(notes):
             listing.notes.setdefault(note, []).append(skill.path)
@@ -41,7 +41,7 @@ def list_skills(working: WorkingTree, env: Mapping[str, str]) -> Listing:
     return listing
 
 
-def _gated(working: WorkingTree, skill: Skill, env: Mapping[str, str]) -> tuple[Listed, list[str]]:
+def _describe(working: WorkingTree, skill: Skill, env: Mapping[str, str]) -> tuple[Listed, list[str]]:
     entry, listed, notes = skill.entry, Listed(skill.path, gated=True), list[str]()
     if entry.cases and not entry.has_answerer:
         skill = Skill(skill.path, replace(entry, agent=_STAND_IN), skill.snapshots, skill.config_name)

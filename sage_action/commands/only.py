@@ -23,7 +23,7 @@ _MOST_SKILLS = 5
 _HELD_OUT = "held-out-"
 
 
-def holders(working: WorkingTree, id: str, *, commands: bool) -> list[Skill]:
+def skills_with_case(working: WorkingTree, id: str, *, commands: bool) -> list[Skill]:
     """Finds the skills that have the case. Failing that, any command suite may, if `commands` count."""
     skills, found, ids, broken = working.with_suites(), [], list[str](), None
     for skill in (skill for skill in skills if skill.cases):
@@ -33,9 +33,8 @@ def holders(working: WorkingTree, id: str, *, commands: bool) -> list[Skill]:
             broken = broken or error
             continue
         ids += own
-        if id in own or (
-            id.startswith(_HELD_OUT) and skill.entry.holdout and not working.lacks_holdout(skill)
-        ):
+        has_held_out = skill.holdout and not working.lacks_holdout(skill)
+        if id in own or (has_held_out and id.startswith(_HELD_OUT)):
             found.append(skill)
     if found:
         return found
@@ -45,17 +44,17 @@ def holders(working: WorkingTree, id: str, *, commands: bool) -> list[Skill]:
         return found
     if not ids:
         raise ConfigError("--only works on a case suite here.", "For a command suite, use 'eval --only'.")
-    raise no_such_case(id, ids)
+    raise _no_such_case(id, ids)
 
 
-def no_such_case(id: str, ids: list[str]) -> ConfigError:
+def _no_such_case(id: str, ids: list[str]) -> ConfigError:
     hint = get_close_matches(id, ids, n=1)
     return ConfigError(
         f"There is no case '{id}'.", f"Did you mean '{hint[0]}'?" if hint else f"One id is '{ids[0]}'."
     )
 
 
-def few(skills: list[Skill], id: str) -> list[Skill]:
+def require_few(skills: list[Skill], id: str) -> list[Skill]:
     if len(skills) > _MOST_SKILLS:
         raise ConfigError(
             f"The case '{id}' may be in {named([skill.path for skill in skills])}.", "Choose with --skill."
@@ -74,13 +73,13 @@ def without_absent_holdout(plan: Plan, working: WorkingTree) -> Plan:
 
 def ask_working_tree(working: WorkingTree, base: str | None, id: str, context: Context) -> list[Attempt]:
     """Asks the changed skills that have the case on both sides. If there is none, it asks the working tree alone."""
-    skills = holders(working, id, commands=False)
+    skills = skills_with_case(working, id, commands=False)
     plan = without_absent_holdout(working.plan_beside_base(base, skills, unchanged=False), working)
     for problem in plan.problems:
         context.machine.log(f"Base cannot be asked beside '{problem.skill}'. {problem.cause}")
     if attempts := _ask(plan, id, context, both=True)[0]:
         return attempts
-    plan = without_absent_holdout(working.plan(few(skills, id)), working)
+    plan = without_absent_holdout(working.plan(require_few(skills, id)), working)
     for problem in plan.problems:
         raise (ConfigError if problem.exit_code == Exit.USAGE else SageError)(problem.cause, problem.remedy)
     context.machine.log("There is no edit to set beside base, so only the working tree is asked.")
@@ -96,7 +95,7 @@ def ask_only(plan: Plan, id: str, context: Context, *, both: bool = True) -> lis
         )
     attempts, ids = _ask(plan, id, context, both=both)
     if not attempts:
-        raise no_such_case(id, ids)
+        raise _no_such_case(id, ids)
     return attempts
 
 

@@ -1,5 +1,6 @@
 """`run` evaluates the changed skills and decides, and `plan` says what that would cost."""
 
+from functools import cache
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
@@ -33,25 +34,13 @@ def run_plan(plan: Plan, context: Context) -> Report:
     if not plan.jobs:
         return report.concluded()
     share, shards = (shard.share, shard.of) if shard else (None, 1)
-    too_small: list[Suite] = []
+    engine = Engine(plan, context, shards)
+    warn_once = cache(lambda: _warn_of_small_suites(engine))
 
     def script(suite: "Suite") -> "Script[list[Evidence]]":
-        """Every suite is opened before any script starts, so the first can speak for all."""
-        if suite.is_too_small:
-            too_small.append(suite)
-        return announced(suite)
-
-    def announced(suite: "Suite") -> "Script[list[Evidence]]":
-        if too_small:
-            names, wins = (
-                named([each.job.name for each in too_small]),
-                too_small[0].job.criteria.method.clean_wins,
-            )
-            context.machine.log(f"For {names}, no edit can commit: that takes at least {wins} cases.")
-            too_small.clear()
+        warn_once()  # Every suite is opened before any script starts, so the first can speak for all.
         return (yield from suite.compare(share))
 
-    engine = Engine(plan, context, shards)
     for job, found in engine.run(plan.jobs, script):
         if isinstance(found, SageError):
             report.problems.append(Problem.of(found, job.name, job.settings.policy))
@@ -66,6 +55,12 @@ def run_plan(plan: Plan, context: Context) -> Report:
 
         add_blame(report, engine)
     return report.concluded()
+
+
+def _warn_of_small_suites(engine: Engine) -> None:
+    if jobs := [suite.job for suite in engine.suites.values() if suite.is_too_small]:
+        names, wins = named([job.name for job in jobs]), jobs[0].criteria.method.clean_wins
+        engine.context.machine.log(f"For {names}, no edit can commit: that takes at least {wins} cases.")
 
 
 def _warm(plan: Plan, context: Context, report: Report) -> Report:

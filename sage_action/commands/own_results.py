@@ -1,8 +1,7 @@
-"""Writes the folder of `eval`, and reads the product's own results back: such a folder, or a report."""
+"""Reads the product's own results back: a folder of `eval`, or a report."""
 
 from codecs import BOM_UTF8
 from collections import defaultdict
-from collections.abc import Iterator
 from pathlib import Path
 
 import msgspec
@@ -13,8 +12,7 @@ from sage_action.report import Comparison, Item, Report, Side
 from sage_action.results import SIDES, Role, Run, Status, Trial
 from sage_action.verdict.saved import open_report
 
-RESULTS, RECORD = EVAL_FILES = ("results.jsonl", "eval.json")
-_DETAILS = ("score", "input", "expected", "output", "reason", "tags", "tokens", "cost", "assertions")
+RECORD = "eval.json"
 _SIZE_LIMIT = 1024**3
 
 
@@ -25,34 +23,6 @@ class _Marks(msgspec.Struct):
     schema_version: object = None
     tool_version: object = None
     comparisons: msgspec.Raw = msgspec.Raw()
-
-
-def eval_files(found: Evaluation) -> dict[str, bytes]:
-    """Gives each file's content by its name. The record comes last, and so marks a whole folder."""
-    rows = b"".join(msgspec.json.encode(row) + b"\n" for row in _rows(found))
-    return {RESULTS: rows, RECORD: msgspec.json.encode(found) + b"\n"}
-
-
-def _rows(found: Evaluation) -> Iterator[dict[str, object]]:
-    """Gives native rows. Where there are several skills or providers, an id starts with their names."""
-    for scored in found.skills:
-        providers = {trial.provider for trial in scored.run.trials}
-        for trial in scored.run.trials:
-            within = [scored.skill] * (len(found.skills) > 1) + [trial.provider] * (len(providers) > 1)
-            row: dict[str, object] = {"id": ": ".join([*within, trial.id])}
-            if trial.graded:
-                row["passed"] = trial.status == "pass"
-            elif trial.status == "skip":
-                row["skipped"] = True
-            else:
-                row["error"] = trial.reason or "There is no result."
-            row |= {
-                "repeat": trial.repeat,
-                "skill": scored.skill,
-                "model": scored.model or trial.provider or None,
-            }
-            row |= {name: getattr(trial, name) for name in _DETAILS}
-            yield {name: value for name, value in row.items() if value not in (None, ())}
 
 
 def own_file(path: Path) -> Path | None:
@@ -114,7 +84,10 @@ def _side_of(report: Report, role: Role) -> Evaluation:
             for item in each.every_item
         ]
         run = Run(trials, first.format, first.metric)
-        content = first.content.split("-")[role == "base"] if first.content and "-" in first.content else None
+        content = None
+        if first.content and "-" in first.content:
+            on_head, on_base, *_ = first.content.split("-")
+            content = on_base if role == "base" else on_head
         found.skills.append(Scored(skill=skill, model=first.models.get(role), content=content, run=run))
     return found
 
