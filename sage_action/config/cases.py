@@ -45,15 +45,13 @@ class RunnerKeys(Struct, frozen=True, forbid_unknown_fields=True):
     """An agent's own program, which loads the skill as it does for users."""
 
     name: RunnerName
-    model: Annotated[Text | None, Meta(description="The model. Default: the program's own.")] = None
-    url: Annotated[Text | None, Meta(description="The API's address, as the program itself takes it.")] = None
-    key_env: Annotated[Text | None, Meta(description="The variable that holds the key or token.")] = None
-    max_turns: Annotated[Annotated[int, Meta(ge=1)] | None, Meta(description="The most turns in a call.")] = (
-        None
-    )
-    force: Annotated[bool, Meta(description="Load the skill, whatever the agent would decide.")] = False
-    args: Annotated[tuple[str, ...], Meta(description="Further arguments for the program.")] = ()
-    env: Annotated[tuple[Text, ...], Meta(description="Further variables to pass on.")] = ()
+    model: Annotated[Text | None, about("The model. Default: the program's own.")] = None
+    url: Annotated[Text | None, about("The API's address, as the program itself takes it.")] = None
+    key_env: Annotated[Text | None, about("The variable that holds the key or token.")] = None
+    max_turns: Annotated[Annotated[int, Meta(ge=1)] | None, about("The most turns in a call.")] = None
+    force: Annotated[bool, about("Load the skill, whatever the agent would decide.")] = False
+    args: Annotated[tuple[str, ...], about("Further arguments for the program.")] = ()
+    env: Annotated[tuple[Text, ...], about("Further variables to pass on.")] = ()
 
     def __post_init__(self) -> None:
         if not all(name.isidentifier() for name in filter(None, [self.key_env, *self.env])):

@@ -68,7 +68,7 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     model: Annotated[Model | None, about("A chat model that answers, with the skill as its prompt.")] = None
     runner: Annotated[
         RunnerName | RunnerKeys | None,
-        Meta(description="The agent's own program, which loads the skill and answers."),
+        about("The agent's own program, which loads the skill and answers."),
     ] = None
     grader: Annotated[GraderName | GraderKeys | None, about("How a reply is set against 'expected'.")] = None
     judge: Annotated[

@@ -85,9 +85,8 @@ class CaseSuite(Suite):
 
     def _open_variant(self, variant: Variant) -> None:
         side = variant.role
-        self._variants[side] = variant = variant.without(self._loaded.answer_files).hiding(
-            self._loaded.answers
-        )
+        variant = variant.without(self._loaded.answer_files).hiding(self._loaded.answers)
+        self._variants[side] = variant
         self._runners[side] = open_runner(self.site, variant)
         self._keys[side] = keys.variant(self.context.scope, variant, self._runners[side].recipe)
         if self.settings.agent:
@@ -184,7 +183,7 @@ class CaseSuite(Suite):
                 with suppress(NeedsWhole, NoAnswer):
                     return self._graded(ask, transcript, allowance)
                 allowance.usage.from_store -= 1
-            transcript = None
+            transcript = None  # If the call fails, the stored reply must not be shown as its own.
             transcript = self._answer(ask, allowance)
             self.store.put(self.key(ask), bounded(self._masker.sealed(transcript), STORED))
             self.grading.prepare()

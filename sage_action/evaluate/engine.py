@@ -16,10 +16,10 @@ T = TypeVar("T")
 
 
 def evaluate(
-    plan: Plan, context: Context, script: "Callable[[Suite], Script[T]]", shards: int = 1
+    plan: Plan, context: Context, script: "Callable[[Suite], Script[T]]"
 ) -> list[tuple[Job, T | SageError]]:
     """Gives each job's result, or the error that stopped it."""
-    return Engine(plan, context, shards).run(plan.jobs, script) if plan.jobs else []
+    return Engine(plan, context).run(plan.jobs, script) if plan.jobs else []
 
 
 class Engine:

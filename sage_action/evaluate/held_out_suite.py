@@ -13,7 +13,7 @@ from sage_action.evaluate.context import Context
 from sage_action.evaluate.remarks import pasted_from
 from sage_action.evaluate.store import Store
 from sage_action.evaluate.strategies.asks import Ask, Script
-from sage_action.plan.cases import JobCases, cases_of
+from sage_action.plan.cases import cases_of
 from sage_action.plan.holdout import held_out_cases
 from sage_action.plan.plan import Job
 from sage_action.report import Evidence
@@ -46,17 +46,8 @@ class HeldOutSuite(CaseSuite):
             raise ConfigError(f"The id '{taken[0]}' is that of a held-out case.", "Rename the open case.")
         self._held = {case.id: case for case in found.cases}
         super().__init__(job, context, budget, loaded)
-        held = JobCases(
-            found.cases,
-            [],
-            found.files,
-            rubrics,
-            loaded.answer_files,
-            found.places,
-            loaded.answers,
-            {},
-            set(),
-        )
+        held = loaded._replace(counted=found.cases, files=found.files, places=found.places, rubrics=rubrics)
+        held = held._replace(added=[], edited={}, deleted=set())
         unstored = dataclasses.replace(context, store=Store(None))
         self._private = private = CaseSuite(job, unstored, budget, held, self.site)
         private.numbers_assertions = True

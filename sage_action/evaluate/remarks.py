@@ -30,7 +30,7 @@ def pasted_warnings(
 
 def pasted_from(found: Evidence, cases: Mapping[str, Case], job: Job, repository: Repository) -> list[str]:
     """Lists those of `cases` that the edit wins or fixes, and of whose input it adds a long run to the skill."""
-    won = [cases[item.id] for item in _every_item(found) if item.id in cases and _is_won(item)]
+    won = [cases[item.id] for item in found.every_item if item.id in cases and _is_won(item)]
     long = [case for case in won if len(case.task) >= LONG_RUN]
     if not long:
         return []
@@ -57,7 +57,7 @@ def deleted_notes(found: Evidence, deleted: Collection[str]) -> list[str]:
                 suspects[item.id] = suspects.get(item.id, False) or inquiry.fate(claim) != "cleared"
     regressed = [
         item.id
-        for item in _every_item(found)
+        for item in found.every_item
         if item.id in deleted
         and suspects.get(item.id, item.outcome == "regression" and "cleared" not in item.rounds)
     ]
@@ -66,10 +66,6 @@ def deleted_notes(found: Evidence, deleted: Collection[str]) -> list[str]:
         "If it is obsolete, merge its deletion first.",
         regressed,
     )
-
-
-def _every_item(found: Evidence) -> list[Item]:
-    return [*found.items, *found.open_cases, *found.new_cases]
 
 
 def _is_won(item: Item) -> bool:

@@ -42,9 +42,8 @@ def bet(
     for number, (better, worse) in enumerate(rounds[:MOST_ROUNDS], 1):
         wealth *= _DISAGREES if better == "fail" else _AGREES
         wealth *= _DISAGREES if worse == "pass" else _AGREES
-        hopeless = wealth < _HOPELESS or wealth * _AGREES ** (2 * (MOST_ROUNDS - number)) < (
-            least_goal or goal
-        )
+        at_best = wealth * _AGREES ** (2 * (MOST_ROUNDS - number))
+        hopeless = wealth < _HOPELESS or at_best < (least_goal or goal)
         if hopeless and (worse == "pass" or not cautious):
             return "cleared"  # An unknown run counted for the claim, so it could not have changed this.
         if "unknown" in (better, worse):

@@ -67,9 +67,8 @@ def find_labelling(client: Client, event: Event, pull: Pull, label: str) -> Labe
     commit = _head_in_runs(client, event.repository, pull, labelled)
     if commit is None:
         commit = _head_in_timeline(timeline, added[-1])
-        pushed_later = event.field("action") == "synchronize" and event.field(
-            "pull_request", "updated_at"
-        ) > _spelled(labelled)
+        updated = event.field("pull_request", "updated_at")
+        pushed_later = event.field("action") == "synchronize" and updated > _spelled(labelled)
         if pushed_later and event.pull_request and commit == event.pull_request.head_sha:
             commit = None
     return Labelling(actor, commit)

@@ -61,9 +61,8 @@ class Remarks:
             self.verdict(trial, key, stated, overruled=overruled)
         elif word in _FINISHED:
             if trial.status == "fail" and values.word(word):
-                self._counts[
-                    f"A status of {values.show(value)} is taken to mean only that the attempt ran"
-                ] += 1
+                remark = f"A status of {values.show(value)} is taken to mean only that the attempt ran"
+                self._counts[remark] += 1
         elif trial.status == "pass":
             self._passed_under.add(word)
         else:

@@ -200,10 +200,8 @@ def _workspace(source: Source, options: ReadOptions) -> tuple[list[str], Configu
         metadata = described[place.name] or next(map(_optional, place.metadata[1:]), {})
         planned = metadata.get("assertions") or metadata.get("expectations")
         trial = graded(ids[place.name], _document(place.grading), options.threshold, planned)
-        trial.repeat, trial.input = (
-            counts[place.configuration, place.name],
-            values.text(metadata.get("prompt")),
-        )
+        trial.repeat = counts[place.configuration, place.name]
+        trial.input = values.text(metadata.get("prompt"))
         counts[place.configuration, place.name] += 1
         trial.tokens = values.tokens(_optional(place.grading.with_name("timing.json")).get("total_tokens"))
         first = firsts.setdefault((place.configuration, trial.id, trial.repeat), trial)

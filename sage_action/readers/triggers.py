@@ -26,9 +26,11 @@ def recognises(source: Source, options: ReadOptions) -> bool:
 def read(source: Source, options: ReadOptions) -> Run:
     source.refuse_choice(options.metric, "--metric")
     sets = _sets(source.document)
-    rows = sets[source.choose(sets, options.select, SELECT_FLAGS)] if "" not in sets else sets[""]
     if "" in sets:
         source.refuse_choice(options.select)
+        rows = sets[""]
+    else:
+        rows = sets[source.choose(sets, options.select, SELECT_FLAGS)]
     source.limit_results(len(rows))
     run = Run([], NAME, "pass" if options.threshold is None else "share of runs", warnings=[_HIDDEN_ERRORS])
     rates = []
@@ -99,10 +101,8 @@ def _trial(row: Row, rate: float | None, threshold: float | None) -> Trial:
     if fault or rate is None or row.get("pass", True) is None:
         trial.reason = fault or "No run of this query was measured."
         return trial
-    trial.score, trial.reason = (
-        round(rate if wanted else 1 - rate, 12),
-        f"It triggered in {rate:.0%} of its runs.",
-    )
+    trial.score = round(rate if wanted else 1 - rate, 12)
+    trial.reason = f"It triggered in {rate:.0%} of its runs."
     if threshold is not None:
         trial.status = "pass" if trial.score >= threshold else "fail"
     elif "pass" in row:

@@ -28,9 +28,8 @@ def is_configuration(name: str) -> bool:
 
 
 def is_workspace(folder: Path) -> bool:
-    for child in _folders(folder):
-        if (child / METADATA).is_file() and not is_configuration(child.name):
-            return True
+    if eval_folders(folder):
+        return True
     return any(
         place.grading.is_file()
         and (place.name.startswith("eval-") or _names_configuration(place.grading.relative_to(folder)))

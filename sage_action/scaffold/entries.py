@@ -19,7 +19,7 @@ UNGATED: Keys = {"cases": []}
 _MOST_CASE_PATTERNS = 4
 
 
-def entries_for(wanted: Mapping[str, Keys], tree: Snapshot, listed: Collection[str] = ()) -> list[Keys]:
+def entries_for(wanted: Mapping[str, Keys], tree: Snapshot, listed: Collection[str]) -> list[Keys]:
     """Gives entries under which each `wanted` skill has its keys, and no other skill has a suite.
 
     No glob reaches a skill that is `listed` by the entries that exist.

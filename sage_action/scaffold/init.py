@@ -10,7 +10,6 @@ from sage_action.commands.workspace import skill_patterns
 from sage_action.config.cases import RunnerKeys, RunnerName
 from sage_action.config.load import DEFAULT_NAMES, Config, parse_config, read_config_file
 from sage_action.config.policy import Mode
-from sage_action.config.settings import SkillEntry
 from sage_action.errors import ConfigError
 from sage_action.plan.request import Request
 from sage_action.plan.selection import gated_skills
@@ -102,9 +101,9 @@ class _Proposal:
         self.entries = entries_for(wanted, tree, listed)
         answered = existing and existing.top.keys() & {"runner", "agent", "model"}
         unanswered = [skill for skill, keys in wanted.items() if CASES in keys and not answered]
-        self._idle = [skill for skill, keys in listed.items() if _is_idle(keys)]
+        self._unanswered = [skill for skill, keys in listed.items() if keys.cases and not keys.has_answerer]
         self._listed = listed
-        asking = unanswered + self._idle
+        asking = unanswered + self._unanswered
         self.runner: RunnerName | None = choose_runner(asking, tree.files) if asking else None
 
     def _keys(self, skill: str, suite: Suite) -> Keys:
@@ -139,14 +138,10 @@ class _Proposal:
             yield f"\n{self._name} does not gate {named(list(self.missing))}. Add:\n\n{addition}"
             if self.entries[_MOST_ADDED:]:
                 yield "Then run 'sage-action init' again for the rest."
-        elif self._idle:
-            yield f"\nNothing answers the cases of {named(self._idle)}. Add to {self._name}:\n\n{answerer}"
+        elif self._unanswered:
+            yield f"\nNothing answers the cases of {named(self._unanswered)}. Add to {self._name}:\n\n{answerer}"
         if mode and mode != self._existing.settings({}).policy.mode:
             yield f"--mode changed nothing. Set 'policy: {{mode: {mode}}}' in {self._name}."
-
-
-def _is_idle(keys: SkillEntry) -> bool:
-    return bool(keys.cases) and not keys.has_answerer
 
 
 def _create(path: Path, text: str) -> bool:

@@ -27,12 +27,8 @@ class Standing:
     """
 
     def __init__(self, evidence: Evidence, criteria: Criteria) -> None:
-        self.evidence, self.items, self.policy, self._criteria = (
-            evidence,
-            evidence.items,
-            criteria.policy,
-            criteria,
-        )
+        self.evidence, self.items = evidence, evidence.items
+        self.policy, self._criteria = criteria.policy, criteria
         # It has a method of its own, since a method may follow the items.
         self.method = method_of(self.policy)(self.policy, criteria.rule)
         self.has_rounds = criteria.has_rounds or bool(evidence.open_cases)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from sage_action.errors import OutOfBudget, ResultsError
 from sage_action.evaluate.strategies.asks import Ask, Script, Suspect, Turn
 from sage_action.report import Evidence, Side
-from sage_action.results import Role, Run
+from sage_action.results import Role, Run, Unasked
 from sage_action.verdict.criteria import Criteria
 
 RECHECKS = 3
@@ -36,10 +36,8 @@ class Asking(ABC):
         try:
             return (yield from self.results(turn, suspects)) if suspects else {}
         except ResultsError as error:
-            lost = Side("unknown", reason=error.cause)
-            if isinstance(error, OutOfBudget):
-                lost = Side("unknown", reason=error.cause, unasked="over_budget")
-            return dict.fromkeys(suspects, lost)
+            why: Unasked | None = "over_budget" if isinstance(error, OutOfBudget) else None
+            return dict.fromkeys(suspects, Side("unknown", reason=error.cause, unasked=why))
 
     def is_unfinished(self, id: str) -> bool:
         """Whether an early stop left some of the item's repeats on head unasked."""

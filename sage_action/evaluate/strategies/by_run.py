@@ -43,10 +43,8 @@ class ByRun(Asking):
         yield from self._complete([head])
         found = self._paired()
         if self._replayed and Exit.UNDECIDED in self._outlooks(found):
-            for turn in (
-                base,
-                head,
-            ):  # The stored runs' errors leave the check open. Their other results stand.
+            # The stored runs' errors leave the check open. Their other results stand.
+            for turn in (base, head):
                 if any(getattr(item, turn.role).state == "unknown" for each in found for item in each.items):
                     again = [ask for ask in _whole_runs(turn) if ask in self._replayed]
                     self._replayed.difference_update(again)
@@ -66,13 +64,10 @@ class ByRun(Asking):
 
     def asks_for(self, turn: Turn, suspect: Suspect) -> list[Ask]:
         trials = self.first_run(turn.role).trials
-        if (
-            trials[0].provider == trials[-1].provider != suspect.provider
-            and len({t.provider for t in trials}) == 1
-        ):
-            suspect = suspect._replace(
-                provider=trials[0].provider
-            )  # The sides may name their one provider differently.
+        provider = trials[0].provider
+        # The sides may name their one provider differently.
+        if provider != suspect.provider and all(trial.provider == provider for trial in trials):
+            suspect = suspect._replace(provider=provider)
         return [
             Ask(turn.role, turn.repeats.start, "", turn.series, (suspect,), len(turn.repeats), turn.variant)
         ]

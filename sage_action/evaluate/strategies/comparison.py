@@ -1,7 +1,5 @@
 """The whole of a comparison, for either kind of suite."""
 
-from itertools import chain
-
 from msgspec.structs import replace
 
 from sage_action.errors import Exit
@@ -54,8 +52,7 @@ def _examined(asking: Asking, share: slice | None) -> Script[tuple[list[Evidence
 
 
 def _is_partial(found: list[Evidence]) -> bool:
-    items = (item for each in found for item in chain(each.items, each.new_cases, each.open_cases))
-    return any(item.base.unasked == "other_shard" for item in items)
+    return any(item.base.unasked == "other_shard" for each in found for item in each.every_item)
 
 
 def _passing_wins(asking: Asking, found: list[Evidence]) -> dict[Suspect, Item]:

@@ -103,9 +103,8 @@ class Screening:
             if side.state == "unknown":
                 lost = lost or side
             elif side.state == "fail":
-                difference = (yield from self._prober.confirm(self._whole, variant, [probe], 1 / _LEVEL))[
-                    probe
-                ]
+                differences = yield from self._prober.confirm(self._whole, variant, [probe], 1 / _LEVEL)
+                difference = differences[probe]
                 if difference.lost:
                     return Finding(None, difference.lost)
                 return Finding("guard", variant=variant) if difference.confirmed else Finding("flaky")

@@ -83,9 +83,8 @@ class Sweep:
     def next(self) -> Ask | None:
         fronts = [asks[0] for role, asks in self._waiting.items() if asks and not self._trials.is_down(role)]
         if "base" in self._waiting and self._trials.never_answered("base"):
-            fronts = [
-                ask for ask in fronts if ask.role == "base"
-            ]  # One side is enough to test for an outage.
+            # One side is enough to test for an outage.
+            fronts = [ask for ask in fronts if ask.role == "base"]
         if not fronts:
             return None
         role = min(fronts, key=lambda ask: (self._places[ask.case], ask.repeat)).role

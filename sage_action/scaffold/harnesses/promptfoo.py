@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from fnmatch import fnmatchcase
 from typing import Any
 
-from sage_action.repo.skills import MAIN_FILE, SUITE_FOLDERS
+from sage_action.repo.skills import MAIN_FILE
 from sage_action.repo.snapshot import join, within
 from sage_action.scaffold.harnesses.recipe import (
     Document,
@@ -68,7 +68,7 @@ def _suite(site: Site, documents: list[Document]) -> Suite:
             size = len(tests)
     provided = {f"{name.upper()}_API_KEY" for name in _PROVIDER.findall(config.text)}
     variables = variables_in([re.sub(r"(?m)^\s*#.*", "", config.text)]) | provided
-    problem = None if is_script or not config.error else f"{config.path}: {config.error}"
+    problem = None if is_script else config.problem
     unknown = tuple(_doubts(site, config, data, len(documents)))
     if not variables and any(_files(config, data.get("providers"), ())):
         unknown += ("Add the key that promptfoo's own provider reads under 'env' in the workflow.",)
@@ -98,10 +98,8 @@ def _among_the_skill(site: Site, config: Document, data: dict[str, Any]) -> list
     """Lists the configuration and its tests' files where they would otherwise be taken for the skill's."""
     paths = [] if fnmatchcase(config.name, "promptfooconfig.*") else [config.path]
     paths += _files(config, data, ("prompts", "providers", "targets", "vars"))
-    usual = [join(site.skill, each) for each in SUITE_FOLDERS]
-    inside = (path for path in paths if within(path, site.skill) and posixpath.basename(path) != MAIN_FILE)
-    unusual = (path for path in inside if not any(within(path, folder) for folder in usual))
-    return [path for path in dict.fromkeys(unusual) if site.tree.select([path])]
+    inside = (path for path in paths if site.takes_for_skill(path) and posixpath.basename(path) != MAIN_FILE)
+    return [path for path in dict.fromkeys(inside) if site.tree.select([path])]
 
 
 def _files(config: Document, value: object, skipped: tuple[str, ...]) -> Iterator[str]:

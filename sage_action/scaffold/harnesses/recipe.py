@@ -9,7 +9,8 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from sage_action.config.document import parse_yaml
-from sage_action.repo.snapshot import Snapshot, within
+from sage_action.repo.skills import SUITE_FOLDERS
+from sage_action.repo.snapshot import Snapshot, join, within
 
 _KEY_NAME = re.compile(r"\b[A-Z][A-Z_]*_API_KEY\b")
 _PROVIDERS = {"openai": "OPENAI_API_KEY", "anthropic": "ANTHROPIC_API_KEY"}
@@ -48,6 +49,11 @@ class Document:
         """Says why the file is no YAML or JSON."""
         return self._parsed[1]
 
+    @property
+    def problem(self) -> str | None:
+        """Gives that error, after the file's path."""
+        return self.error and f"{self.path}: {self.error}"
+
     @cached_property
     def _parsed(self) -> tuple[Any, str | None]:
         try:
@@ -77,6 +83,11 @@ class Site(NamedTuple):
         if not self.name:
             return path
         return re.sub(rf"(?<![^/]){re.escape(self.name)}(?![^/.])", "{name}", path)
+
+    def takes_for_skill(self, path: str) -> bool:
+        """Says whether the gate would take a path for the skill's, unless `suite_files` names it."""
+        is_usual = any(within(path, join(self.skill, folder)) for folder in SUITE_FOLDERS)
+        return within(path, self.skill) and not is_usual
 
     def word(self, path: str) -> str:
         """Writes a path as a shell word, with `$SAGE_SKILL` or `$SAGE_SKILL_NAME` where they fit."""

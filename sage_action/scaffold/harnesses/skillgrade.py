@@ -154,14 +154,13 @@ def _suite(site: Site, documents: list[Document]) -> Suite:
 
 def _problem(document: Document) -> str | None:
     """skillgrade runs no task of a suite in which one is incomplete."""
-    if document.error:
-        return f"{document.path}: {document.error}"
+    if document.problem:
+        return document.problem
     for number, task in enumerate(_tasks(document), 1):
-        if lacking := next(
-            (key for key in ("name", "instruction", "graders") if not task.fields.get(key)), None
-        ):
-            name = task.fields.get("name") or number
-            return f"{task.file.path}: skillgrade refuses the suite, since the task '{name}' has no {lacking}"
+        name = task.fields.get("name") or number
+        for key in ("name", "instruction", "graders"):
+            if not task.fields.get(key):
+                return f"{task.file.path}: skillgrade refuses the suite, since the task '{name}' has no {key}"
     return None
 
 

@@ -142,8 +142,8 @@ def _variables(document: Document) -> Iterator[str]:
 
 
 def _problem(document: Document) -> str | None:
-    if document.error:
-        return f"{document.path}: {document.error}"
+    if document.problem:
+        return document.problem
     return None if _stimuli(document) else f"{document.path}: 'stimuli' lists no stimulus"
 
 

@@ -4,8 +4,8 @@ import posixpath
 import shlex
 
 from sage_action.repo.front_matter import field
-from sage_action.repo.skills import MAIN_FILE, SUITE_FOLDERS
-from sage_action.repo.snapshot import join, within
+from sage_action.repo.skills import MAIN_FILE
+from sage_action.repo.snapshot import join
 from sage_action.runners.programs.releases import RELEASES
 from sage_action.scaffold.harnesses.recipe import Document, Install, Recipe, Site, Suite
 from sage_action.scaffold.harnesses.shapes import mapping, texts
@@ -31,7 +31,7 @@ def _suite(site: Site, documents: list[Document]) -> Suite:
     config = mapping(data.get("config"))
     tasks = [_from(spec, path) for key in ("tasks", "tasks_from") for path in texts(data.get(key))]
     keys: dict[str, object] = {"command": _command(site, spec, texts(config.get("skill_directories")))}
-    if _lies_among_the_skill(site, spec):
+    if site.takes_for_skill(spec.path):
         scripts = [_from(spec, name) for name in ("fixtures", "graders", "trigger_tests.yaml")]
         held = [spec.path, *tasks, *filter(site.tree.exists, scripts)]
         keys["suite_files"] = [site.pattern(path) for path in held]
@@ -44,8 +44,7 @@ def _suite(site: Site, documents: list[Document]) -> Suite:
         unknown.append("A skill has several waza evals, and one is run. Add the others to the command.")
     size = None if "tasks_from" in data else len(site.tree.select(tasks)) or None
     variables = frozenset([RELEASES["copilot"].key_env])
-    problem = spec.error and f"{spec.path}: {spec.error}"
-    return Suite("waza", spec.path, keys, size, variables, tuple(unknown), _INSTALL, problem)
+    return Suite("waza", spec.path, keys, size, variables, tuple(unknown), _INSTALL, spec.problem)
 
 
 def _command(site: Site, spec: Document, skill_folders: list[str]) -> str:
@@ -56,11 +55,6 @@ def _command(site: Site, spec: Document, skill_folders: list[str]) -> str:
         return f"waza run {site.word(spec.path)} {_OPTIONS}"
     start = '"$SAGE_SKILL"' if folder == site.skill else shlex.quote(folder)
     return f'spec={site.word(spec.path)}; cd {start} && waza run "$OLDPWD/$spec" {_OPTIONS}'
-
-
-def _lies_among_the_skill(site: Site, spec: Document) -> bool:
-    usual = any(within(spec.path, join(site.skill, each)) for each in SUITE_FOLDERS)
-    return within(spec.path, site.skill) and not usual
 
 
 def _folder(site: Site) -> str:
