@@ -16,11 +16,11 @@ EDITS = 400
 ITEMS, FLAKY = 100, 0.15
 POLICY = Policy()
 ROWS = {
-    "Badly broken (40% break)": (0, 0.4, 10),
-    "Harmful (2% fixed, 10% break)": (0.02, 0.1, 25),
-    "Neutral": (0, 0, 25),
-    "A gain of 10 points": (0.1, 0, 44),
-    "A gain of 20 points": (0.2, 0, 44),
+    "Badly broken (40% break)": (0, 0.4),
+    "Harmful (2% fixed, 10% break)": (0.02, 0.1),
+    "Neutral": (0, 0),
+    "A gain of 10 points": (0.1, 0),
+    "A gain of 20 points": (0.2, 0),
 }
 PUBLIC = Path(__file__).resolve().parents[2] / "shared/data/public-pairs"
 
@@ -71,11 +71,9 @@ def measure(items: Chances, seed: str) -> dict[str, float]:
     return shares | {"differs": 100 * differs}
 
 
-def row(title: str, target: str, runs: list[dict[str, float]]) -> None:
+def row(title: str, runs: list[dict[str, float]]) -> None:
     columns = ("stored", "four", "history", "hindsight", "cold", "again", "differs")
-    print(
-        f"| {title} | {target} | {' | '.join(f'{fmean(run[name] for run in runs):.1f}%' for name in columns)} |"
-    )
+    print(f"| {title} | {' | '.join(f'{fmean(run[name] for run in runs):.1f}%' for name in columns)} |")
 
 
 def public_pairs() -> list[dict[str, float]]:
@@ -92,19 +90,18 @@ def public_pairs() -> list[dict[str, float]]:
 
 def main() -> None:
     print(
-        "| Edit | Target | Base stored | 4 in flight | With history | Hindsight "
+        "| Edit | Base stored | 4 in flight | With history | Hindsight "
         "| Cold store | Same content again | Verdict differs |"
     )
-    print("|---|--:|--:|--:|--:|--:|--:|--:|--:|")
-    for title, (fixed, broken, target) in ROWS.items():
+    print("|---|--:|--:|--:|--:|--:|--:|--:|")
+    for title, (fixed, broken) in ROWS.items():
         rng = random.Random(title)
         row(
             title,
-            f"{target}%",
             [measure(draw_items(rng, ITEMS, FLAKY, fixed, broken), f"{title} {n}") for n in range(EDITS)],
         )
     if runs := public_pairs():
-        row(f"{len(runs)} public pairs", "", runs)
+        row(f"{len(runs)} public pairs", runs)
     print("A verdict differed from the full run's only where a recheck had base run afresh.")
 
 

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from difflib import get_close_matches
+from functools import cache
 from pathlib import Path
 from types import MappingProxyType
 from typing import Any, NamedTuple, TypeVar
@@ -120,7 +121,7 @@ def _tidy(keys: Any) -> Any:
     if not isinstance(keys, dict):
         return keys
     known = {*_key_names(SkillEntry), *_key_names(ConfigFile)}
-    defaults = {field.encode_name: field.default for field in (*fields(SkillEntry), *fields(Policy))}
+    defaults = _defaults(SkillEntry) | _defaults(Policy)
 
     def tidied(key: str, value: Any) -> Any:
         if isinstance(defaults.get(key), tuple) and isinstance(value, str | int):
@@ -160,7 +161,12 @@ def _convert(keys: Any, kind: type[S], source: str) -> S:
 
 
 def _key_names(kind: type[msgspec.Struct]) -> list[str]:
-    return [field.encode_name for field in fields(kind)]
+    return list(_defaults(kind))
+
+
+@cache
+def _defaults(kind: type[msgspec.Struct]) -> dict[str, Any]:
+    return {field.encode_name: field.default for field in fields(kind)}
 
 
 def _suggest(key: str, place: str) -> str:

@@ -2,19 +2,22 @@
 
 from contextlib import suppress
 
+from sage_action.config.load import DEFAULT_NAMES
 from sage_action.errors import ConfigError
 from sage_action.plan.commits import Commits
 from sage_action.plan.configs import load_configs
 from sage_action.plan.request import Request
 from sage_action.plan.selection import skills_of
 from sage_action.repo.repository import Repository
-from sage_action.repo.snapshot import Snapshot
+from sage_action.repo.skills import MAIN_FILE
+from sage_action.repo.snapshot import Snapshot, differing
 
 
 def snapshots_of(repository: Repository, commits: Commits, request: Request) -> tuple[Snapshot, Snapshot]:
     """Lists base and head. A working tree is listed without its holdout files, and a head that tracks one is refused."""
     head = repository.snapshot(commits.head) if commits.head else repository.working_tree()
     base = head if request.empty_base else repository.snapshot(commits.base)
+    _preload_first_reads(repository, base, head)
     paths = _holdout_paths(repository, base, head, request)
     if not commits.head:
         present = [path for path in paths if head.under(path) or head.trail(path)]
@@ -25,6 +28,15 @@ def snapshots_of(repository: Repository, commits: Commits, request: Request) -> 
     for path in paths:
         require_untracked(path, head)
     return base, head
+
+
+def _preload_first_reads(repository: Repository, base: Snapshot, head: Snapshot) -> None:
+    """Reads the settings and each edited SKILL.md with one process, where planning would take one for each."""
+    paths = [
+        *DEFAULT_NAMES,
+        *(path for path in differing(base.files, head.files) if path.endswith(MAIN_FILE)),
+    ]
+    repository.preload(side.files[path] for side in (base, head) for path in paths if path in side.files)
 
 
 def require_untracked(path: str, snapshot: Snapshot) -> None:

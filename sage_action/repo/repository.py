@@ -6,6 +6,7 @@ import shutil
 from base64 import b64encode
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from hashlib import sha256
 from io import BytesIO
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -70,6 +71,7 @@ class Repository:
         self._has_origin = "remote.origin.url" in origin
         self._git = self._workspace.with_config({**origin, **credentials}).with_env(GIT_DIR=str(self._store))
         self._blobs: dict[str, bytes] = {}
+        self._trees: dict[bytes, str] = {}
 
     def read(self, oid: str) -> bytes:
         if oid not in self._blobs:
@@ -118,7 +120,17 @@ class Repository:
 
     def _fetch(self, depth: str, *refs: str) -> None:
         try:
-            self._git("fetch", "-q", "--no-tags", "--no-recurse-submodules", depth, "--", "origin", *refs)
+            self._git(
+                "fetch",
+                "-q",
+                "--no-tags",
+                "--no-recurse-submodules",
+                "--no-auto-gc",
+                depth,
+                "--",
+                "origin",
+                *refs,
+            )
         except GitError as error:
             raise ConfigError(
                 f"This clone lacks '{refs[0]}' or its history, and fetching it from origin failed.",
@@ -216,13 +228,14 @@ class Repository:
 
     def write_tree(self, files: Files) -> str:
         """Stores the files as a tree, and gives its id."""
-        index = self.scratch / f"index-{uuid4().hex}"
-        git = self._git.with_env(GIT_INDEX_FILE=str(index))
-        listing = "".join(f"{mode} {oid}\t{path}\0" for path, (mode, oid) in files.items())
-        git("update-index", "-z", "--index-info", stdin=os.fsencode(listing))
-        tree = git("write-tree", "--missing-ok")
-        index.unlink(missing_ok=True)
-        return tree
+        listing = os.fsencode("".join(f"{mode} {oid}\t{path}\0" for path, (mode, oid) in files.items()))
+        if (key := sha256(listing).digest()) not in self._trees:
+            index = self.scratch / f"index-{uuid4().hex}"
+            git = self._git.with_env(GIT_INDEX_FILE=str(index))
+            git("update-index", "-z", "--index-info", stdin=listing)
+            self._trees[key] = git("write-tree", "--missing-ok")
+            index.unlink(missing_ok=True)
+        return self._trees[key]
 
     def patch(self, old: Snapshot, new: Snapshot) -> str:
         """Gives what `git apply` takes to turn one tree into the other. Text that is not UTF-8 goes as binary."""

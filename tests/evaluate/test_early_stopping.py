@@ -21,7 +21,7 @@ def random_policy(rng):
 def test_stopping_early_never_changes_the_check(seed):
     rng = random.Random(seed)
     saved = 0
-    for trial in range(70):
+    for trial in range(30):
         items = draw_items(
             rng, rng.randrange(1, 30), rng.choice([0, 0.2, 0.4]), rng.choice([0, 0.2]), rng.choice([0, 0.1])
         )

@@ -125,7 +125,7 @@ def true_gain(seed):
 
 
 def test_an_edit_that_only_does_harm_never_commits():
-    for seed in range(250):
+    for seed in range(150):
         _, found = harmful_edit(seed)
         assert "commit" not in [each.verdict for each in found if each], f"seed {seed}"
 

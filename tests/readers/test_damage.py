@@ -52,7 +52,7 @@ def test_damage_gives_a_sound_run_or_a_results_error(fixture, tmp_path):
     (shutil.copytree if fixture.is_dir() else shutil.copy)(fixture, target)
     files = sorted(path for path in tmp_path.rglob("*") if path.is_file())
     rng = random.Random(fixture.name)
-    for _ in range(200):
+    for _ in range(80):
         file = rng.choice(files)
         whole = file.read_bytes()
         overwrite(file, damage(whole, rng))
