@@ -61,6 +61,8 @@ pictures: $(VENV)/.browser .rig/node_modules/github-markdown-css
 
 bench-runners: .rig/agents/.installed
 
+bench-page: $(VENV)/.browser
+
 bench-replay: $(VENV)/.dev
 	"$(BIN)/python" -m benchmarks.replay $(if $(RUNS),"$(RUNS)")
 

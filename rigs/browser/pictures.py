@@ -1,7 +1,9 @@
 """Draws each state of the comment as GitHub would, and of the page, at desktop and phone width, into .rig/pictures.
 
-After `make test-live`, it also draws that run's comment for the README.
+Name states to draw only those. After `make test-live`, it also renders that run's saved report again, for the README.
 """
+
+import sys
 
 import cmarkgfm
 from cmarkgfm.cmark import Options
@@ -9,6 +11,7 @@ from cmarkgfm.cmark import Options
 from rigs.browser.chromium import chromium
 from rigs.tools import ROOT
 from sage_action.render.files import FILES
+from sage_action.verdict.saved import open_report
 from tests.support.reports import states
 
 WIDTHS = {"desktop": 830, "phone": 375}
@@ -38,6 +41,8 @@ def draw_page(browser, report, width, path):
 def main():
     with chromium() as browser:
         for name, report in states().items():
+            if sys.argv[1:] and name not in sys.argv[1:]:
+                continue
             for device, width in WIDTHS.items():
                 draw(
                     browser,
@@ -46,8 +51,9 @@ def main():
                     ROOT / f".rig/pictures/{name}-{device}.png",
                 )
                 draw_page(browser, report, width, ROOT / f".rig/pictures/{name}-page-{device}.png")
-        if (live := ROOT / ".rig/live/comment.md").exists():
-            draw(browser, live.read_text("utf-8"), WIDTHS["desktop"], ROOT / "docs/comment.png", 2)
+        if (live := ROOT / ".rig/live/out/report.json").exists():
+            comment = FILES["comment.md"](open_report(live)).decode()
+            draw(browser, comment, WIDTHS["desktop"], ROOT / "docs/comment.png", 2)
 
 
 if __name__ == "__main__":

@@ -6,45 +6,19 @@ import re
 import pytest
 from msgspec.structs import replace
 
-from rigs.browser.chromium import chromium
-from sage_action.render.html import html
 from tests.render.test_renderings import hostile_report
 from tests.support.reports import comparison, report, states, tagged
 
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as browser:
-        yield browser
-
-
-@pytest.fixture
-def show(browser, tmp_path):
-    """Any request, script error or blocked resource fails the test."""
-    faults = []
-
-    def open_page(judged, **context):
-        (tmp_path / "report.html").write_text(html(judged), "utf-8")
-        page = browser.new_page(**context)
-        page.on("request", lambda request: request.url.endswith("/report.html") or faults.append(request.url))
-        page.on("pageerror", lambda error: faults.append(error))
-        page.on("console", lambda message: faults.append(message.text))
-        page.goto((tmp_path / "report.html").as_uri())
-        return page
-
-    yield open_page
-    for context in browser.contexts:
-        context.close()
-    assert faults == []
+STATES = states()
 
 
 def listed(page):
     return page.locator(".items summary code").all_inner_texts()
 
 
-@pytest.mark.parametrize("state", states())
+@pytest.mark.parametrize("state", STATES)
 def test_every_state_fits_a_phone(show, state):
-    page = show(states()[state], viewport={"width": 375, "height": 700})
+    page = show(STATES[state], viewport={"width": 375, "height": 700})
     assert page.evaluate("document.documentElement.scrollWidth") <= 375
 
 
@@ -76,7 +50,7 @@ def test_it_works_by_keyboard_alone(show):
 
 
 def test_an_item_shows_what_the_agent_did_and_is_found_by_it(show):
-    page = show(states()["not_loading"])
+    page = show(STATES["not_loading"])
     page.get_by_label("Search").fill("webfetch")
     assert listed(page) == ["regression-2"]
     base, head = page.locator(".sides > div").all_inner_texts()

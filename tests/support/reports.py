@@ -244,16 +244,10 @@ def candidates():
 def scored(tag="billing"):
     """No item passes on either side, and the scores under `tag` fall from 0.9 to 0.55."""
     sides = ({tag: 0.9, "account": 0.5}, {tag: 0.55, "account": 0.95})
-    runs = (
-        Run(
-            [
-                trials(f"{name[:7]}-{n}", "F", score=score, tags=(name,))[0]
-                for name, score in side.items()
-                for n in range(10)
-            ]
-        )
-        for side in sides
-    )
+    runs = Run([]), Run([])
+    for run, side in zip(runs, sides, strict=True):
+        for (name, score), n in product(side.items(), range(10)):
+            run.trials += trials(f"{name[:7]}-{n}", "F", score=score, tags=(name,))
     return compared("skills/support", *runs, mode="strict", scoring="graded")[0]
 
 
@@ -271,8 +265,8 @@ def long_outputs():
     steps = "\n".join(
         f"{n}. Check line {n} of the order against the invoice and note any gap." for n in range(200)
     )
-    base = steps.replace("80. Check", "80. Refund").replace("120. Check", "120. Approve")
-    head = steps.replace("80. Check", "80. Refuse").replace("120. Check", "120. Escalate")
+    base = steps.replace("105. Check", "105. Refund").replace("160. Check", "160. Approve")
+    head = steps.replace("105. Check", "105. Refuse").replace("160. Check", "160. Escalate")
     old, new = ([f"Refund an order within {days} days of its delivery."] for days in (30, 14))
     diff = "\n".join(unified_diff(old, new, "a/SKILL.md", "b/SKILL.md", lineterm=""))
     return replace(answering(base, head), diff=diff)

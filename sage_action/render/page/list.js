@@ -1,0 +1,104 @@
+// Lists one comparison's items, a page at a time. The controls, the list and the address always show one view.
+
+const PAGE = 100;
+
+class ItemList {
+  constructor(section) {
+    this.section = section;
+    this.find = (selector) => section.querySelector(selector);
+    this.items = JSON.parse(this.find("script").textContent);
+    this.controls = Object.fromEntries(FILTERS.map((name) => [name, this.find(`[name=${name}]`)]));
+    this.rows = this.find(".items");
+    const { tag } = this.controls;
+    for (const name of [...new Set(this.items.flatMap((item) => item.tags))].sort()) tag.add(new Option(name, name));
+    tag.parentElement.hidden = tag.length === 1;
+    this.find(".filters").addEventListener("input", (event) => this.filter(event.target.name));
+    this.find(".more").addEventListener("click", () => focusOn(this.extend()));
+    // Unlike "toggle", a click comes only from the reader. A key on a summary makes one too.
+    this.rows.addEventListener("click", (event) => this.toggle(event.target.closest("summary")?.parentElement));
+  }
+
+  // Shows the view that the address holds, and gives the node that it points to.
+  restore() {
+    const view = viewInAddress(this.section.id);
+    this.isTyping = false;
+    this.show(view);
+    if (!view.isNamed) return null;
+    this.find(".fold")?.setAttribute("open", "");
+    const isFiltered = FILTERS.some((name) => view[name]);
+    return this.rowOf(view.open?.at(-1)) ?? (isFiltered ? this.find(".filters") : this.section);
+  }
+
+  // Shows a view that a button or a picture asks for.
+  go(view) {
+    this.show(view);
+    this.record();
+    focusOn(this.rowOf(view.open?.at(-1)) ?? this.rows.firstChild);
+  }
+
+  filter(changed) {
+    this.show(Object.fromEntries(FILTERS.map((name) => [name, this.controls[name].value])));
+    this.record(changed === "search");
+  }
+
+  toggle(row) {
+    if (!row) return;
+    const idOf = (each) => this.matches[[...this.rows.children].indexOf(each)].id;
+    const others = [...this.rows.children].filter((each) => each.open && each !== row);
+    this.view.open = [...others, ...(row.open ? [] : [row])].map(idOf);
+    this.record();
+  }
+
+  // Adds a step to the history. A whole run of keystrokes is one step.
+  record(isTyping = false) {
+    const address = addressOf(this.section.id, this.view);
+    history[isTyping && this.isTyping ? "replaceState" : "pushState"](null, "", address);
+    this.isTyping = isTyping;
+  }
+
+  show(view) {
+    for (const [name, control] of Object.entries(this.controls)) {
+      if (control.value !== (view[name] ?? "")) control.value = view[name] ?? "";
+    }
+    const [outcome, tag, query] = FILTERS.map((name) => this.controls[name].value);
+    const fits = (item) => (!outcome || item.kinds.includes(outcome)) && (!tag || item.tags.includes(tag));
+    this.found = search(this.items.filter(fits), query);
+    this.view = view;
+    this.rows.replaceChildren();
+    const furthest = view.open ? this.matches.findLastIndex((item) => view.open.includes(item.id)) : 0;
+    this.extend(Math.max(PAGE, furthest + 1));
+  }
+
+  get matches() {
+    return this.found.matches;
+  }
+
+  // Lists more items, and gives the first of them.
+  extend(count = PAGE) {
+    const start = this.rows.children.length;
+    const rows = this.matches.slice(start, start + count).map((item, n) => {
+      const link = addressOf(this.section.id, { open: [item.id] }, "");
+      return itemRow(item, this.found.pattern, link, this.startsOpen(item, start + n));
+    });
+    this.rows.append(...rows);
+    this.find(".more").hidden = this.rows.children.length === this.matches.length;
+    const [shown, all] = [this.rows.children.length, this.matches.length].map((n) => n.toLocaleString("en"));
+    const loosely = this.found.isLoose ? ". No item has that phrase, but these have all its words." : "";
+    this.find("[role=status]").textContent = `Showing ${shown} of ${all}${loosely}`;
+    return rows[0];
+  }
+
+  startsOpen(item, place) {
+    if (this.view.open) return this.view.open.includes(item.id);
+    if (this.matches.length === 1) return true;
+    return this.found.pattern ? item.id === this.view.search.trim() : place < 3 && item.telling;
+  }
+
+  rowOf(id) {
+    return this.rows.children[this.matches.findIndex((item) => item.id === id)];
+  }
+}
+
+function focusOn(row) {
+  row?.querySelector("summary").focus();
+}
