@@ -54,7 +54,7 @@ def _link(source: Path, tree: Path, path: str) -> None:
     target = tree / path
     if not source.exists():
         raise ConfigError(
-            f"'link' names '{path}', which is not in the workspace.",
+            f"'link' names '{path}', which is not in the checkout.",
             "Create it in an earlier step, or remove it from 'link'.",
         )
     if target.is_dir() and not target.is_symlink() and not any(target.iterdir()):

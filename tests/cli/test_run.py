@@ -159,7 +159,7 @@ def test_setup_links_and_export_ignored_files(tmp_path):
     config = CONFIG + "    setup: cp node_modules/tool made\n    link: node_modules\n"
     files = {"sage.yml": config, ".gitignore": "node_modules", ".gitattributes": "evals export-ignore"}
     repo = project(tmp_path, files | {"evals/run.sh": "sh made"})
-    assert "not in the workspace" in repo.write({SKILL: GAIN}).run().text
+    assert "not in the checkout" in repo.write({SKILL: GAIN}).run().text
     assert repo.write({"node_modules/tool": RUNNER}).run().counts == (6, 0)
     assert (repo.path / "node_modules/tool").exists()
 
