@@ -20,6 +20,9 @@ def test_the_changed_words_are_marked_in_long_outputs_and_in_the_edit(show):
     assert texts(page, ".sides del") == ["Refund", "Approve"]
     assert texts(page, ".sides ins") == ["Refuse", "Escalate"]
     assert texts(page, ".diff del, .diff ins") == ["30", "14"]
+    assert "100. Check" not in texts(page, ".sides pre")[0]
+    page.get_by_role("button", name="Show what lies between").first.press("Enter")
+    assert "100. Check" in page.evaluate("document.activeElement.textContent")
 
 
 @pytest.mark.parametrize(

@@ -81,6 +81,10 @@ def _other_mode(comparison: Comparison) -> str:
     found, policy = comparison.findings, comparison.policy
     if comparison.verdict != "abstain" or policy.seeks_harm or policy.scoring != "binary":
         return ""
+    decision = comparison.decision
+    does_harm = decision.reason == "worse" or decision.cap.holds is False
+    if does_harm and (decision.advice is None or decision.advice.changes):
+        return ""  # The harm is what blocks it, and the suite leaves it room to commit once repaired.
     if found.untested_fixes:
         fixes = named(found.untested_fixes)
         return (

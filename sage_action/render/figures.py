@@ -10,7 +10,9 @@ from sage_action.render.numbers import beside, count, delta_text, exact, p_text
 from sage_action.report import Comparison, Harm
 
 NAIVE = "A total-score gate would have merged this."
-_BEYOND_LEDGER = "The ledger counts only whole cases that decide the SAGE verdict, on their first run."
+_BEYOND_LEDGER = (
+    "The wins and regressions leave out single assertions, added or open cases, and fresh rounds."
+)
 
 
 class Question(NamedTuple):
@@ -30,7 +32,9 @@ def checklists(comparison: Comparison) -> list[Checklist]:
     found = [Checklist(f"SAGE verdict: {comparison.verdict}", _rule(comparison))]
     if comparison.harm and comparison.verdict != "commit":
         found.insert(0, _mode_checklist(comparison, comparison.harm))
-    if comparison.open_cases:
+    if comparison.check.ground == "open_regression":
+        found = _overruling("Open-case check", _open_cases(comparison), found)
+    elif comparison.open_cases:
         found[0].questions.append(_open_cases(comparison))
     if critical := [item for item in comparison.items if item.must_pass]:
         lost = sum(item.broken for item in critical)
@@ -39,12 +43,15 @@ def checklists(comparison: Comparison) -> list[Checklist]:
         holds = certainty(not lost + unknown, not lost)
         question = Question(holds, "Are the must-pass items intact?", result, "none")
         if comparison.check.ground == "must_pass":
-            overruled = (
-                each._replace(title=f"{each.title}, apart from the must-pass check") for each in found
-            )
-            return [Checklist("Must-pass check", [question]), *overruled]
+            return _overruling("Must-pass check", question, found)
         found[0].questions.append(question)
     return found
+
+
+def _overruling(title: str, question: Question, others: list[Checklist]) -> list[Checklist]:
+    """Puts first a condition that decides the check whatever the others say."""
+    overruled = (each._replace(title=f"{each.title}, apart from the {title.lower()}") for each in others)
+    return [Checklist(title, [question]), *overruled]
 
 
 def remarks(comparison: Comparison) -> list[str]:

@@ -11,7 +11,7 @@ from sage_action.render.labels import filled, labels
 from sage_action.render.layout import Rank, Section, fit
 from sage_action.render.numbers import count
 from sage_action.render.reasons import brief_reason, reason
-from sage_action.render.text import clip, log_tail, some
+from sage_action.render.text import clip, log_tail, quoted, some
 from sage_action.report import Comparison, Edit, Item, Problem, Report, Tag
 
 _NAMED_REGRESSIONS = 5
@@ -83,15 +83,14 @@ def _edit(edit: Edit) -> str:
 def _details(comparison: Comparison, rank: Rank) -> list[Section]:
     """Lays out one comparison, with its tables at `rank`."""
     deciding, *others = figures.checklists(comparison)
-    remarks, changed, remark = figures.remarks(comparison), changes(comparison), items.Remarks(comparison)
+    remarks, remark = changes(comparison) + figures.remarks(comparison), items.Remarks(comparison)
     return [
         _paragraphs(
             Rank.OVERVIEW, (f"⚠️ **Warning:** {prose(text)}" for text in background.warnings(comparison))
         ),
         *_blame(comparison),
-        _paragraphs(rank, [prose(" ".join(changed))] if changed else []),
         Section(rank, [_ledger(comparison) + _table(deciding)]),
-        _paragraphs(rank, [" ".join(remarks)] if remarks else []),
+        _paragraphs(rank, [prose(" ".join(remarks))] if remarks else []),
         *_regressions(comparison, remark),
         _blame_command(comparison),
         _fixed(comparison, remark),
@@ -99,8 +98,7 @@ def _details(comparison: Comparison, rank: Rank) -> list[Section]:
         _wins(comparison, remark),
         _tags(comparison),
         _new_cases(comparison),
-        *(Section(Rank.FACTS, [_table(table)], _fold(table.title), _END_FOLD) for table in others),
-        _method(comparison),
+        _method(comparison, others),
         _reproduce(comparison),
     ]
 
@@ -145,8 +143,10 @@ def _regressions(comparison: Comparison, remark: items.Remarks) -> list[Section]
     label = "Failed at first" if cleared else "Regressed"
     worst = Section(Rank.WORST, (_shown(item, remark) for item in found[:_NAMED_REGRESSIONS]))
     rest = Section(Rank.REGRESSIONS, (_shown(item, remark) for item in found[_NAMED_REGRESSIONS:]))
+    step = "" if comparison.waived else advice.what_to_do(comparison)
+    is_told = all(quoted(item.id) in step for item in found)
     return [
-        _paragraphs(Rank.WORST, [f"**{label}:** {names}"] if found else []),
+        _paragraphs(Rank.WORST, [] if is_told else [f"**{label}:** {names}"]),
         Section(Rank.WORST, (), title, _END_FOLD, [worst, rest]),
     ]
 
@@ -232,10 +232,11 @@ def _reproduce(comparison: Comparison) -> Section:
     return Section(Rank.FACTS, blocks, _fold("Reproduce it locally"), _END_FOLD)
 
 
-def _method(comparison: Comparison) -> Section:
+def _method(comparison: Comparison, tables: list[figures.Checklist]) -> Section:
     costs = background.spending(comparison) + background.mean_spending(comparison) + blame.cost(comparison)
     lines = map(prose, chain(comparison.notes, costs, background.method(comparison)))
-    return _list(Rank.FACTS, lines, _fold("How this was judged, and what it cost"), _END_FOLD)
+    parts = [Section(Rank.FACTS, map(_table, tables)), _list(Rank.FACTS, lines, "", "")]
+    return Section(Rank.FACTS, (), _fold("How this was judged, and what it cost"), _END_FOLD, parts)
 
 
 def _footer(report: Report) -> Section:

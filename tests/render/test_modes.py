@@ -21,7 +21,7 @@ from tests.support.reports import BROKEN, FIXED, LOST, PASSING, asserting, case,
     ("state", "shown"),
     [
         ("fix", "The fix shows nothing about other cases."),
-        ("fix", "The ledger counts only whole cases"),
+        ("fix", "leave out single assertions"),
         ("no_fix", "fails on both sides, which is only noted"),
         ("no_fix_and_a_suspect", "not run again, since the check was already settled"),
         ("lost_assertion", "(loses cites the 30-day policy; recurred in 5 of 5 fresh rounds)"),
@@ -117,7 +117,10 @@ def test_advice_can_be_followed_and_no_warning_is_false():
             assert any(item.broken or item.base_again for item in items)
         candidates = judged.items if judged.held_out else judged.items + judged.new_cases
         is_blocked_fix = judged.verdict == "abstain" and any(item.outcome == "win" for item in candidates)
-        assert ("'mode: fix' would" in advice) == (is_blocked_fix and not judged.policy.seeks_harm)
+        if "'mode: fix' would" in advice:
+            assert is_blocked_fix and not judged.policy.seeks_harm
+        elif is_blocked_fix and not judged.policy.seeks_harm:
+            assert judged.ledger.regressions
         assert "not counted" not in text or not judged.policy.seeks_harm
         if "Every recorded output is identical" in text:
             assert all(item.head.output in (None, item.base.output) for item in items)

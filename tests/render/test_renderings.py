@@ -166,6 +166,9 @@ def test_a_cause_is_told_once_and_as_what_it_is(render):
     ]
     assert "merge its deletion first" in render(STATES["deleted_case"])
     assert "Repair" not in render(STATES["deleted_case"])
+    assert "mode: fix" not in render(STATES["broke_too_much"])
+    text = render(STATES["open_regression"])
+    assert text.index("Open-case check") < text.index("SAGE verdict: commit, apart from")
     text = render(STATES["must_pass"])
     assert text.index("Must-pass check") < text.index("SAGE verdict: commit, apart from")
 

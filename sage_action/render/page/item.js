@@ -33,7 +33,11 @@ function itemRow(item, pattern, link, isOpen) {
 function evidence(item, pattern, link) {
   const field = (title, text) => (text ? [element("h4", "", title), written("pre", "", ...marked(text, pattern))] : []);
   const [removed, added] = changedSpans(item.base.output ?? "", item.head.output ?? "");
-  const sides = [side("Base", item.base, pattern, removed, "del"), side("Head", item.head, pattern, added, "ins")];
+  const isMarked = removed.length + added.length > 0;
+  const sides = [
+    side("Base", item.base, pattern, removed, "del", isMarked),
+    side("Head", item.head, pattern, added, "ins", isMarked),
+  ];
   const anchor = element("a", "", "Link to this item");
   anchor.href = link;
   return element(
@@ -48,21 +52,34 @@ function evidence(item, pattern, link) {
   );
 }
 
-function side(name, { state, output, reason, summary, lists }, pattern, changes, changeTag) {
+function side(name, { state, output, reason, summary, lists }, pattern, changes, changeTag, isMarked) {
   const note = (text) => text && written("p", "", ...marked(text, pattern));
   const bullets = (entries) => element("ul", "", ...entries.map((entry) => written("li", "", ...marked(entry, pattern))));
+  const reply = marked(output ?? "", pattern, changes, changeTag).flatMap((part) => (isMarked ? folded(part) : part));
   const lacking = output === null ? "No output was recorded" : "Empty";
   return element(
     "div",
     "",
     element("h4", "", `${name}: ${STATES[state]}`),
     note(summary),
-    output?.trim()
-      ? written("pre", "", ...marked(output, pattern, changes, changeTag))
-      : state !== "unknown" && element("p", "lacking", lacking),
+    output?.trim() ? written("pre", "", ...reply) : state !== "unknown" && element("p", "lacking", lacking),
     note(reason),
     ...lists.flatMap(([label, entries]) => [element("h5", label, LISTS[label]), bullets(entries)]),
   );
+}
+
+// Puts a button in place of the middle of a long, unmarked stretch, so that the changes stay in sight.
+function folded(part) {
+  const ends = typeof part === "string" && part.match(/^(.{100,140}\s)(.{300,})(\s.{100,140})$/s);
+  if (!ends) return part;
+  const button = element("button", "", "Show what lies between");
+  button.addEventListener("click", () => {
+    const text = element("span", "", ends[2]);
+    text.tabIndex = -1;
+    button.replaceWith(text);
+    text.focus({ preventScroll: true });
+  });
+  return [ends[1], button, ends[3]];
 }
 
 function assertionTable(assertions, pattern) {
