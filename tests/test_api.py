@@ -1,3 +1,4 @@
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -155,3 +156,10 @@ def test_the_example_loop_keeps_fewer_edits_under_the_gate():
     ]
     gated, naive = (output.count(": kept") for output in outputs)
     assert 0 < gated < naive
+
+
+def test_the_manuals_samples_run_in_order():
+    page = (Path(__file__).parents[1] / "docs/api.md").read_text("utf-8")
+    samples = re.findall(r"^```python\n(.*?)^```$", page, re.M | re.S)
+    assert len(samples) > 1
+    exec("".join(samples), {})
