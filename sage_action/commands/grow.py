@@ -14,7 +14,7 @@ from sage_action.commands.grow_sections import Coverage
 from sage_action.errors import ConfigError, SageError, explained
 from sage_action.evaluate.context import Context
 from sage_action.evaluate.engine import Engine
-from sage_action.evaluate.scoring import scope_of
+from sage_action.evaluate.scoring import apart_from_gate, sideless_problem
 from sage_action.outputs import Growth
 from sage_action.plan.commits import Commits
 from sage_action.plan.grown_file import GrownFile
@@ -47,8 +47,7 @@ def grow_suites(working: WorkingTree, context: Context, most: int | None, source
             growth.problems.append(Problem.of(error, skill.path))
     plan = working.plan(usable)
     growth.problems += plan.problems
-    has_commands = any(job.settings.agent or job.settings.command for job in plan.jobs)
-    engine = Engine(plan, replace(context, scope=scope_of(context.machine.env if has_commands else {})))
+    engine = Engine(plan, apart_from_gate(context, plan))
     context.store.prepare()
     growers = []
     for job in plan.jobs:
@@ -63,9 +62,7 @@ def grow_suites(working: WorkingTree, context: Context, most: int | None, source
             try:
                 step()
             except (SageError, OSError) as error:
-                problem = Problem.of(explained(error), grower.found.path)
-                problem.cause = problem.cause.removeprefix("On head: ")
-                growth.problems.append(problem)
+                growth.problems.append(sideless_problem(explained(error), grower.found.path))
         growth.skills.append(grower.found)
     return growth
 
@@ -106,8 +103,7 @@ def _supplied(source: Path, skills: list[Skill], working: WorkingTree) -> Suppli
 
 
 def _holdouts(working: WorkingTree) -> list[str]:
-    skills = working.skills.values()
-    return [path for skill in skills if skill.entry.holdout for path in skill.expanded([skill.entry.holdout])]
+    return [skill.holdout for skill in working.skills.values() if skill.holdout]
 
 
 def _with_open_cases(skill: Skill, file: GrownFile, working: WorkingTree) -> Skill:
@@ -122,7 +118,7 @@ def _with_open_cases(skill: Skill, file: GrownFile, working: WorkingTree) -> Ski
         raise ConfigError(f"It has no suite: {skill.lack}.", _NO_DRAFTS_FOR_COMMANDS)
     if entry.command:
         return skill
-    if not (entry.runner or entry.agent or entry.model):
+    if not entry.has_answerer:
         raise ConfigError(
             "Nothing is set to answer its cases.",
             f"Give --runner or --agent, or set 'runner', 'agent' or 'model' in {working.config_name}.",

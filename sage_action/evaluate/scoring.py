@@ -1,6 +1,5 @@
 """Scores one version of each skill, with no base and no verdict."""
 
-from collections.abc import Mapping
 from dataclasses import replace
 
 import msgspec
@@ -28,31 +27,40 @@ _Outcome = tuple[Run, SageError | None]
 """The results that were got, and what stopped the rest."""
 
 
-def score(plan: Plan, context: Context, only: str | None = None) -> Evaluation:
+def score(plan: Plan, context: Context, only: str | None) -> Evaluation:
     """Runs each job's head. Its results are stored apart from the gate's, which it neither reads nor writes."""
     found = Evaluation(problems=list(plan.problems), notes=list(plan.notes))
-    has_commands = any(job.settings.agent or job.settings.command for job in plan.jobs)
-    context = replace(context, scope=scope_of(context.machine.env if has_commands else {}))
+    context = apart_from_gate(context, plan)
     context.store.prepare()
     for job, result in evaluate(plan, context, lambda suite: _scored(suite, only)):
         scored, error = (None, result) if isinstance(result, SageError) else result
         if scored:
             found.skills.append(scored)
         if error:
-            problem = Problem.of(error, job.name)
-            problem.cause = problem.cause.removeprefix("On head: ")
-            found.problems.append(problem)
+            found.problems.append(sideless_problem(error, job.name))
     return found
 
 
-def scope_of(env: Mapping[str, str]) -> str:
-    """Covers the variables, since a script may take its model from any. No input of the action can hold a NUL."""
+def sideless_problem(error: SageError, skill: str) -> Problem:
+    """Gives the problem without naming a side, for a command that has only one."""
+    problem = Problem.of(error, skill)
+    problem.cause = problem.cause.removeprefix("On head: ")
+    return problem
+
+
+def apart_from_gate(context: Context, plan: Plan) -> Context:
+    """Gives the results a scope in the store that no input of the action can name, since it holds a NUL.
+
+    The scope covers the variables, since a script may take its model from any.
+    """
+    has_commands = any(job.settings.agent or job.settings.command for job in plan.jobs)
+    env = context.machine.env if has_commands else {}
     settings = {
         name: ascii(value)
         for name, value in env.items()
         if name not in _SHELL_STATE and not is_credential(name, value)
     }
-    return f"\0eval {keys.key_of(ascii(sorted(settings.items())))}"
+    return replace(context, scope=f"\0eval {keys.key_of(ascii(sorted(settings.items())))}")
 
 
 def _scored(suite: Suite, only: str | None) -> Script[tuple[Scored | None, SageError | None]]:

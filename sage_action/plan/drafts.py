@@ -69,9 +69,9 @@ class Admission:
         """Takes only a message and its checks from a model. The id follows the message, so a second run finds it."""
         case, _ = _read(row)
         case = replace(case, files=(), placed=(), later_turns=(), tags=(), grader=None, expected_skill=None)
-        case = replace(
-            case if should_trigger is None else case.trigger_alone(), should_trigger=should_trigger
-        )
+        if should_trigger is not None:
+            case = case.trigger_alone()
+        case = replace(case, should_trigger=should_trigger)
         digest = sha256(f"{self._job.name}\n{case.input}".encode()).hexdigest()
         return self._named(case, f"grown-{digest[:6]}")
 

@@ -12,7 +12,7 @@ from sage_action.plan.working import WorkingTree
 from sage_action.repo.skills import MAIN_FILE, expand, is_per_skill, skill_name
 from sage_action.repo.snapshot import FILE, Entry, Snapshot, is_glob, join, within
 
-_USUAL = "{skill}/evals/evals.json"
+USUAL_PLACE = "{skill}/evals/evals.json"
 _WILDCARDS = re.compile(r"[*?\[\]]+")
 
 
@@ -45,10 +45,11 @@ class GrownFile:
         found = [(each, path) for each in patterns for path in tree.glob(skill.expanded([each])[0])]
         self.model = found[0][1] if found else None
         """The file of cases whose format it takes."""
-        wished = next((each for each in patterns if not is_glob(posixpath.dirname(each))), _USUAL)
-        pattern, beside = (
-            found[0] if found else (wished, _WILDCARDS.sub("evals", skill.expanded([_ungrown(wished)])[0]))
-        )
+        wished = next((each for each in patterns if not is_glob(posixpath.dirname(each))), USUAL_PLACE)
+        if found:
+            pattern, beside = found[0]
+        else:
+            pattern, beside = wished, _WILDCARDS.sub("evals", skill.expanded([_ungrown(wished)])[0])
         stem, ending = posixpath.splitext(_ungrown(beside))
         name = f".{skill_name(skill.path)}"
         if _is_shared(pattern, skill.path) and not stem.endswith(name):

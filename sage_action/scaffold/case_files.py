@@ -12,7 +12,6 @@ from sage_action.scaffold.harnesses.recipe import Document, Site, Suite
 
 CASES = "cases"
 """Stands in for the harness where sage-action asks the cases itself."""
-USUAL_PLACE = "{skill}/evals/evals.json"
 _EMPTY = re.compile(r'\[\]|\{\}|\{("\w+":"[^"]*",)*"evals":\[\]\}')
 TRIGGERS = re.compile(r"trigger|eval[-_]set")
 

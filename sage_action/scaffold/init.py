@@ -11,6 +11,7 @@ from sage_action.config.cases import RunnerKeys, RunnerName
 from sage_action.config.load import DEFAULT_NAMES, Config, parse_config, read_config_file
 from sage_action.config.policy import Mode
 from sage_action.errors import ConfigError
+from sage_action.plan.grown_file import USUAL_PLACE
 from sage_action.plan.request import Request
 from sage_action.plan.selection import gated_skills
 from sage_action.render.text import named, short_name, visible
@@ -20,7 +21,7 @@ from sage_action.repo.snapshot import Snapshot
 from sage_action.runners.programs.releases import RELEASES
 from sage_action.scaffold import summary
 from sage_action.scaffold.belonging import copies, real_skills
-from sage_action.scaffold.case_files import CASES, USUAL_PLACE
+from sage_action.scaffold.case_files import CASES
 from sage_action.scaffold.config_file import config_text, entries_text, runner_text, unknowns
 from sage_action.scaffold.dependencies import dependencies
 from sage_action.scaffold.entries import Keys, entries_for, gate_of

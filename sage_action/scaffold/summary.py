@@ -7,13 +7,14 @@ from statistics import median_low
 
 from sage_action.config.load import Config
 from sage_action.config.policy import Mode, Policy
+from sage_action.plan.grown_file import USUAL_PLACE
 from sage_action.plan.request import Request
 from sage_action.plan.selection import gated_skills
 from sage_action.render.numbers import count
 from sage_action.render.text import named, one_line, short_name, visible
 from sage_action.repo.skills import expand, needed_suite
 from sage_action.repo.snapshot import Snapshot
-from sage_action.scaffold.case_files import CASES, USUAL_PLACE
+from sage_action.scaffold.case_files import CASES
 from sage_action.scaffold.config_file import one_entry
 from sage_action.scaffold.harnesses.recipe import Suite
 from sage_action.scaffold.survey import Finding
