@@ -144,6 +144,7 @@ class _Grower:
         has_suite = job.skill.has_suite(working.tree)
         self._coverage = Coverage(job, engine, has_suite=has_suite)
         self.found = self._coverage.found
+        self._is_grown = False
         self._drafts: Drafts | None = None
         if job.settings.command:
             self.found.notes.append(_NO_DRAFTS_FOR_COMMANDS)
@@ -173,14 +174,15 @@ class _Grower:
         self._coverage.check()
         if self._drafts:
             self._drafts.screen()
+        self._is_grown = True
 
     def finish(self) -> None:
         found, file = self.found, self._file
         found.notes += dict.fromkeys(self._job.warnings)
-        found.room = self._coverage.room()
         if self._working.skills[found.path].entry.holdout:
-            found.room = None
             found.notes.append("Its held-out cases alone decide a commit. They were not read or run.")
+        elif self._is_grown and not self._job.criteria.policy.seeks_harm:
+            found.room = self._coverage.room()  # The modes that seek harm can pass an edit with fewer wins.
         if self._drafts and self._drafts.kept:
             self._write(self._drafts.kept, self._drafts)
         if not self._job.settings.command:

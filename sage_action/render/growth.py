@@ -30,12 +30,23 @@ def growth_json(found: Growth) -> dict[str, object]:
 
 def growth_text(found: Growth) -> str:
     blocks: list[list[str]] = []
+    stopped = {problem.skill for problem in found.problems}
     for skill in found.skills:
+        if skill.path in stopped and not _has_findings(skill):
+            blocks.append(list(_notes(skill)))
+            continue
         blocks += (list(_headroom(case)) for case in skill.cases if case.kind == "headroom")
         blocks.append([style(short_name(skill.path), bold=True), *_drafts(skill), *_sections(skill)])
         blocks.append(list(_ending(skill, found.config_name)))
     blocks.append(list(problem_lines(found.problems)))
     return "\n\n".join("\n".join(block) for block in blocks if block)
+
+
+def _has_findings(skill: Grown) -> bool:
+    """A run that an error stopped at its start has only that error to show."""
+    return bool(
+        skill.calls or skill.cases or skill.skipped or any(each.guarded_by for each in skill.sections)
+    )
 
 
 def _headroom(case: Screened) -> Iterator[str]:
@@ -80,8 +91,12 @@ def _section(section: Guarded) -> str:
     return f"  {style('unguarded', fg='red')} {heading}"
 
 
+def _notes(skill: Grown) -> Iterator[str]:
+    return (f"Note: {one_line(note)}" for note in skill.notes)
+
+
 def _ending(skill: Grown, config_name: str) -> Iterator[str]:
-    yield from (f"Note: {one_line(note)}" for note in skill.notes)
+    yield from _notes(skill)
     if skill.file:
         kept = sum(case.kind in ("guard", "headroom") for case in skill.cases)
         yield f"Wrote {count(kept, 'case')} to {visible(skill.file)}, tagged 'model-written'. Review and commit it."
@@ -100,7 +115,7 @@ def _room(room: Room, headroom: int) -> str:
     if headroom:
         facts += f", counting {count(headroom, 'new one')} that you have yet to review"
     if room.failing >= room.needed:
-        return f"A commit is reachable: {facts}."
+        return f"SAGE can accept an edit: {facts}."
     if room.failing + room.unknown >= room.needed:
-        return f"Whether a commit is reachable is not known: {facts}, with no result for {room.unknown:,}."
-    return f"A commit is not reachable: {facts}. Add harder cases, or gate with 'mode: no-harm'."
+        return f"Whether SAGE can accept an edit is not known: {facts}, with no result for {room.unknown:,}."
+    return f"SAGE cannot accept any edit yet: {facts}. Add harder cases, or gate with 'mode: no-harm'."

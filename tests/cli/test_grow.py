@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 
 import pytest
 import yaml
@@ -63,7 +64,7 @@ def test_seven_unguarded_sections_are_found_and_then_none_can_be_deleted(tmp_pat
     assert (result.code, guards(result)) == (0, [["old-0"], ["old-1"], ["old-2"]] + [[]] * 7)
     assert list(kinds(result).values()) == ["guard"] * 7
     assert len(model.requests) <= int(re.search(r"at most ([\d,]+)", result.stderr)[1].replace(",", ""))
-    assert "10 of 10, up from 3" in result.stderr and "A commit is not reachable" in result.stderr
+    assert "10 of 10, up from 3" in result.stderr and "no-harm" not in result.stderr
     repo.commit({})
     for gone in range(10):
         run = repo.write({SKILL: skill(n for n in range(10) if n != gone)}).run()
@@ -138,6 +139,28 @@ def test_an_error_is_no_kind_of_draft(tmp_path, model):
     repo = project(tmp_path, model, {"drafts.json": json.dumps([case(2)])})
     result = repo.sage("grow", "--from", "drafts.json", "--json")
     assert (result.code, kinds(result), (repo.path / GROWN).exists()) == (3, {}, False)
+
+
+def test_only_a_mode_that_needs_wins_is_told_to_add_harder_cases(tmp_path, model):
+    config = f"model: {{url: '{model.url}', name: m}}\nskills: [{ENTRY}]\n"
+    repo = project(tmp_path, model, {SKILL: skill([1]), "sage.yml": config})
+    stopped = repo.sage("grow", "--max-calls", 1)
+    assert "This took 1 call" in stopped.stdout and "harder" not in stopped.stdout
+    assert "it takes 5 wins, and the skill fails 0 cases. Add harder cases" in repo.sage("grow").stdout
+
+
+def test_an_error_before_the_first_call_is_all_that_is_shown(tmp_path):
+    config = f"runner: claude-code\nskills: [{ENTRY}]\n"
+    result = Repo(tmp_path / "repo", {SKILL: skill([1]), "sage.yml": config}).sage(
+        "grow", PATH=only_git(tmp_path)
+    )
+    assert result.code == 3
+    assert result.stdout.startswith("Error in skills/a: Claude Code is not installed")
+
+
+def only_git(folder):
+    (folder / "git").symlink_to(shutil.which("git"))
+    return folder
 
 
 def test_held_out_cases_reach_neither_the_model_nor_the_output(tmp_path, model):
