@@ -178,11 +178,7 @@ class _Planner:
         skills = list(self.gate.asked.values())
         if not skills or any(skill.has_suite(snapshot) for skill in skills for snapshot in skill.snapshots):
             return
-        first = skills[0]
-        raise ConfigError(
-            f"There is no suite to evaluate '{first.path}' with: {first.lack}.",
-            "Give --command (in the action, 'command'), or correct the skill's entry in sage.yml.",
-        )
+        raise skills[0].no_suite_error()
 
     def _check_edited_cases(self) -> None:
         """Merging broken cases would stop the gate for everyone. A skill that is evaluated warns of that itself."""

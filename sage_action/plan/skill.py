@@ -244,6 +244,19 @@ class Skill:
             return "neither 'command' nor 'cases' is set"
         return f"nothing matches '{self.expanded(self._needed)[0]}'"
 
+    def no_suite_error(self) -> ConfigError:
+        """Says how the skill gets a suite, which depends on the kind that its entry asks for."""
+        if self.entry.cases:
+            start = "Write its cases, or have 'sage-action grow' draft them"
+        elif self.entry.command:
+            start = "Add what its 'command' runs"
+        else:
+            start = "Give --cases or --command (in the action, 'command')"
+        return ConfigError(
+            f"There is no suite to evaluate '{self.path}' with: {self.lack}.",
+            f"{start}. If it has a suite, correct its entry in sage.yml, and check that Git does not ignore it.",
+        )
+
     @cached_property
     def _needed(self) -> list[str]:
         return needed_suite(self.entry)

@@ -67,11 +67,7 @@ class WorkingTree:
             raise ConfigError("No skill is named.", "Run 'sage-action init', or list skills in sage.yml.")
         if found := [skill for skill in self.skills.values() if skill.has_suite(self.tree)]:
             return found
-        first = next(iter(self.skills.values()))
-        raise ConfigError(
-            f"There is no suite to evaluate '{first.path}' with: {first.lack}.",
-            "Write its cases, or correct its entry in sage.yml. Git must not ignore them.",
-        )
+        raise next(iter(self.skills.values())).no_suite_error()
 
     def cases(self, skill: Skill) -> CaseSet:
         return load_cases(self.repository, self.tree, skill.cases, skill.path)

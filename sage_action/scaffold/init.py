@@ -58,7 +58,7 @@ def write_files(uses: str | None, typed: tuple[str, ...], mode: Mode | None = No
     lines += (f"Kept {path}, which already exists." for path in texts if path not in written)
     lines += [*additions, *summary.mode_advice(suites, in_force.settings({}).policy.mode), "", "Next:"]
     orders = unknowns(suites if existing is None else proposal.missing.values())
-    steps = _steps(written, orders, runners, suites)
+    steps = _steps(written, orders, runners, suites, needs_cases=not (existing or suites))
     lines += (f"  {number}. {step}" for number, step in enumerate(steps, 1))
     click.echo("\n".join(lines))
 
@@ -170,7 +170,12 @@ def _harness_steps(suites: list[Suite]) -> Iterator[str]:
 
 
 def _steps(
-    written: Mapping[str, str], orders: list[str], runners: Collection[RunnerKeys], suites: list[Suite]
+    written: Mapping[str, str],
+    orders: list[str],
+    runners: Collection[RunnerKeys],
+    suites: list[Suite],
+    *,
+    needs_cases: bool,
 ) -> Iterator[str]:
     yield from orders[:2]
     if orders[2:]:
@@ -180,6 +185,8 @@ def _steps(
         yield f"{release.title} answers the cases. Set {short_name(key)}, and install it: {release.install}"
     told = {RELEASES[runner.name].install for runner in runners}
     yield from _harness_steps([suite for suite in suites if told.isdisjoint(suite.install.steps[:1])])
+    if needs_cases:
+        yield "Write a skill's first cases, or have a model draft them with 'sage-action grow'."
     yield "See the suites with 'sage-action list', and score them with 'sage-action eval'."
     yield "Edit a skill and run 'sage-action run'. With '--base none', it shows whether a skill helps at all."
     if "# REPLACE" in written.get(_WORKFLOW, ""):

@@ -73,7 +73,9 @@ def test_seven_unguarded_sections_are_found_and_then_none_can_be_deleted(tmp_pat
 
 def test_what_init_writes_gates_the_cases_of_a_skill_that_had_none(tmp_path, model):
     repo = Repo(tmp_path / "repo", {SKILL: skill([1], "---\nname: a\ndescription: Finds parcels.\n---\n")})
-    assert "sage-action grow" in repo.sage("init").stdout
+    assert "sage-action grow" in repo.sage("init").stdout.partition("Next:")[2]
+    for command in ("eval", "run"):
+        assert "have 'sage-action grow' draft them" in repo.sage(command).text
     config = (repo.path / "sage.yml").read_text()
     repo.write(
         {"sage.yml": config.replace("\nrunner: claude-code", f"\nmodel: {{url: '{model.url}', name: m}}")}
