@@ -1,5 +1,6 @@
 """Checks `sage.yml` and layers it: defaults < the file's top < a skill's entry < flags or action inputs."""
 
+import json
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping
@@ -98,6 +99,8 @@ def _flatten(config: Config) -> dict[str, str]:
         for key, value in keys.items():
             if isinstance(value, dict):
                 yield from walk(f"{prefix}{key}.", value)
+            elif isinstance(value, list | tuple):  # Without spaces, a comment shows it as one piece of code.
+                yield prefix + key, json.dumps(value, separators=(",", ":"), ensure_ascii=False, default=str)
             else:
                 yield prefix + key, str(value)
 
