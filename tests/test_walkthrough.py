@@ -61,6 +61,8 @@ def test_the_walkthrough_does_what_it_says(tmp_path, github):
                 assert " ".join(step.summary.split()).startswith(quoted), step.summary
                 assert step.code == (1 if comments else 0)
             if words[0] == "init":
+                placeholder = re.search(r"find `(OWNER.*?)`", PAGE)[1]
+                assert f"uses: {placeholder} " in (repo.path / ".github/workflows/sage.yml").read_text()
                 config = (repo.path / "sage.yml").read_text()
                 repo.write(
                     {
