@@ -19,7 +19,7 @@ from tests.support.reports import compared, report
 ROOT = Path(__file__).resolve().parents[1]
 RELEASED = "03ada32"
 ITEMS = 10_000
-ROUNDS = 5
+ROUNDS = 3
 QUERIES = ("case-1234", "the result of", "zebra crossing", "policy store agent")
 """An id, a common phrase, words that nothing has, and words that are seldom together."""
 
@@ -29,13 +29,6 @@ from sage_action.render.html import html
 from sage_action.report import Report
 sys.stdout.buffer.write(html(msgspec.json.decode(sys.stdin.buffer.read(), type=Report)).encode())
 """
-_KEYSTROKE = """text => {
-    const box = document.querySelector("[name=search]");
-    box.value = text;
-    const started = performance.now();
-    box.dispatchEvent(new Event("input", {bubbles: true}));
-    return performance.now() - started;
-}"""
 
 
 def large_report() -> Report:
@@ -70,10 +63,26 @@ def released_page(judged: Report, folder: Path) -> bytes:
 
 
 def keystrokes(browser: Browser, path: Path) -> list[float]:
-    """Types each query into a freshly opened page, and gives the milliseconds of script for each letter."""
+    """Types each query into a freshly opened page, and gives the milliseconds of script for each letter.
+
+    They are processor time, which other programs disturb less than they do the clock.
+    """
     page = browser.new_page()
     page.goto(path.as_uri(), timeout=0)
-    times = [page.evaluate(_KEYSTROKE, query[: n + 1]) for query in QUERIES for n in range(len(query))]
+    tools = page.context.new_cdp_session(page)
+    tools.send("Performance.enable", {"timeDomain": "threadTicks"})
+
+    def script_time() -> float:
+        metrics = tools.send("Performance.getMetrics")["metrics"]
+        return 1000 * next(each["value"] for each in metrics if each["name"] == "ScriptDuration")
+
+    times = []
+    for query in QUERIES:
+        page.get_by_label("Search").select_text()
+        for letter in query:
+            before = script_time()
+            page.keyboard.type(letter)
+            times.append(script_time() - before)
     page.close()
     return times
 

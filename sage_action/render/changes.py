@@ -12,10 +12,11 @@ def changes(comparison: Comparison) -> list[str]:
             f"Held-out cases: {_score(found.held_out_score)}. Open cases: {_score(found.open_score)}."
         )
     if interval and comparison.rules > 1:
-        lines.append(
-            f"{'Held-out pass' if comparison.held_out else 'Pass'} rate: {_points(interval.points)} "
-            f"(95% interval: {_signed(interval.low)} to {_signed(interval.high)})."
-        )
+        span = f"{_signed(interval.low)} to {_signed(interval.high)}"
+        if comparison.held_out:
+            lines.append(f"The 95% interval on the held-out cases is {span} points.")
+        else:
+            lines.append(f"Pass rate: {_points(interval.points)} (95% interval: {span}).")
     if found.lines and not found.is_cut:
         lines.append(
             f"The skill goes from {found.lines.before:,.0f} to {count(int(found.lines.after), 'line')}."

@@ -170,7 +170,8 @@ def _blame(comparison: Comparison) -> list[Section]:
 
 def _blame_command(comparison: Comparison) -> Section:
     command = blame.command(comparison)
-    return Section(Rank.FACTS, [f"{blame.OFFER}\n\n{fence(clip(command, 4000), 'sh')}"] if command else [])
+    blocks = [f"{blame.OFFER}\n\n{fence(clip(command, 4000), 'sh')}"] if command else []
+    return Section(Rank.FACTS, blocks, _fold("Find the lines that did this"), _END_FOLD)
 
 
 def _fixed(comparison: Comparison, remark: items.Remarks) -> Section:

@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from sage_action.render.escape import prose
 from sage_action.render.figures import NAIVE
+from sage_action.render.html import html
 from sage_action.render.markdown import markdown
 from sage_action.render.terminal import terminal
 from sage_action.render.wording import headline
@@ -142,6 +143,13 @@ def test_each_state_shows_its_own_facts(render):
 def test_the_worst_regression_comes_first(render):
     text = render(report(paired({"flaky": ("PPF", "PFF"), "broken": ("PPP", "FFF")})))
     assert text.index("3/3 → 0/3") < text.index("2/3 → 1/3")
+
+
+def test_the_page_holds_the_errors_the_edits_and_the_notes():
+    for state in ("error", "error_beside_commit"):
+        assert all(part in html(STATES[state]) for part in ("skills/csv", "wrote no results", "boom"))
+    assert "policy.alpha" in html(STATES["edits"])
+    assert "A lone note." in html(report(notes=["A lone note."]))
 
 
 def test_several_comparisons_share_one_table_with_the_blocked_first():

@@ -292,7 +292,7 @@ def states():
         "salvaged": report(blamed()),
         "blamed": report(blamed("blocked")),
         "not_blamed": report(
-            replace(blamed(), blame=[], search=None, reproduce="sage-action run --base main")
+            replace(blamed(), blame=[], search=None, can_rerun=True, reproduce="sage-action run --base main")
         ),
         "outweighed": report(comparison(3, 2, 40, lam=2)),
         "too_little_evidence": report(comparison(4)),

@@ -1,7 +1,7 @@
 // Finds the words in which two texts differ.
 
 // The mark of a cut is one token, whose count is no change. Scripts without spaces are compared letter by letter.
-const TOKEN = /(\[… [\d,]+ characters cut)|(?:(?![\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}])[\p{L}\p{M}\p{N}_])+|\S\p{M}*/gu;
+const TOKEN = /(\[… [\d,]+ characters cut …\])|(?:(?![\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}])[\p{L}\p{M}\p{N}_])+|\S\p{M}*/gu;
 const MOST_CELLS = 4_000_000;
 
 // Gives the changed spans of each text. Texts that share little get none, since marking everything tells nothing.
@@ -16,7 +16,9 @@ function changedSpans(before, after) {
       const start = place && !shared[side].has(place - 1) ? spans.pop()[0] : token.index;
       spans.push([start, token.index + token[0].length]);
     });
-    return spans;
+    // A cut may fall a little apart in the two texts, which leaves loose ends that are no change.
+    const cuts = found.filter((token) => token[1]).map((token) => [token.index, token.index + token[0].length]);
+    return spans.filter(([start, end]) => !cuts.some(([from, to]) => end >= from - 2 && start <= to + 2));
   });
 }
 

@@ -7,6 +7,7 @@ class ItemList {
     this.section = section;
     this.find = (selector) => section.querySelector(selector);
     this.items = JSON.parse(this.find("script").textContent);
+    this.index = new Index(this.items);
     this.controls = Object.fromEntries(FILTERS.map((name) => [name, this.find(`[name=${name}]`)]));
     this.rows = this.find(".items");
     const { tag } = this.controls;
@@ -62,7 +63,7 @@ class ItemList {
     }
     const [outcome, tag, query] = FILTERS.map((name) => this.controls[name].value);
     const fits = (item) => (!outcome || item.kinds.includes(outcome)) && (!tag || item.tags.includes(tag));
-    this.found = search(this.items.filter(fits), query);
+    this.found = this.index.search(query, fits);
     this.view = view;
     this.rows.replaceChildren();
     const furthest = view.open ? this.matches.findLastIndex((item) => view.open.includes(item.id)) : 0;
