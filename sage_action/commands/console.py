@@ -70,6 +70,8 @@ class Console:
     def progress(self, done: Mapping[Role, int], total: Mapping[Role, int]) -> None:
         """Shows how far all skills together have come: a bar on a terminal, and a few lines elsewhere."""
         text = "; ".join(f"{role}: {done[role]} of {total[role]} asked" for role in SIDES if total.get(role))
+        if not total.get("base"):  # `eval`, `grow` and blame have no sides to tell apart.
+            text = text.removeprefix("head: ")
         if text in ("", self._last):
             return
         self._last, share = text, sum(done.values()) / sum(total.values())

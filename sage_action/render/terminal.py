@@ -109,7 +109,7 @@ def _blame(comparison: Comparison) -> Iterator[str]:
     yield from advice.beyond_culprits(comparison)
     salvage = comparison.search and comparison.search.salvage
     if salvage and salvage.patch:
-        yield f"With --out DIR, 'git apply DIR/{blame.PATCH_FILE}' undoes just that."
+        yield f"To undo just that, run 'git apply' on {blame.PATCH_FILE}, which --out saves."
 
 
 def _figures(comparison: Comparison) -> Iterator[str]:
