@@ -12,6 +12,7 @@ from sage_action.results import TEXT_LIMIT, cut_mark
 Spans = list[tuple[int, int]]
 _MARKS = 120
 """The room for three marks."""
+_LONGEST_WORD = 200
 _SHARES = (2, 3, 4, 6, 9, 14, 24)
 """What is kept beside each place, as a divisor of the room. Two ends and two differences have six sides."""
 
@@ -95,7 +96,22 @@ class _Offsets:
         return len(self._text) - len(rest) + place - self._ends[words]
 
     def of(self, spans: Spans) -> Spans:
-        return [(start and self(start), self(end)) for start, end in spans]
+        """Widens the spans to whole words, since half of a secret could no longer be masked."""
+        found: Spans = []
+        for start, end in spans:
+            first, last = self(self._word(start)[0]) if start else 0, self(self._word(end)[1])
+            if found and first <= found[-1][1]:
+                first = found.pop()[0]
+            found.append((first, last))
+        return found
+
+    def _word(self, place: int) -> tuple[int, int]:
+        """Gives the bounds of the word that a cut here would split, unless that is too long to keep."""
+        words = bisect_right(self._ends, place) - 1
+        start = self._ends[words]
+        if start == place or self._ends[words + 1] - start > _LONGEST_WORD:
+            return place, place
+        return start, self._ends[words + 1]
 
 
 def _size(spans: Spans) -> int:

@@ -29,6 +29,12 @@ def test_two_changed_words_survive_every_cut(space):
         assert len(evidence(item)) < 36
 
 
+def test_a_cut_splits_no_word():
+    words = [f"token-{n:04}-0123456789" for n in range(2000)]
+    item = answering(" ".join(words), " ".join(words[:900] + words[901:])).items[0]
+    assert set(CUT.sub(" ", item.base.output + " " + item.head.output).split()) < set(words)
+
+
 def read_pair(folder, base, head):
     runs = []
     for passed, output in ((True, base), (False, head)):
