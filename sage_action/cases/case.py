@@ -68,18 +68,13 @@ class Case(Struct, frozen=True):
         return {name: getattr(self, name) for name in names} | turns
 
     def trial(
-        self,
-        repeat: int,
-        status: Status,
-        score: float | None = None,
-        output: str | None = None,
-        reason: str | None = None,
+        self, repeat: int, status: Status, score: float | None = None, reason: str | None = None
     ) -> Trial:
         expected = self.expected or self.reference or "\n".join(self.statements) or None
         if expected is None and self.should_trigger is not None:
             expected = "The skill loads." if self.should_trigger else "The skill does not load."
-        expected, output, reason = (text and trim(text) for text in (expected, output, reason))
-        return Trial(self.id, status, repeat, score, trim(self.task), expected, output, reason, self.tags)
+        expected, reason = expected and trim(expected), reason and trim(reason)
+        return Trial(self.id, status, repeat, score, trim(self.task), expected, reason=reason, tags=self.tags)
 
     def unasked(self, repeat: int, why: Unasked) -> Trial:
         trial = self.trial(repeat, "error", reason=UNASKED[why])

@@ -75,9 +75,8 @@ def with_transcript(trial: Trial, transcript: Transcript | None, masker: Masker)
         trial.output = trim_output(masked.text) if masked.text or trial.graded else None
         trial.activity = activity_of(masked)
         trial.tokens, trial.cost = transcript.tokens, transcript.cost
-        if (
-            transcript.tools is not None
-        ):  # The time of one call says something only of an agent that takes steps.
+        # The time of one call says something only of an agent that takes steps.
+        if transcript.tools is not None:
             trial.seconds = transcript.seconds
     return trial
 

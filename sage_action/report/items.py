@@ -31,10 +31,6 @@ class Side(Struct, frozen=True, gc=False, omit_defaults=True):
     assertions: dict[str, State] | None = None
     """Each assertion's state, with its repeats folded."""
 
-    @property
-    def has_loaded(self) -> bool:
-        return bool(self.activity and self.activity.loaded)
-
     def state_of(self, assertion: str | None) -> State:
         """Gives the state of one assertion, or for None that of the whole item."""
         if assertion is None:

@@ -144,7 +144,7 @@ def _doubts(items: list[Item]) -> list[str]:
     known = [item for item in items if item.outcome != "unknown"]
     doubts = []
     answered = any(item.base.output and "trigger" not in item.tags for item in known)
-    if answered and not any(_differs(item) or item.head.has_loaded for item in items):
+    if answered and not any(_differs(item) or item.head.loaded for item in items):
         doubts.append(_IDENTICAL)
     if known and not any(map(_ever_passes, items)):
         doubts.append(_ALL_FAIL if len(known) == len(items) else _KNOWN_FAIL)

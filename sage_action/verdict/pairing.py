@@ -122,13 +122,14 @@ def _cut_together(base: Side, head: Side) -> tuple[Side, Side]:
     return replace(base, output=base.output and old), replace(head, output=head.output and new)
 
 
-def fold_side(trials: list[Trial], expected: int = 0) -> Side:
-    """`expected` is the number of repeats there should be; missing ones are unknown."""
-    side = _folded(trials, expected)
+def fold_side(trials: list[Trial]) -> Side:
+    """Folds one item's repeats on one side."""
+    side = _folded(trials, len(trials))
     return replace(side, output=trim(side.output)) if side.output else side
 
 
 def _folded(trials: list[Trial], expected: int) -> Side:
+    """`expected` is the number of repeats there should be; missing ones are unknown."""
     if not trials:
         return _ABSENT
     first = trials[0]

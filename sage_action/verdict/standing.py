@@ -86,8 +86,8 @@ class Standing:
         )
         # A trigger case that passes without a load is one that wants none.
         heads = [item.head for item in items if "trigger" not in item.tags or item.head.state != "pass"]
-        stayed_out = any(head.activity and head.activity.loaded is False for head in heads)
-        self._never_loaded = stayed_out and not any(item.head.has_loaded for item in items)
+        stayed_out = any(head.loaded is False for head in heads)
+        self._never_loaded = stayed_out and not any(item.head.loaded for item in items)
 
     @property
     def inquiries(self) -> list[Inquiry]:
