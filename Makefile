@@ -18,8 +18,9 @@ demo: $(VENV)/.runtime
 MEMORY = $(shell grep -s '^[^ ]* /dev/shm ' /proc/mounts | tail -n 1 | grep -v noexec | cut -d ' ' -f 2)
 
 # One worker more than there are cores, since the tests often wait for a child process.
+# Without bytecode files, every worker would compile every library again.
 test: $(VENV)/.dev
-	TMPDIR="$(or $(TMPDIR),$(MEMORY),/tmp)" "$(BIN)/pytest" -o tmp_path_retention_policy=failed \
+	PYTHONDONTWRITEBYTECODE= TMPDIR="$(or $(TMPDIR),$(MEMORY),/tmp)" "$(BIN)/pytest" -o tmp_path_retention_policy=failed \
 		-n $$(($$(nproc 2>/dev/null || sysctl -n hw.ncpu) + 1)) --maxprocesses 8
 
 lint: $(VENV)/.dev

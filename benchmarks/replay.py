@@ -10,7 +10,7 @@ from typing import Annotated, NamedTuple
 
 import msgspec
 import numpy as np
-from scipy import stats
+from scipy.special import stdtrit
 
 from sage_action.api import Gate
 
@@ -117,7 +117,8 @@ def difference(results: list[dict[str, Measures]], field: str) -> str:
     gaps = np.array([getattr(each[SAGE], field) - getattr(each[NAIVE], field) for each in results])
     text = f"SAGE − naive, {field}: {gaps.mean():+.2f}, lower in {np.sum(gaps < 0)} of {len(gaps)} runs"
     if len(gaps) > 1:
-        text += f", 95% interval ± {stats.t.ppf(0.975, len(gaps) - 1) * stats.sem(gaps):.2f}"
+        standard_error = np.std(gaps, ddof=1) / np.sqrt(len(gaps))
+        text += f", 95% interval ± {stdtrit(len(gaps) - 1, 0.975) * standard_error:.2f}"
     return text
 
 
