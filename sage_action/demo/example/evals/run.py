@@ -11,62 +11,17 @@ import os
 import re
 import sys
 from collections.abc import Callable
-from http.client import HTTPException
+from importlib import import_module
 from pathlib import Path
 from typing import Any
-from urllib.error import HTTPError
-from urllib.request import Request, urlopen
-
-import stand_in  # type: ignore[import-not-found]
 
 LABELS = ("Bug", "Delivery", "Login", "Payment")
-MAX_TOKENS = 256
-TIMEOUT_SECONDS = 120
-
-
-class NoAnswer(Exception):
-    """The model gave nothing to grade, which is neither a pass nor a fail."""
 
 
 def read_skill(path: Path) -> str:
     """A skill that does not exist yet is empty."""
     file = path / "SKILL.md" if path.is_dir() else path
     return file.read_text(encoding="utf-8-sig") if file.exists() else ""
-
-
-def ask_model(skill: str, message: str) -> str:
-    body = {
-        "model": os.environ["MODEL_NAME"],
-        "messages": [{"role": "system", "content": skill}, {"role": "user", "content": message}],
-        "temperature": 0,
-        "max_tokens": MAX_TOKENS,
-    }
-    url = os.environ["MODEL_URL"].rstrip("/") + "/chat/completions"
-    try:
-        request = Request(url, json.dumps(body).encode(), {"Content-Type": "application/json"})
-        if key := os.environ.get("MODEL_API_KEY", "").strip():
-            request.add_unredirected_header("Authorization", f"Bearer {key}")
-        with urlopen(request, timeout=TIMEOUT_SECONDS) as response:
-            reply = response.read()
-    except HTTPError as error:
-        # Not the body: some providers quote the key in it, and reasons end up in a public comment.
-        raise NoAnswer(f"The model answered HTTP {error.code} {error.reason}.") from error
-    except (OSError, HTTPException, ValueError) as error:
-        raise NoAnswer(f"The request to MODEL_URL failed: {error}") from error
-    return reply_text(reply)
-
-
-def reply_text(reply: bytes) -> str:
-    try:
-        choice = json.loads(reply)["choices"][0]
-        text = choice["message"]["content"]
-    except (ValueError, LookupError, TypeError) as error:
-        raise NoAnswer("The reply from MODEL_URL is not a chat completion.") from error
-    if choice.get("finish_reason") in ("length", "content_filter"):
-        raise NoAnswer(f"The reply was cut off ({choice['finish_reason']}).")
-    if not isinstance(text, str):
-        raise NoAnswer("The reply holds no text.")
-    return text
 
 
 def grade(output: str, expected: str) -> tuple[bool, str]:
@@ -78,7 +33,7 @@ def grade(output: str, expected: str) -> tuple[bool, str]:
 def run_case(ask: Callable[[str, str], str], skill: str, case: dict[str, Any]) -> dict[str, Any]:
     try:
         output = ask(skill, case["input"])
-    except NoAnswer as error:
+    except ConnectionError as error:
         return {**case, "error": str(error)}
     passed, reason = grade(output, case["expected"])
     return {**case, "passed": passed, "output": output, "reason": reason}
@@ -94,10 +49,11 @@ def main() -> None:
     cases = [json.loads(line) for line in lines if line.strip()]
     if wanted := os.environ.get("SAGE_SUSPECTS", "").splitlines():
         cases = [case for case in cases if case["id"] in wanted]
+    ask = import_module("model" if live else "stand_in").answer
     passes = errors = 0
     with Path(os.environ["SAGE_RESULTS"], "results.jsonl").open("w", encoding="utf-8") as results:
         for case in cases:
-            row = run_case(ask_model if live else stand_in.answer, skill, case)
+            row = run_case(ask, skill, case)
             print(json.dumps(row), file=results, flush=True)  # Row by row, so that a crash loses no answer.
             passes += row.get("passed", False)
             errors += "error" in row
