@@ -72,6 +72,7 @@ class Repository:
         self._git = self._workspace.with_config({**origin, **credentials}).with_env(GIT_DIR=str(self._store))
         self._blobs: dict[str, bytes] = {}
         self._trees: dict[bytes, str] = {}
+        self._listed: dict[str, Files] = {}
 
     def read(self, oid: str) -> bytes:
         if oid not in self._blobs:
@@ -157,6 +158,8 @@ class Repository:
 
     def merge_base(self, published: str, other: str) -> str:
         """Deepens a shallow clone as far as needed. `published` must be on origin."""
+        if published == other:
+            return published
         for depth in ("--depth=64", "--depth=1024", "--unshallow", None):
             if found := self._git.maybe("merge-base", published, other):
                 return found
@@ -199,6 +202,7 @@ class Repository:
             mode, _, oid = facts.split(" ")
             files[path] = Entry(mode, oid)
         self.preload(entry for entry in files.values() if entry.mode == LINK)
+        self._listed[tree] = files
         return Snapshot(tree, files, self.read)
 
     def working_tree(self, leave_out: Collection[str] = ()) -> Snapshot:
@@ -258,5 +262,6 @@ class Repository:
             GIT_INDEX_FILE=str(index), GIT_WORK_TREE=str(folder), GIT_LFS_SKIP_SMUDGE="1"
         )
         # Through a tree, so that a partial clone fetches its missing files in one request.
-        tree = self.write_tree(files)
+        same = [tree for tree, listed in list(self._listed.items()) if listed == files]
+        tree = same[0] if same else self.write_tree(files)
         git.with_config({"core.sparseCheckout": "false"})("read-tree", "-u", "--reset", tree)
