@@ -21,7 +21,7 @@ MEMORY = $(shell grep -s '^[^ ]* /dev/shm ' /proc/mounts | tail -n 1 | grep -v n
 # Without bytecode files, every worker would compile every library again.
 test: $(VENV)/.dev
 	PYTHONDONTWRITEBYTECODE= TMPDIR="$(or $(TMPDIR),$(MEMORY),/tmp)" "$(BIN)/pytest" -o tmp_path_retention_policy=failed \
-		-n $$(($$(nproc 2>/dev/null || sysctl -n hw.ncpu) + 1)) --maxprocesses 8
+		-n $$(($$(nproc 2>/dev/null || sysctl -n hw.ncpu) + 1)) --maxprocesses 8 --dist worksteal
 
 lint: $(VENV)/.dev
 	"$(BIN)/ruff" check .

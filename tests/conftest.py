@@ -22,6 +22,7 @@ def pytest_configure(config):
 def pytest_collection_finish():
     """The modules and the collected tests live to the end, so no garbage collection needs to scan them."""
     gc.freeze()
+    gc.set_threshold(20_000)
 
 
 @pytest.hookimpl(tryfirst=True)

@@ -17,7 +17,7 @@ GAINS = "\n5 6\n\n- 7 8\n- 9 10\n"
 COMMAND_CONFIG = "skills: [skills/a]\ncommand: sh run.sh\n"
 COMMAND = r"""
 words=" $(cat "$SAGE_SKILL"/*.md | tr '\n' ' ') "
-echo "$SAGE_SUSPECTS" | tr '\n' ' ' >> "$CALLS"; echo >> "$CALLS"
+echo $SAGE_SUSPECTS >> "$CALLS"
 for id in ${SAGE_SUSPECTS:-$(seq -f item-%g 10)}; do
   n=${id#item-}
   case "$words" in *" no-$n "*) ok=false ;; *" $n "*) ok=true ;; *) ok=false ;; esac

@@ -13,7 +13,7 @@ from tests.support.workflow import PullRequest
 NO_HARM = "policy: {mode: no-harm}\n"
 LOSES_ONE = skill(range(2, 11))
 # A skill that says "flaky" gets items 1 to 3 right in every run but its first.
-FLAKY = 'if grep -q flaky "$SAGE_SKILL/SKILL.md" && [ "$SAGE_REPEAT" != 0 ]; then extra=" 1 2 3 "; fi\n'
+FLAKY = 'if [ "$SAGE_REPEAT" != 0 ] && grep -q flaky "$SAGE_SKILL/SKILL.md"; then extra=" 1 2 3 "; fi\n'
 FLAKY_AGENT = FLAKY + AGENT.replace("words=\n", "words=$extra\n")
 FLAKY_RUNNER = FLAKY + RUNNER.replace('words=" ', 'words="$extra ').replace(
     "$SAGE_REPEAT", "$SAGE_REPEAT [$SAGE_SUSPECTS]"

@@ -7,7 +7,7 @@ from tests.support.repos import CONFIG, GAIN, RUNNER, SKILL, project, sage, skil
 
 NO_HARM = "policy: {mode: no-harm}\n"
 # These read their variables unseen by the store's keys. After $CREDIT calls they answer wrongly, or exit with $THEN.
-SPENT = '[ "$(cat "$CALLS" 2>/dev/null | wc -l)" -ge "${CREDIT:-9999}" ]'
+SPENT = '[ -n "$CREDIT" ] && : >> "$CALLS" && [ "$(wc -l < "$CALLS")" -ge "$CREDIT" ]'
 AGENT_ON_CREDIT = f'if {SPENT}; then echo null; exit "${{THEN:-0}}"; fi\n{AGENT}'
 RUNNER_ON_CREDIT = RUNNER.replace(
     '[ -z "$CALLS" ]',

@@ -131,7 +131,7 @@ def test_a_skills_own_evals_come_from_base(tmp_path):
 
 def test_suite_from_head_runs_it_on_both_sides(tmp_path):
     repo = project(tmp_path, {"sage.yml": CONFIG + "suite_from: head"})
-    result = repo.write({SKILL: GAIN, "evals/run.sh": RUNNER.replace("seq 20", "seq 12")}).run()
+    result = repo.write({SKILL: GAIN, "evals/run.sh": RUNNER.replace('"20"', '"12"')}).run()
     assert (result.counts, result.comparison["ledger"]["both_pass"]) == ((2, 0), 10)
 
 
@@ -165,7 +165,7 @@ def test_setup_links_and_export_ignored_files(tmp_path):
 
 
 def test_repeats_fold_by_majority_and_are_not_items(tmp_path):
-    flaky = RUNNER.replace("for n", '[ "$SAGE_REPEAT" = 1 ] && words="$words 19 20 "\nfor n')
+    flaky = RUNNER.replace("n=0", '[ "$SAGE_REPEAT" = 1 ] && words="$words 19 20 "\nn=0')
     repo = project(tmp_path, {"evals/run.sh": flaky})
     result = repo.write({SKILL: skill(range(1, 15))}).run("--repeats", 3)
     assert (result.counts, result.comparison["p_value"]) == ((4, 0), 1 / 16)

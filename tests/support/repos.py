@@ -20,9 +20,11 @@ from tests.support import in_process
 SKILL = "skills/a/SKILL.md"
 COMMAND = "sh evals/run.sh"
 RUNNER = r"""
-words=" $(find "$SAGE_SKILL" -type f ! -path '*/evals/*' -exec paste -s -d ' ' {} + | tr '\n' ' ') "
+set -f
+set -- $(find "$SAGE_SKILL" -type f ! -path '*/evals/*' -exec paste -s {} +)
+words=" $* "
 [ -z "$CALLS" ] || echo "$SAGE_SKILL $SAGE_REPEAT" >> "$CALLS"
-for n in $(seq 20); do
+n=0; while [ $((n+=1)) -le "20" ]; do
   case "$words" in *" $n "*) ok=true ;; *) ok=false ;; esac
   echo "{\"id\": \"item-$n\", \"passed\": $ok, \"output\": \"answer $ok\"}"
 done > "$SAGE_RESULTS/results.jsonl"
@@ -113,6 +115,10 @@ def sage(*args, cwd, **env):
     return result
 
 
+_FIRST_COMMITS = {}
+"""The contents of `.git` for each set of files. Most tests start alike, and a copy saves three processes."""
+
+
 class Repo:
     def __init__(self, path, files=None):
         """With `files`, makes a repository whose main branch holds them."""
@@ -120,8 +126,17 @@ class Repo:
         self.calls_file = self.path.parent / "calls"
         if files is not None:
             self.path.mkdir(parents=True)
-            self.git("init", "-q", "-b", "main", "--template=")
-            self.commit(files)
+            self._start(files)
+
+    def _start(self, files):
+        key = tuple(files.items())
+        if key in _FIRST_COMMITS:
+            self.write(files | _FIRST_COMMITS[key])
+            return
+        self.git("init", "-q", "-b", "main", "--template=")
+        self.commit(files)
+        made = filter(Path.is_file, (self.path / ".git").rglob("*"))
+        _FIRST_COMMITS[key] = {path.relative_to(self.path): path.read_bytes() for path in made}
 
     def git(self, *args):
         done = subprocess.run(
