@@ -4,7 +4,7 @@ from sage_action.render.activity import spent
 from sage_action.render.items import added_cases_count
 from sage_action.render.labels import labels
 from sage_action.render.numbers import count
-from sage_action.render.text import quoted
+from sage_action.render.text import named, quoted
 from sage_action.report import Comparison, Item, Tag
 
 _COLLAPSES = 3
@@ -13,11 +13,12 @@ _COLLAPSES = 3
 def warnings(comparison: Comparison) -> list[str]:
     """Lists collapsed tags first, except after an early stop, which asks the riskiest items first."""
     hidden = ", although the total rose" if comparison.decision.naive == "commit" else ""
+    tags = [tag for tag in comparison.tags if tag.collapsed and not comparison.stopped_early]
     collapses = [
-        f"The category {quoted(tag.name)} collapsed {_fall(tag)}{hidden}."
-        for tag in comparison.tags[:_COLLAPSES]
-        if tag.collapsed and not comparison.stopped_early
+        f"The category {quoted(tag.name)} collapsed {_fall(tag)}{hidden}." for tag in tags[:_COLLAPSES]
     ]
+    if others := tags[_COLLAPSES:]:
+        collapses[-1] += f" So did {named([tag.name for tag in others])}."
     return collapses + comparison.warnings
 
 

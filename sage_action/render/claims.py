@@ -2,11 +2,10 @@
 
 from sage_action.gate.recurrence import Fate
 from sage_action.render.numbers import count
-from sage_action.render.text import named, one_line, quoted
+from sage_action.render.text import in_sentence, named, one_line, quoted
 from sage_action.report import Comparison, Finding
 
 _ASSERTION = 80
-_NAMED = 3
 
 
 def having(findings: list[Finding], fate: Fate) -> list[Finding]:
@@ -15,10 +14,7 @@ def having(findings: list[Finding], fate: Fate) -> list[Finding]:
 
 def subjects(findings: list[Finding]) -> str:
     """Names the first few cases, or their assertions where the whole case is not in question."""
-    parts = list(map(_subject, findings[:_NAMED]))
-    if rest := findings[_NAMED:]:
-        parts.append(f"{len(rest):,} more")
-    return f"{', '.join(parts[:-1])} and {parts[-1]}" if len(parts) > 1 else "".join(parts)
+    return in_sentence(findings, _subject)
 
 
 def _subject(finding: Finding) -> str:

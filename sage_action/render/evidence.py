@@ -3,20 +3,16 @@
 from textwrap import wrap
 
 from sage_action.render import activity
-from sage_action.render.text import clip, one_line, visible
+from sage_action.render.text import FIELD, GAP, LINES, clip, labelled, one_line, visible, without_middle
 from sage_action.report import Item, Side
 from sage_action.report.excerpts import excerpts, line_excerpts, squeezed
 from sage_action.results import CUT
 
-_FIELD = 600
-_LINES = 12
 _WIDTH = 76
 _ENTRIES = 5
-_GAP = "[…]"
 
 
 def evidence(item: Item) -> list[str]:
-    """Gives labelled lines. Text never starts in the labels' column, so it cannot pose as another field."""
     base, head = _outputs(item)
     fields = [
         ("input", _lines(item.input)),
@@ -26,11 +22,7 @@ def evidence(item: Item) -> list[str]:
         ("note", _lines(likeness(item) or None)),
         ("reason", _lines(item.head.reason)),
     ]
-    return [
-        f"{label if number == 0 else '':<8} │ {line}".rstrip()
-        for label, lines in fields
-        for number, line in enumerate(lines)
-    ]
+    return [line for label, lines in fields for line in labelled(label, lines)]
 
 
 def likeness(item: Item) -> str:
@@ -52,11 +44,11 @@ def _outputs(item: Item) -> tuple[list[str], list[str]]:
     base, head = item.base.output, item.head.output
     if not (base and head):
         return _lines(base), _lines(head)
-    unmarked = CUT.sub(_GAP, base), CUT.sub(_GAP, head)
+    unmarked = CUT.sub(GAP, base), CUT.sub(GAP, head)
     if squeezed(unmarked[0]) != squeezed(unmarked[1]):  # Otherwise only the marks tell them apart.
         base, head = unmarked
-    base, head = excerpts(base, head, _FIELD, lambda _: _GAP)
-    return line_excerpts(_wrapped(base), _wrapped(head), _LINES, _GAP)
+    base, head = excerpts(base, head, FIELD, lambda _: GAP)
+    return line_excerpts(_wrapped(base), _wrapped(head), LINES, GAP)
 
 
 def _side(name: str, side: Side, reply: list[str]) -> list[tuple[str, list[str]]]:
@@ -76,8 +68,7 @@ def _entries(entries: tuple[str, ...]) -> list[str]:
 def _lines(text: str | None) -> list[str]:
     if text is None:
         return []
-    lines = _wrapped(clip(text, _FIELD))
-    return lines if len(lines) <= _LINES else [*lines[: _LINES // 2], _GAP, *lines[-_LINES // 2 :]]
+    return without_middle(_wrapped(clip(text, FIELD)))
 
 
 def _wrapped(text: str) -> list[str]:

@@ -8,10 +8,8 @@ from click import style
 from sage_action.outputs import Grown, Growth, Guarded, Room, Screened
 from sage_action.render.numbers import count
 from sage_action.render.scores import problem_lines
-from sage_action.render.text import clip, one_line, short_name, some, visible
+from sage_action.render.text import labelled, one_line, short_name, some, text_lines, visible
 
-_LONGEST_TEXT = 600
-_MOST_LINES = 12
 _MOST_DETAILS = 3
 
 
@@ -53,10 +51,7 @@ def _headroom(case: Screened) -> Iterator[str]:
     title = f"{style('headroom', fg='yellow', bold=True)} {style(short_name(case.id), bold=True)}"
     yield f"{title}: the skill fails it. Review it, since the case itself may be wrong."
     for label, text in {"input": case.input, "reply": case.reply or "(none)", "reason": case.detail}.items():
-        lines = visible(clip(text, _LONGEST_TEXT)).rstrip().split("\n")
-        if len(lines) > _MOST_LINES:
-            lines[_MOST_LINES // 2 : -_MOST_LINES // 2] = ["[…]"]
-        yield from (f"  {'' if number else label:<8} │ {line}" for number, line in enumerate(lines))
+        yield from (f"  {line}" for line in labelled(label, text_lines(text)))
 
 
 def _drafts(skill: Grown) -> Iterator[str]:

@@ -8,13 +8,11 @@ from sage_action.outputs import Evaluation, Scored
 from sage_action.render import activity
 from sage_action.render.crowd import MOST_IN_FULL, grouped
 from sage_action.render.numbers import count
-from sage_action.render.text import clip, log_tail, one_line, short_name, some, visible
+from sage_action.render.text import labelled, log_tail, one_line, short_name, some, text_lines
 from sage_action.report import Problem, Side, Usage
 from sage_action.results import Trial
 from sage_action.verdict.pairing import by_provider, fold_side
 
-_LONGEST_TEXT = 600
-_MOST_LINES = 12
 _MOST_KINDS = 5
 _COLOURS = {"pass": "green", "fail": "red", "unknown": "yellow"}
 
@@ -63,11 +61,8 @@ def _case(name: str, trial: Trial, side: Side, in_full: bool) -> Iterator[str]:
     for label, text in (texts | {"reason": side.reason}).items():
         if not (text and text.strip()):
             continue
-        is_whole = in_full or label == "reason"
-        lines = visible(text if is_whole else clip(text, _LONGEST_TEXT)).rstrip().split("\n")
-        if len(lines) > _MOST_LINES and not is_whole:
-            lines[_MOST_LINES // 2 : -_MOST_LINES // 2] = ["[…]"]
-        yield from (f"  {'' if number else label:<8} │ {line}" for number, line in enumerate(lines))
+        lines = text_lines(text, whole=in_full or label == "reason")
+        yield from (f"  {line}" for line in labelled(label, lines))
 
 
 def _score(scored: Scored, cases: list[_Case], is_crowded: bool) -> Iterator[str]:
@@ -85,6 +80,8 @@ def _score(scored: Scored, cases: list[_Case], is_crowded: bool) -> Iterator[str
     reasons = grouped((side.reason or "No reason is given.", name) for name, side in unknown)
     for reason, names in list(reasons.items())[:_MOST_KINDS]:
         yield f"  No result for {some(names, str, 3)}: {one_line(reason, 300)}"
+    if others := [name for names in list(reasons.values())[_MOST_KINDS:] for name in names]:
+        yield f"  No result for {some(others, str, 3)}, for other reasons: see each with --only."
     if unsteady := [name for name, _, side in cases if side.state == "pass" and side.passes < side.runs]:
         yield f"  Passed only in most repeats: {some(unsteady, str)}"
 

@@ -92,6 +92,8 @@ def _comparison(comparison: Comparison, in_verdict: bool) -> Iterator[str]:
         f"{label}: {short_name(item.id)} {background.new_case(item, comparison)}"
         for item in comparison.new_cases[:_LISTED]
     )
+    if unlisted := comparison.new_cases[_LISTED:]:
+        lines.append(f"The full report gives {count(len(unlisted), 'more new case')}.")
     if spending := background.spending(comparison):
         lines.append(" ".join(spending))
     lines += background.mean_spending(comparison) + blame.cost(comparison)

@@ -165,3 +165,9 @@ def test_a_failed_repeat_loses_no_earlier_one(repo):
     repo.write({"sage.yml": CONFIG.replace("sh evals", "test $SAGE_REPEAT = 0 && sh evals")})
     result = repo.sage("eval", "--repeats", 2, "--no-cache", "--out", "out")
     assert (result.code, len(rows(repo.path / "out"))) == (3, 20)
+
+
+def test_cases_beyond_the_first_few_errors_are_still_named(tmp_path):
+    agent = f'case "$SAGE_CASE_ID" in item-[1-7]) echo "$SAGE_CASE_ID broke" >&2; exit 1 ;; esac\n{AGENT}'
+    repo = case_project(tmp_path, "concurrency: 1\n", {"evals/agent.sh": agent, CASES: cases(8)})
+    assert "No result for item-6, item-7, for other reasons" in repo.sage("eval").stdout

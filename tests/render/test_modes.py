@@ -128,3 +128,17 @@ def test_advice_can_be_followed_and_no_warning_is_false():
         if "Every item fails on both sides" in text:
             assert all(item.outcome == "both_fail" and not item.base_again for item in items)
     assert grounds >= {"fix", "no_fix", "possible_fix", "regression", "open_regression", "nothing_measured"}
+
+
+def test_the_terminal_counts_the_new_cases_that_it_leaves_out():
+    judged = suite("no-harm", new_cases=[case(f"new-{n}", "PP") for n in range(13)])
+    text = terminal(report(judged))
+    assert (text.count("New case: "), "3 more new cases" in text) == (10, True)
+
+
+def test_every_collapsed_category_is_named():
+    judged = comparison(regressions=20)
+    for number, item in enumerate(item for item in judged.items if item.outcome == "regression"):
+        item.tags = ("abcde"[number % 5],)
+    text = terminal(report(judge(judged)))
+    assert (text.count(" collapsed from 4/4 to 0/4"), "So did 'd' and 'e'." in text) == (3, True)

@@ -9,6 +9,7 @@ from sage_action.evaluate.strategies.asking import Asking
 from sage_action.evaluate.strategies.asks import Ask, Script, Suspect
 from sage_action.gate.betting import Status
 from sage_action.gate.ledger import State
+from sage_action.phrases import sentence_for_each
 from sage_action.report import Claim, Item, Side
 
 _UNASKED = Side("unknown")
@@ -47,7 +48,7 @@ def run_rounds(asking: Asking, open_wagers: Callable[[], list[Wager]]) -> Script
             if wager.status == "unknown" and not wager.claim.fix and ("fail", "fail") in wager.claim.rounds:
                 faults.append(_OUTAGE)
                 yield from asking.forget(_double_fails(asking, wager))
-    return [f"A fresh round gave no result: {fault}" for fault in list(dict.fromkeys(faults))[:3]]
+    return sentence_for_each("A fresh round gave no result: {}", list(dict.fromkeys(faults)))
 
 
 def _round(asking: Asking, number: int, wagers: list[Wager]) -> Script[list[str]]:
