@@ -125,12 +125,7 @@ def _advice(comparison: Comparison) -> str:
     if check.ground != "verdict":
         return "" if found.to_repair else "Change the edit so that what passed before passes again."
     if comparison.verdict == "commit":
-        regressions = count(ledger.regressions, "regression").removeprefix("1 ")
-        if ledger.regressions:
-            return f"Look at the {regressions}, then merge."
-        if lost := [item.id for item in comparison.items if any(not claim.fix for claim in item.claims)]:
-            return f"Look at the assertions lost in {named(lost)}, which a commit does not run again, then merge."
-        return "Merge when ready."
+        return _before_merging(comparison)
     if comparison.awaits_rounds:
         return (
             "The edit needs more wins or fewer regressions. Once it has those, the regressions are run again."
@@ -147,6 +142,17 @@ def _advice(comparison: Comparison) -> str:
         advice.changes, key=lambda change: bool(change.more_wins and change.fewer_regressions)
     )
     return f"The edit needs {', or '.join(map(_change, simplest_first))}{hope}."
+
+
+def _before_merging(comparison: Comparison) -> str:
+    """Names the harm that SAGE lets through."""
+    harms = []
+    if regressions := comparison.ledger.regressions:
+        harms.append(f"the {count(regressions, 'regression').removeprefix('1 ')}")
+    others = (item for item in comparison.items if item.outcome != "regression")
+    if lost := [item.id for item in others if any(not claim.fix for claim in item.claims)]:
+        harms.append(f"the assertions lost in {named(lost)}, which a commit does not run again")
+    return f"Look at {' and '.join(harms)}, then merge." if harms else "Merge when ready."
 
 
 def _unseen(comparison: Comparison, share: float) -> str:

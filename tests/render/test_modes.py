@@ -142,3 +142,12 @@ def test_every_collapsed_category_is_named():
         item.tags = ("abcde"[number % 5],)
     text = terminal(report(judge(judged)))
     assert (text.count(" collapsed from 4/4 to 0/4"), "So did 'd' and 'e'." in text) == (3, True)
+
+
+def test_a_commit_points_at_its_lost_assertions_as_well_as_its_regressions():
+    wins = [case(f"win-{n}", "FP") for n in range(12)]
+    lost = asserting("refund-2", "cites the policy", "pass", "fail", Claim("cites the policy"))
+    judged = suite("no-harm", lost, case("refund-3", "PF"), *wins, passing=20)
+    assert what_to_do(judged).startswith(
+        "Look at the regression and the assertions lost in 'refund-2', which"
+    )
