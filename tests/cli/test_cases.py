@@ -19,7 +19,6 @@ def model():
         yield fake
 
 
-@pytest.mark.end_to_end
 def test_an_agent_gets_the_case_and_its_files_but_not_the_answers(tmp_path):
     agent = f'[ ! -e {CASES} ] && grep -q hello "$SAGE_CASE_FILES" || exit 9\n{AGENT}'
     files = {"evals/agent.sh": agent, CASES: cases(files=["data/in.txt"]), "evals/data/in.txt": "hello"}

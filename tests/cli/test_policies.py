@@ -214,10 +214,13 @@ def test_calibrate_runs_the_base_against_itself(suite):
 
 
 @pytest.mark.end_to_end
-def test_calibrate_advises_no_harm_for_a_saturated_suite_and_needs_two_runs(tmp_path):
+def test_calibrate_advises_no_harm_for_a_saturated_suite(tmp_path):
     files = [results(tmp_path, name, [1, 1, 1, 0]) for name in "ab"]
     assert "mode: no-harm" in sage("calibrate", *files, cwd=tmp_path).stdout
-    assert sage("calibrate", "a", cwd=tmp_path).code == 3
+
+
+def test_calibrate_needs_two_runs(tmp_path):
+    assert sage("calibrate", results(tmp_path, "a", [1, 1, 1, 0]), cwd=tmp_path).code == 3
 
 
 @pytest.mark.parametrize(

@@ -43,6 +43,9 @@ def test_the_loss_of_a_whole_skill_is_no_pass(tmp_path):
     shard(repo.write({SKILL: GAIN, "skills/b/SKILL.md": "2"}), "a", "--skill", "skills/a", "--shard", "1/1")
     result = merge(tmp_path)
     assert (result.code, result.report["problems"][0]["skill"]) == (3, "skills/b")
+
+
+def test_a_missing_folder_of_shards_is_no_pass(tmp_path):
     assert merge(tmp_path, "nowhere").code == 3
 
 

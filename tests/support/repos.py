@@ -116,7 +116,7 @@ def sage(*args, cwd, **env):
 
 
 _FIRST_COMMITS = {}
-"""The contents of `.git` for each set of files. Most tests start alike, and a copy saves three processes."""
+"""The contents of `.git` for each set of files. Most tests start alike, and a copy saves two processes."""
 
 
 class Repo:
@@ -133,10 +133,19 @@ class Repo:
         if key in _FIRST_COMMITS:
             self.write(files | _FIRST_COMMITS[key])
             return
-        self.git("init", "-q", "-b", "main", "--template=")
-        self.commit(files)
+        self.init().commit(files)
         made = filter(Path.is_file, (self.path / ".git").rglob("*"))
         _FIRST_COMMITS[key] = {path.relative_to(self.path): path.read_bytes() for path in made}
+
+    def init(self):
+        """Makes what `git init` would, without a process."""
+        for folder in ("objects", "refs"):
+            (self.path / ".git" / folder).mkdir(parents=True, exist_ok=True)
+        return self.write({".git/HEAD": "ref: refs/heads/main\n", ".git/config": "[core]\nbare = false\n"})
+
+    def point(self, ref, commit):
+        """Does what `git update-ref` would, without a process."""
+        self.write({f".git/{ref}": f"{commit}\n"})
 
     def git(self, *args):
         done = subprocess.run(

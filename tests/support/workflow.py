@@ -30,7 +30,7 @@ class PullRequest:
         self.base_sha = origin.tip(MAIN)
         """As the payload has it: it lags when main moves on."""
         self.head_repository = source or github.repository
-        origin.git("branch", f"pr-{number}", "main")
+        origin.point(f"refs/heads/pr-{number}", self.base_sha)
         self.push(files)
 
     def push(self, files, **how):
@@ -60,7 +60,7 @@ class PullRequest:
         self.origin.git("switch", "-q", "--detach", "main")
         self.origin.git("merge", "-q", "--no-ff", "-m", "Merge", self.head_sha)
         self.merge_sha = self.origin.tip()
-        self.origin.git("update-ref", f"refs/pull/{self.number}/merge", self.merge_sha)
+        self.origin.point(f"refs/pull/{self.number}/merge", self.merge_sha)
         self.origin.git("switch", "-q", "main")
 
     @property
@@ -84,8 +84,7 @@ class PullRequest:
 
 def check_out(origin, sha):
     """One commit at depth 1, as actions/checkout leaves it."""
-    clone = Repo(Path(tempfile.mkdtemp(dir=origin.path.parent)))
-    clone.git("init", "-q", "--template=")
+    clone = Repo(Path(tempfile.mkdtemp(dir=origin.path.parent))).init()
     with (clone.path / ".git/config").open("a") as config:
         config.write(f'[remote "origin"]\nurl = {origin.path.as_uri()}\n')
         config.write("fetch = +refs/heads/*:refs/remotes/origin/*\n")
