@@ -1,5 +1,7 @@
 """`no-harm` on eight ticket cases, with a live model that samples. It prints what happened, whatever that is."""
 
+from functools import partial
+
 import pytest
 
 from rigs.live.test_cases import EXAMPLE, SKILL
@@ -13,6 +15,10 @@ EDITS = {
 }
 
 
+def calls(result):
+    return sum(usage["calls"] for usage in result.comparison["usage"].values())
+
+
 @pytest.mark.parametrize("edit", EDITS)
 def test_an_edit_gets_an_answer_that_replays(edit, model_url, kept, tmp_path):
     base = (EXAMPLE / SKILL).read_text()
@@ -23,9 +29,13 @@ def test_an_edit_gets_an_answer_that_replays(edit, model_url, kept, tmp_path):
         CASES: "".join((EXAMPLE / CASES).read_text().splitlines(keepends=True)[:8]),
     }
     repo = Repo(tmp_path / "repo", files).write({SKILL: EDITS[edit](base)})
-    first, second = (repo.run("--out", kept / edit, OPENAI_BASE_URL=model_url) for _ in range(2))
-    calls = [sum(usage["calls"] for usage in run.comparison["usage"].values()) for run in (first, second)]
-    print(f"\n{edit}: exit {first.code}, {first.comparison['ledger']}, {calls[0]} calls")
+    run = partial(repo.run, "--out", kept / edit, OPENAI_BASE_URL=model_url)
+    runs = [run()]
+    # A sampled reply may ramble past the token limit. That leaves the check open, until a re-run fills the gap.
+    while runs[-1].code == 3 and "cut off at the token limit" in runs[-1].stdout and len(runs) < 4:
+        runs.append(run())
+    decided, replayed = runs[-1], run()
+    print(f"\n{edit}: exit {decided.code}, {decided.comparison['ledger']}, calls {list(map(calls, runs))}")
     print((kept / edit / "comment.md").read_text().partition("\n")[0])
-    assert first.code in (0, 1)
-    assert (second.code, calls[1]) == (first.code, 0)
+    assert decided.code in (0, 1)
+    assert (replayed.code, calls(replayed)) == (decided.code, 0)
