@@ -137,18 +137,19 @@ class Copies:
 
     def unsettled(self, old: Skill | None, new: Skill | None) -> set[str]:
         """Finds the edits in and beside copies that can be neither swapped nor safely held at base's version."""
-        if old is None or new is None:
+        if new is None:
             return set()
         mirrors = [*self._kept(old, new), *self._added(old, new)]
         found = {path for mirror in mirrors for path in mirror.unsettled}
-        if old.content(self._base) != new.content(self._head):
+        if old and old.content(self._base) != new.content(self._head):
             # A fixture that changes along with the skill may be what the agent loads, or what a test expects.
             fixtures = {*filter(_is_fixture, self._on_base.alike(old))} - {m.whole.path for m in mirrors}
             names = ("", MAIN_FILE, *old.content(self._base))
             found |= {join(place, name) for place in fixtures - {old.path} for name in names}
         found &= self._edited
         for skill, snapshot in ((old, self._base), (new, self._head)):
-            found -= skill.files(snapshot).keys() | skill.roles(snapshot).declared.keys()
+            if skill:
+                found -= skill.files(snapshot).keys() | skill.roles(snapshot).declared.keys()
         return found
 
 

@@ -70,12 +70,13 @@ class Mirror:
         base, head = self.old.snapshots
         before, after = _originals(self.old, base), _originals(self.new, head)
         installed = is_installed(self.whole.path, self.old.path)
+        is_new = not base.exists(self.whole.path)
 
         def mirrors(path: str, name: str) -> bool:
             if name == MAIN_FILE:
                 return True
             if path not in base.files:
-                return name in before or name in after
+                return name in before or name in after or (is_new and is_document(path))
             if name not in before:
                 return False
             original = before[name]

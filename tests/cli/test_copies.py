@@ -66,3 +66,13 @@ def test_no_copy_of_the_cases_is_shown(tmp_path):
     repo = Repo(tmp_path / "repo", files | {f"{INSTALLED}/evals/cases.jsonl": cases + "\n"})
     (comparison,) = repo.write({"skills/a/data.txt": cases}).run().report["comparisons"]
     assert [item["outcome"] for item in comparison["items"]] == ["both_pass"]
+
+
+@pytest.mark.parametrize("skill", ["a", "new"])
+def test_a_new_copy_is_judged_with_its_own_documents_and_refused_with_its_own_scripts(tmp_path, skill):
+    suite = {"sage.yml": CONFIG.replace("skills/a", "skills/*")} | reading(".claude/$SAGE_SKILL")
+    repo, copy = project(tmp_path, suite), f".claude/skills/{skill}"
+    repo.write({f"skills/{skill}/SKILL.md": GAIN, f"{copy}/SKILL.md": GAIN, f"{copy}/extra.md": "17 18"})
+    assert repo.run().counts == (18, 0)
+    result = repo.write({f"{copy}/extra.sh": "19"}).run()
+    assert (result.code, f"'{copy}/extra.sh' cannot be judged" in result.stderr) == (3, True)
