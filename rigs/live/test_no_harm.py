@@ -31,8 +31,8 @@ def test_an_edit_gets_an_answer_that_replays(edit, model_url, kept, tmp_path):
     repo = Repo(tmp_path / "repo", files).write({SKILL: EDITS[edit](base)})
     run = partial(repo.run, "--out", kept / edit, OPENAI_BASE_URL=model_url)
     runs = [run()]
-    # A sampled reply may ramble past the token limit. That leaves the check open, until a re-run fills the gap.
-    while runs[-1].code == 3 and "cut off at the token limit" in runs[-1].stdout and len(runs) < 4:
+    # A sampled reply may ramble past the token limit. That is an error, which is not stored and is asked again.
+    while "cut off at the token limit" in runs[-1].stdout and len(runs) < 6:
         runs.append(run())
     decided, replayed = runs[-1], run()
     print(f"\n{edit}: exit {decided.code}, {decided.comparison['ledger']}, calls {list(map(calls, runs))}")
