@@ -4,9 +4,6 @@ fixtures/v1/suites holds a skill for each way to run and grade a suite: the repo
 `head`, and the store and reports that commit 03ada32 wrote for them.
 """
 
-import json
-import shutil
-import time
 from pathlib import Path
 
 import pytest
@@ -17,39 +14,12 @@ from sage_action.github.client import Client
 from sage_action.github.comment import StickyComment
 from tests.support.fake_github import TOKEN
 from tests.support.repos import Repo, sage
+from tests.support.stored import differences, files_in, load, renewed
 
 V1 = Path(__file__).parent / "fixtures/v1"
 SUITES = V1 / "suites"
 RECORDED_ENV = {"API_KEY": "not-a-real-key", "EFFORT": "low"}
 """The secret's name and the setting's value are in the store's keys. So is the model's URL, where nothing listens."""
-
-
-def differences(new, old, path=""):
-    """Fields may have been added, and floats may differ in their last digits."""
-    if isinstance(old, dict) and isinstance(new, dict):
-        parts = [(new.get(key, "(missing)"), value, f"{path}.{key}") for key, value in old.items()]
-    elif isinstance(old, list) and isinstance(new, list) and len(new) == len(old):
-        parts = [(new[n], value, f"{path}[{n}]") for n, value in enumerate(old)]
-    else:
-        expected = pytest.approx(old, abs=1e-12) if isinstance(old, float) else old
-        return [] if new == expected else [f"{path} was {old!r}, and is {new!r}"]
-    return [difference for part in parts for difference in differences(*part)]
-
-
-def load(path):
-    return json.loads(path.read_bytes())
-
-
-def files_in(folder):
-    return {str(path.relative_to(folder)): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
-
-
-def renewed(store, folder):
-    """A copy whose entries and files are both dated now, since either expires."""
-    for entry in shutil.copytree(store, folder).rglob("*.json"):
-        fresh = load(entry) | {"created": time.time()}
-        entry.write_bytes(json.dumps(fresh, separators=(",", ":"), ensure_ascii=False).encode())
-    return folder
 
 
 def decided(report):
