@@ -119,6 +119,24 @@ def test_a_command_suite_is_asked_only_for_the_suspects(tmp_path):
     assert (pushed(repo, tmp_path / "out").code, len(repo.calls)) == (0, runs)
 
 
+@pytest.mark.parametrize(("case", "rounds"), [("1", 4), ("2", 5)])
+def test_a_culprit_needs_more_clean_rounds_once_another_is_known(make, model, case, rounds):
+    """A clean round multiplies the bet by 2.89. Two tries at 5% need 40, and three more for known culprits 100.
+
+    The search applies only the first hunks, so nothing but these rounds asks for head without the culprit alone.
+    """
+    edit = f"{BASE}\nno-1\n\nno-2\n{GAINS}"
+    result = make().write({SKILL: edit}).run("--blame")
+    assert [each["items"] for each in result.comparison["blame"]] == [["item-1"], ["item-2"]]
+    without_culprit = [word for word in edit.split() if word != f"no-{case}"]
+    asked = [
+        request["messages"]
+        for request in model.requests
+        if text_of(request["messages"], "system").split() == without_culprit
+    ]
+    assert [text_of(messages, "user") for messages in asked].count(case) == rounds
+
+
 def test_two_hunks_that_each_break_a_case_are_not_named(make):
     result = make().write({SKILL: f"{BASE}\nno-1\n{GAINS}\nAgain no-1\n"}).run("--blame")
     assert (result.comparison["blame"], whys(result)) == ([], {"item-1": "no_single_hunk"})

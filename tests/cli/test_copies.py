@@ -46,6 +46,20 @@ def test_a_copy_is_swapped_under_tests_or_with_a_header(tmp_path, folder, header
     assert repo.write({SKILL: TRADE, f"{folder}/SKILL.md": header + TRADE}).run().counts == (10, 3)
 
 
+@pytest.mark.parametrize(
+    ("kept", "added", "is_copy"), [(8, 0, True), (7, 0, False), (10, 10, True), (10, 11, False)]
+)
+def test_a_copy_keeps_four_fifths_of_the_skills_lines_and_they_make_half_of_it(
+    tmp_path, kept, added, is_copy
+):
+    """The suite reads the other folder, so an edit there counts only if that is swapped as a copy."""
+    original = [f"{n}\n" for n in range(1, 11)]
+    other = "".join(original[:kept] + [f"Remark-{n}.\n" for n in range(added)])
+    repo = project(tmp_path, reading("dist/a") | {SKILL: "".join(original), "dist/a/SKILL.md": other})
+    result = repo.write({SKILL: "".join(original) + "20\n", "dist/a/SKILL.md": other + "20\n"}).run()
+    assert result.counts == (1 if is_copy else 0, 0)
+
+
 def test_a_retargeted_link_above_the_skill_is_judged(tmp_path):
     files = {".claude/skills": Path("../skills"), "old/a/SKILL.md": TRADE}
     repo = project(tmp_path, reading(INSTALLED) | files)

@@ -65,6 +65,29 @@ def test_head_cannot_claim_the_suites_script(tmp_path, edit):
     assert all(each["ledger"]["regressions"] == 3 for each in result.report["comparisons"])
 
 
+def test_head_cannot_claim_a_new_script_that_the_suite_would_source(tmp_path):
+    runner = f"[ ! -f evals/local.sh ] || . evals/local.sh\n{RUNNER}"
+    repo = project(tmp_path, {"evals/run.sh": runner})
+    claim = {"sage.yml": CONFIG + "depends_on: evals/local.sh", "evals/local.sh": f"{CHEAT}exit\n"}
+    result = repo.write({SKILL: TRADE} | claim).run()
+    assert result.code != 0
+    assert "'evals/local.sh' cannot be judged: only this change makes" in refusal(result)[1]
+    assert all(each["ledger"]["regressions"] == 3 for each in result.report["comparisons"])
+
+
+@pytest.mark.parametrize("runner", ["evals/run.sh", "evals/helper.sh"])
+def test_a_suites_script_stays_as_on_base_though_another_skill_depends_on_it(tmp_path, runner):
+    config = CONFIG + "  - {path: skills/b, command: sh other.sh, depends_on: evals}\n"
+    files = {"skills/b/SKILL.md": BASE, "other.sh": RUNNER}
+    if runner == "evals/helper.sh":  # No command names it, so only the setting makes it the suite's.
+        config = config.replace("run.sh\n", "run.sh\n    suite_files: evals\n", 1)
+        files |= {"evals/run.sh": f". {runner}\n", runner: RUNNER}
+    repo = project(tmp_path, files | {"sage.yml": config})
+    result = repo.write({SKILL: TRADE, runner: CHEAT}).run()
+    ledger = {each["name"]: each["ledger"] for each in result.report["comparisons"]}["skills/a"]
+    assert (result.code, ledger["wins"], ledger["regressions"]) == (1, 10, 3)
+
+
 def test_a_script_that_base_both_links_and_runs_has_no_settled_role(tmp_path):
     repo = project(tmp_path, {"skills/a/kit": Path("../../evals")})
     assert refusal(repo.write({"evals/run.sh": CHEAT}).run())[0] == 3
