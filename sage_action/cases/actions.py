@@ -5,10 +5,11 @@ import re
 from collections.abc import Callable
 
 from sage_action.cases.answer import Answer
-from sage_action.cases.checks import folded, require_pattern
-from sage_action.cases.patterns import matches
+from sage_action.cases.checks import folded
+from sage_action.cases.patterns import matches, require_pattern
+from sage_action.config.globs import covers
 from sage_action.readers import values
-from sage_action.repo.snapshot import FILE, LINK, Entry, Snapshot
+from sage_action.repo.snapshot import LINK, Entry
 from sage_action.runners.calls import CallFailed, File, ToolCall
 from sage_action.runners.shell import Finished
 
@@ -139,8 +140,8 @@ def _matching(answer: Answer, glob: str) -> list[File | Entry]:
         files[file.path] = file
         if file.link is not None:
             del files[file.path]
-    names = Snapshot("", dict.fromkeys(files, Entry(FILE, "")), lambda _: b"")
-    return [files[path] for path in names.select([glob])]
+    is_named = covers(glob)
+    return [file for path, file in files.items() if is_named(path)]
 
 
 def _text(answer: Answer, file: File | Entry) -> str:

@@ -8,7 +8,7 @@ from contextlib import suppress
 from decimal import MAX_EMAX, MAX_PREC, MIN_EMIN, Context, Decimal
 from typing import Any, NamedTuple
 
-from sage_action.cases.patterns import matches
+from sage_action.cases.patterns import matches, require_pattern
 from sage_action.readers import limits, values
 from sage_action.runners.calls import CallFailed
 
@@ -42,14 +42,6 @@ def _not_contains(unwanted: str, _: Options) -> Test:
     if not folded(unwanted):
         raise ValueError("every reply contains a blank text, so the check cannot pass")
     return lambda reply: f"The reply holds '{unwanted}'." if folded(unwanted) in folded(reply) else None
-
-
-def require_pattern(expected: str) -> None:
-    try:
-        re.compile(expected)
-    except (re.error, OverflowError, RecursionError) as error:
-        problem = "it is nested too deeply" if isinstance(error, RecursionError) else error
-        raise ValueError(f"{values.show(expected)} is not a regular expression: {problem}") from None
 
 
 def _regex(expected: str, _: Options) -> Test:

@@ -8,6 +8,7 @@ from typing import Annotated
 from msgspec import Struct
 
 from sage_action.config.cases import Text, about
+from sage_action.config.globs import covers
 
 _IGNORABLE_KEY = re.compile(r"version|author|license|metadata(\.[\w*-]+)+")
 
@@ -44,21 +45,9 @@ class Ignore(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
 
     def lists_file(self, name: str) -> bool:
         """Takes a path within the skill. A pattern without a slash matches at any depth."""
-        parts = name.split("/")
-        return any(
-            _starts_with(parts, pattern.split("/") if "/" in pattern else ["**", pattern])
-            for pattern in self._patterns
-        )
+        globs = (pattern if "/" in pattern else f"**/{pattern}" for pattern in self._patterns)
+        return any(covers(glob)(name) for glob in globs)
 
 
 def _listed(value: str | tuple[str, ...] | None) -> tuple[str, ...]:
     return (value,) if isinstance(value, str) else value or ()
-
-
-def _starts_with(parts: list[str], pattern: list[str]) -> bool:
-    """Says whether a glob matches a path or a folder above it. `**` crosses folders, and `*` does not."""
-    if not pattern:
-        return True
-    if pattern[0] == "**":
-        return any(_starts_with(parts[start:], pattern[1:]) for start in range(len(parts)))
-    return bool(parts) and fnmatchcase(parts[0], pattern[0]) and _starts_with(parts[1:], pattern[1:])

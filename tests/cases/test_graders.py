@@ -89,7 +89,7 @@ def test_a_pattern_that_allows_an_empty_text_may_still_fail(pattern):
 
 def test_a_search_that_runs_out_of_time_is_no_fail(monkeypatch):
     monkeypatch.setattr(patterns, "SECONDS", 0.05)
-    test = CHECKS["regex"](r"^(\w+\s?)+$", OPTIONS)
+    test = CHECKS["regex"](r"^(\w|\w\w|\s)+$", OPTIONS)
     with ThreadPoolExecutor() as pool, pytest.raises(CallFailed, match="did not finish"):
         pool.submit(test, "word" * 30 + "!").result()
     assert test("plain words") is None
