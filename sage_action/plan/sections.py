@@ -89,19 +89,14 @@ def _sections(path: str, text: str) -> Iterator[Section]:
     first = 1 if parts[0].kind == "front matter" else 0
     starts = sorted({first, *(place for place, part in enumerate(parts) if part.kind == "heading")})
     for start, end in zip(starts, [*starts[1:], len(parts) - 1], strict=True):
-        level = _level(parts[start])
+        level = parts[start].level
         body = start + 1 if level else start
         if body >= end:
             continue
-        cut = body if _level(parts[end]) > level else start
-        heading = re.sub(r"^\ufeff? *#+\s*|\s+#+\s*$", "", parts[start].words).strip() if level else _OPENING
+        cut = body if parts[end].level > level else start
+        heading = parts[start].title if level else _OPENING
         own, rest = _joined(parts[start:end]), _joined(parts[:cut] + parts[end:])
         yield Section(heading or "(no heading)", path, parts[start].line, own.strip(), rest)
-
-
-def _level(part: Piece) -> int:
-    marks = part.words.lstrip("\ufeff ")
-    return len(marks) - len(marks.lstrip("#")) if part.kind == "heading" else 0
 
 
 def _joined(parts: list[Piece]) -> str:
