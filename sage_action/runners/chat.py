@@ -3,22 +3,20 @@
 import random
 import time
 from collections.abc import Iterable, Mapping
-from contextlib import suppress
 from functools import partial
 from typing import cast
 
 import msgspec
 import requests
 import tenacity
-from urllib3.exceptions import HTTPError, InvalidHeader, ReadTimeoutError
-from urllib3.util import Retry
+from urllib3.exceptions import HTTPError, ReadTimeoutError
 
 from sage_action.config.cases import Model
 from sage_action.errors import ConfigError
-from sage_action.readers import values
 from sage_action.runners import transport
 from sage_action.runners.calls import CallFailed, Charge, Transcript
 from sage_action.runners.completion import TryAgain, read_completion
+from sage_action.runners.waiting import wait_asked
 
 _TRIES = 4
 _FIRST_PAUSE = 0.5
@@ -88,7 +86,7 @@ class Chat:
         except CallFailed as failure:
             _add(spent, failure.spent)
             if isinstance(failure, TryAgain):
-                failure.wait = _retry_after(response)
+                failure.wait = wait_asked(response.headers, content)
             raise
         _add(spent, reply)
         return reply.text
@@ -152,12 +150,3 @@ def _pause(deadline: float, state: tenacity.RetryCallState) -> float:
     if state.attempt_number >= _TRIES or wait > min(_LONGEST_PAUSE, deadline - time.monotonic()):
         raise fault
     return wait
-
-
-def _retry_after(response: requests.Response) -> float | None:
-    for header, unit in (("retry-after-ms", 1000), ("retry-after", 1)):
-        if (amount := values.cost(response.headers.get(header))) is not None:
-            return amount / unit
-    with suppress(InvalidHeader, ValueError, OverflowError):
-        return Retry().parse_retry_after(response.headers.get("retry-after", ""))
-    return None

@@ -4,6 +4,7 @@ import subprocess
 import time
 from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler
+from types import SimpleNamespace
 
 import pytest
 
@@ -11,6 +12,7 @@ from sage_action.config.cases import Model, Price
 from sage_action.runners.calls import CallFailed
 from sage_action.runners.chat import Chat
 from sage_action.runners.completion import TryAgain, read_completion
+from sage_action.runners.waiting import wait_asked
 from tests.support.fake_model import FakeModel, Reply, completion
 from tests.support.server import Server
 
@@ -124,6 +126,37 @@ def test_no_pause_outlasts_the_timeout():
     ):
         ask(model.url)
     assert len(model.requests) == 1
+
+
+@pytest.mark.parametrize(
+    ("error", "seconds"),
+    [
+        ({"details": [{"@type": "google.rpc.RetryInfo", "retryDelay": "8s"}]}, 8),
+        ({"message": "Please retry in 8.5s.", "details": [{"retryDelay": "8s"}]}, 8.5),
+        ({"details": [{"retry_delay": {"seconds": 8}}]}, 8),
+        ({"metadata": {"raw": json.dumps({"retryDelay": "8s"})}}, 8),
+        ({"message": "Limit 3, Used 3. Please try again in 20s. Visit the docs."}, 20),
+        ({"message": "Please try again in 1m3.5s."}, 63.5),
+        ({"message": "Please try again in 450ms."}, 0.45),
+        ({"message": "Try again in 1 hour and 2 minutes."}, 3720),
+        ({"message": "Please retry after 6 seconds."}, 6),
+        ({"message": "Rate limit of 10 per 60s exceeded. Please wait 44 seconds before retrying."}, 44),
+        ({"retry_after": 2.5}, 2.5),
+        ({"retry_after_ms": 450}, 0.45),
+        ({"message": "You may send 10 requests in 60s. Please try again later."}, None),
+        ({"message": "Try again in 3 simple steps."}, None),
+    ],
+)
+def test_a_wait_in_the_body(error, seconds):
+    assert wait_asked({}, json.dumps({"error": error}, indent=2).encode()) == pytest.approx(seconds)
+
+
+def test_the_client_waits_as_the_body_asks(monkeypatch):
+    pauses = []
+    monkeypatch.setattr("tenacity.nap.time", SimpleNamespace(sleep=pauses.append))
+    replies = iter([Reply(429, [{"error": {"details": [{"retryDelay": "8s"}]}}]), completion("yes")])
+    with FakeModel(lambda _: next(replies)) as model:
+        assert (ask(model.url).text, pauses) == ("yes", [8])
 
 
 def test_a_private_authority(tmp_path, monkeypatch):
