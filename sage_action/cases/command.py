@@ -43,7 +43,7 @@ class CommandGrader:
             done = self._site.answer(self._site.grading, self._command, question, {"SAGE_CASE_ID": case.id})
         grade = read_grader(done)
         if grade.score < (self._site.settings.threshold or 1) and grade.reason:
-            require_no_outage("grader", grade.reason)
+            require_no_outage("grader", grade.reason, expected)
         return [grade]
 
 

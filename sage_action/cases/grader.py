@@ -8,7 +8,7 @@ from msgspec import Struct
 from sage_action.cases.answer import Answer
 from sage_action.cases.case import Case
 from sage_action.readers import values
-from sage_action.readers.outage import service_failed
+from sage_action.readers.outage import check_broke
 from sage_action.runners.calls import CallFailed, Meter, Recipe
 
 
@@ -47,7 +47,7 @@ def require_no_error(who: str, result: Mapping[str, object]) -> None:
         raise CallFailed(f"The {who} reported the status {values.show(result['status'])}.")
 
 
-def require_no_outage(who: str, reason: str) -> None:
+def require_no_outage(who: str, reason: str, expected: str | None, *, bare: bool = True) -> None:
     """Raises CallFailed if the reason for a fail is a service's error message."""
-    if service_failed(reason):
+    if check_broke(reason, expected, bare=bare):
         raise CallFailed(f"The {who} gave an error as its reason: {values.show(reason)}")

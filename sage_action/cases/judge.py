@@ -48,7 +48,9 @@ class Judge:
         shown = bounded(self._site.machine.masker.copy(answer.transcript), JUDGED)
         question = _question(answer.case, replace(shown, text=answer.transcript.text))
         grades = read_judgement(
-            meter.call(partial(self._ask, question), judge=True), statements_of(answer.case)
+            meter.call(partial(self._ask, question), judge=True),
+            statements_of(answer.case),
+            by_command=self._is_command,
         )
         if shown.more_tools or shown.more_files or any(file.cut and file.text for file in shown.files or ()):
             return [replace(grade, reason=grade.reason and f"{grade.reason} {_IN_PART}") for grade in grades]
@@ -100,7 +102,9 @@ def _file(file: File) -> dict[str, object]:
     return {"path": file.path, "bytes": file.size, "start_of_text" if file.cut else "text": file.text}
 
 
-def read_judgement(answer: Transcript, statements: tuple[str, ...]) -> list[Grade]:
+def read_judgement(
+    answer: Transcript, statements: tuple[str, ...], *, by_command: bool = False
+) -> list[Grade]:
     """Gives a grade for each statement, or raises CallFailed if the judge gave no verdict on one."""
     try:
         said = answer_in(answer.text)
@@ -109,13 +113,15 @@ def read_judgement(answer: Transcript, statements: tuple[str, ...]) -> list[Grad
     for text in (said, said[said.find("{") : said.rfind("}") + 1]):
         with suppress(ValueError, KeyError, TypeError, values.BadValue):
             judgement = json_in(text)
-            grades = [_judged(*pair) for pair in zip(statements, judgement["results"], strict=True)]
+            grades = [
+                _judged(*pair, by_command) for pair in zip(statements, judgement["results"], strict=True)
+            ]
             require_no_error("judge", judgement)
             return grades
     raise CallFailed(f"The judge's answer could not be read: {values.show(said)}")
 
 
-def _judged(statement: str, result: dict[str, object]) -> Grade:
+def _judged(statement: str, result: dict[str, object], by_command: bool) -> Grade:
     status = values.verdict(result["passed"])
     if status not in ("pass", "fail"):
         raise ValueError(status)
@@ -123,5 +129,6 @@ def _judged(statement: str, result: dict[str, object]) -> Grade:
     if status == "pass":
         return Grade(1)
     reason = values.text(result.get("reason")) or ""
-    require_no_outage("judge", reason)
+    # A model that gave a verdict was not down, so a few words such as "Missing API key." are its finding.
+    require_no_outage("judge", reason, statement, bare=by_command)
     return Grade(0, f"Not met: {statement} {reason}".strip())

@@ -8,13 +8,19 @@ from sage_action.cases.case import Case
 from sage_action.cases.grader import Grade
 from sage_action.cases.grading import passes
 from sage_action.cases.rubric import Rubric
-from sage_action.readers.outage import is_only_an_error
+from sage_action.config.cases import GraderKeys
+from sage_action.config.settings import Settings
+from sage_action.readers.notices import is_notice
+from sage_action.readers.outage import notice_reason
 from sage_action.results import Trial, trim_output
 from sage_action.runners.bounds import activity_of
 from sage_action.runners.calls import CallFailed, Transcript
 from sage_action.runners.masking import Masker
 from sage_action.runners.reasoning import answer_in
 from sage_action.runners.site import Site
+
+_WANTING = ("equals", "contains", "regex", "label", "json")
+"""The checks whose value is a text that the reply should hold."""
 
 
 class NoAnswer(CallFailed):
@@ -37,9 +43,22 @@ def answered(transcript: Transcript, rubric: Rubric, *, whole: bool) -> Transcri
         raise CallFailed(str(failure), replace(transcript, text="")) from None
 
 
+def require_answer(case: Case, transcript: Transcript, settings: Settings) -> None:
+    """Raises NoAnswer if the reply is an outage's notice, however it would be graded."""
+    if case.is_only_trigger and transcript.loaded:  # That was decided before the outage.
+        return
+    expected = [case.expected, case.reference, *case.statements]
+    expected += [value for kind, value, *_ in case.checks if kind in _WANTING]
+    if isinstance(settings.grader, GraderKeys):
+        expected += map(str, settings.grader.label or ())
+    if is_notice(transcript.text, expected):
+        raise NoAnswer(notice_reason(transcript.text), transcript)
+
+
 def trial_of(case: Case, repeat: int, transcript: Transcript, grades: list[Grade], site: Site) -> Trial:
     """A case fails only if it would however its unknown checks came out, and no denied tool may be the cause."""
     settings, mask = site.settings, site.machine.masker.text
+    require_answer(case, transcript, settings)
     unknown = [grade for grade in grades if grade.state == "unknown"]
     faults = [grade for grade in grades if grade.state == "graded" and grade.score < 1]
     at_best = [grade if grade.state == "graded" else Grade(1) for grade in grades]
@@ -49,8 +68,6 @@ def trial_of(case: Case, repeat: int, transcript: Transcript, grades: list[Grade
         trial = case.trial(repeat, "error", reason=mask(_reasons(unknown)))
     elif passes(grades, settings):
         trial = case.trial(repeat, "pass", score)
-    elif is_only_an_error(transcript.text):
-        raise NoAnswer(f"The reply is only an error message: {transcript.text.strip()}")
     elif transcript.denied and not loaded_wrongly:
         tools = ", ".join(dict.fromkeys(transcript.denied))
         reason = (

@@ -4,7 +4,7 @@ from typing import Any
 
 from sage_action.readers import values
 from sage_action.readers.assertions import TEXTS, recorded
-from sage_action.readers.outage import is_outage
+from sage_action.readers.outage import got_no_verdict
 from sage_action.readers.source import Source
 from sage_action.results import Trial
 
@@ -89,7 +89,8 @@ def _share_passed(trial: Trial, assertions: list[Any]) -> float | None:
     trial.expected = values.text("\n".join(map(_text, assertions)))
     trial.reason = values.text("\n".join(f"{_text(each)}: {each.get('evidence')}" for each in failed))
     # Evidence may well speak of timeouts, but an outage leaves nothing else to speak of.
-    if len(failed) == len(assertions) and all(is_outage(str(each.get("evidence"))) for each in failed):
+    evidence = (str(each.get("evidence")) for each in failed)
+    if len(failed) == len(assertions) and all(got_no_verdict(each, can_ask_again=False) for each in evidence):
         return None
     return 1 - len(failed) / len(assertions)
 

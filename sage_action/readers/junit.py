@@ -46,7 +46,7 @@ def read(source: Source, options: ReadOptions) -> Run:
     run = Run([], NAME)
     for case, name in zip(cases, _ids(cases, is_pytest), strict=True):
         try:
-            run.trials.append(_trial(case.element, name, is_pytest))
+            run.trials.append(_trial(case.element, name, is_pytest, options.can_ask_again))
         except values.BadValue as bad:
             raise bad.at(f"{source.name}, test {values.show(name)}") from None
     if is_pytest:
@@ -138,12 +138,13 @@ def _place(case: _Case) -> str:
     return PurePosixPath(case.element.get("file", "").replace("\\", "/")).name or " > ".join(case.suites)
 
 
-def _trial(case: "Element", name: str, is_pytest: bool) -> Trial:
+def _trial(case: "Element", name: str, is_pytest: bool, can_ask_again: bool) -> Trial:
     recorded = {
         values.field_name(entry.get("name", "")): entry.get("value", entry.text)
         for entry in case.iter("property")
     }
-    status, reason = _outcome(case, is_pytest, has_reply=_is_reply(recorded.get("output")))
+    has_reply = bool((recorded.get("output") or "").strip())
+    status, reason = _outcome(case, is_pytest, has_reply=has_reply, can_ask_again=can_ask_again)
     printed = _CAPTURE_BANNER.sub("", "\n".join(out.text or "" for out in case.findall("system-out")))
     if status in ("pass", "fail") and (problem := _unanswered(recorded, printed)):
         status, reason = "error", problem
@@ -175,11 +176,7 @@ def _unanswered(recorded: dict[str, str | None], printed: str) -> str | None:
     return None
 
 
-def _is_reply(output: str | None) -> bool:
-    return bool(output and output.strip() and not outage.is_only_an_error(output))
-
-
-def _outcome(case: "Element", is_pytest: bool, *, has_reply: bool) -> tuple[Status, str]:
+def _outcome(case: "Element", is_pytest: bool, *, has_reply: bool, can_ask_again: bool) -> tuple[Status, str]:
     error, skipped, failures = case.find("error"), case.find("skipped"), case.findall("failure")
     if error is not None:
         return "error", junit_failures.message(error)
@@ -189,7 +186,8 @@ def _outcome(case: "Element", is_pytest: bool, *, has_reply: bool) -> tuple[Stat
     if failures:
         # gotestsum reports a package that did not build, or crashed, as a failure of TestMain.
         is_graded = case.get("name") != "TestMain" and any(
-            junit_failures.is_graded(failure, is_pytest, has_reply=has_reply) for failure in failures
+            junit_failures.is_graded(failure, is_pytest, has_reply=has_reply, can_ask_again=can_ask_again)
+            for failure in failures
         )
         return "fail" if is_graded else "error", "\n".join(map(junit_failures.message, failures))
     stated = case.get("status", "").lower()

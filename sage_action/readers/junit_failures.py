@@ -31,7 +31,7 @@ def message(problem: "Element") -> str:
     return (text or stated) if stated in ("", "Failed") else stated
 
 
-def is_graded(failure: "Element", is_pytest: bool, *, has_reply: bool) -> bool:
+def is_graded(failure: "Element", is_pytest: bool, *, has_reply: bool, can_ask_again: bool) -> bool:
     """Counts an assertion on an answer, and no other exception. Free text counts unless it is an outage."""
     kind, said, text = failure.get("type", "")[:200], message(failure), failure.text or ""
     line = outage.first_line(said)
@@ -49,7 +49,7 @@ def is_graded(failure: "Element", is_pytest: bool, *, has_reply: bool) -> bool:
     if _GO_PANIC.search(text):
         return False
     if _GO_PLACE.search(text):
-        return _is_graded_in_go(text)
+        return _is_graded_in_go(text, can_ask_again)
     if outage.is_exception(line) or (kind != "error" and outage.is_exception(kind)):
         return False
     if is_pytest and _is_python_exception(outage.leading_name(line)):
@@ -57,7 +57,8 @@ def is_graded(failure: "Element", is_pytest: bool, *, has_reply: bool) -> bool:
     if not is_pytest and outage.is_exception(outage.first_line(text)):
         return False
     # pytest's text is the test's source, which says nothing about what happened.
-    return not outage.reports_trouble(_GO_FRAMING.sub("", said if is_pytest else f"{said}\n{text}"))
+    free_text = _GO_FRAMING.sub("", said if is_pytest else f"{said}\n{text}")
+    return not outage.got_no_verdict(free_text, can_ask_again=can_ask_again)
 
 
 def go_places(text: str) -> set[str]:
@@ -88,7 +89,9 @@ def _is_python_exception(name: str) -> bool:
     return name[:1].isupper() and name not in ("Failed", "FAILURE")
 
 
-def _is_graded_in_go(text: str) -> bool:
+def _is_graded_in_go(text: str, can_ask_again: bool) -> bool:
     if checks := _TESTIFY.findall(text):
         return not any(check.startswith(_TESTIFY_UNEXPECTED) for check in checks)
-    return not outage.reports_trouble(_GO_PLACE.sub("", _GO_FRAMING.sub("", text)))
+    return not outage.got_no_verdict(
+        _GO_PLACE.sub("", _GO_FRAMING.sub("", text)), can_ask_again=can_ask_again
+    )

@@ -2,7 +2,7 @@
 
 import re
 
-from sage_action.readers import outage
+from sage_action.readers.notices import is_notice
 
 _TEXT_LENGTH = 4000
 _VALUE = r"""(?P<value>b?'(?:[^'\\\n]|\\.)*'|"(?:[^"\\\n]|\\.)*"|\d{3}\b)"""
@@ -22,8 +22,7 @@ _RECEIVED = tuple(
     )
 )
 _BLANK = re.compile(r"(?:\s|\\[nrt])*")
-_API_ERROR = re.compile(r"API Error: |Credit balance is too low$")
-"""What an agent prints as its reply. Other words for an outage may be the subject of the test."""
+_STRING = re.compile(r"""['"]([^'"\n]+)['"]""")
 _REFUSALS = re.compile(r"40[1238]|429|50[0234]|52\d")
 _WANTS_SUCCESS = re.compile(r"\b200\b")
 _OWN_MESSAGE = re.compile(r"AssertionError: (.*)\nassert ")
@@ -44,7 +43,13 @@ def shows_no_answer(said: str, *, has_reply: bool) -> bool:
                     return True
                 continue
             text = value.removeprefix("b")[1:-1]
-            if not has_reply and (_BLANK.fullmatch(text) or _API_ERROR.match(text)):
+            wanted = _STRING.findall(found[0].replace(value, "", 1) + said[found.end() :].partition("\n")[0])
+            if not has_reply and (_BLANK.fullmatch(text) or _is_notice(text, wanted)):
                 return True
     own = _OWN_MESSAGE.match(said)
-    return not has_reply and bool(_WEB_PAGE in said or (own and outage.is_only_an_error(own[1])))
+    return not has_reply and bool(_WEB_PAGE in said or (own and is_notice(own[1], bare=False)))
+
+
+def _is_notice(shown: str, wanted: list[str]) -> bool:
+    """Reads a value as a test runner shows it. Stock words alone may be the subject of the test."""
+    return is_notice(shown.replace("\\n", "\n").replace("\\", ""), wanted, bare=False)

@@ -16,6 +16,7 @@ from sage_action.readers import (
     limits,
     lm_eval,
     native,
+    outage,
     promptfoo,
     promptfoo_csv,
     promptfoo_junit,
@@ -250,8 +251,11 @@ def _check_intact(source: Source) -> None:
 def _read_as(module: Format, sources: list[Source], options: ReadOptions) -> Run:
     with naming_tool(module.NAME):
         if isinstance(module, JointFormat):
-            return _merge((source.name, run) for source, run in module.read_together(sources, options))
-        return _merge((source.name, module.read(source, options)) for source in sources)
+            run = _merge((source.name, run) for source, run in module.read_together(sources, options))
+        else:
+            run = _merge((source.name, module.read(source, options)) for source in sources)
+    outage.set_aside_notices(run.trials)
+    return run
 
 
 def _merge(parts: Iterable[tuple[str, Run]]) -> Run:

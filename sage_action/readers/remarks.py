@@ -93,10 +93,8 @@ class Remarks:
                 return
             if name in _ACTION_FIELDS and value and value not in ("0", "[]"):
                 is_silent = False
-        if trial.reason and outage.service_failed(trial.reason):
+        if trial.reason and outage.check_broke(trial.reason, trial.expected):
             _make_unknown(trial, trial.reason)
-        elif trial.output and outage.is_only_an_error(trial.output):
-            _make_unknown(trial, "The reply is only an error message.")
         elif is_silent:
             self._silent_fails.append(trial)
 

@@ -38,7 +38,7 @@ class _Grade(Struct):
     @property
     def broke(self) -> bool:
         """A crash in a script's own details may be its finding, so only a service's error counts there."""
-        reads_as_error = outage.grader_broke if self.grader_type == "llm_rubric" else outage.service_failed
+        reads_as_error = outage.grader_broke if self.grader_type == "llm_rubric" else outage.check_broke
         return self.score == 0 and (bool(_NO_GRADE.match(self.said)) or reads_as_error(self.said))
 
 
@@ -142,8 +142,6 @@ def _ungraded(attempt: _Attempt, reply: str | None) -> str | None:
             return f"The agent exited with {entry.exit_code}. {(reply or '').strip()}".strip()
     if outage.is_empty(reply):
         return outage.EMPTY_REPLY
-    if reply and attempt.reward != 1 and outage.is_only_an_error(reply):
-        return reply.strip()
     broken = (grade for grade in attempt.grader_results if grade.broke)
     return "\n".join(f"{grade.grader_type} gave no grade: {grade.said}" for grade in broken) or None
 

@@ -50,6 +50,8 @@ class ReadOptions(msgspec.Struct, frozen=True):
     """Which side to take from results that hold both."""
     id_field: str | None = None
     outcome_field: str | None = None
+    can_ask_again: bool = False
+    """The gate ran the suite itself, so it can test a doubtful failure by running it again."""
 
     @classmethod
     def of(cls, settings: Settings, side: str) -> "ReadOptions":

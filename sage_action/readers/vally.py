@@ -33,7 +33,7 @@ class _Grade(Struct):
         """A crash in a static grader's evidence may be its finding, so only a service's error counts there."""
         if self.status == "error" or any(each.broke for each in self.details or ()):
             return True
-        reads_as_error = outage.grader_broke if self.kind == "llm" else outage.service_failed
+        reads_as_error = outage.grader_broke if self.kind == "llm" else outage.check_broke
         return not self.passed and reads_as_error(self.evidence)
 
 
@@ -237,12 +237,12 @@ def _unanswered(trajectory: _Trajectory, status: Status) -> str | None:
         return outage.EMPTY_REPLY
     if status == "pass":
         return None
-    if outage.is_only_an_error(trajectory.output or ""):
-        return trajectory.output
     problem = None
     for event in trajectory.events:
         match event:
-            case _Event("error", {"message": str(message)}) if outage.reports_trouble(message):
+            case _Event("error", {"message": str(message)}) if outage.got_no_verdict(
+                message, can_ask_again=False
+            ):
                 problem = message
             case _Event("assistant_message", {"content": str(reply)}) if reply.strip():
                 problem = None

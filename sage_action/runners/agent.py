@@ -7,6 +7,8 @@ from msgspec.structs import replace
 
 from sage_action.phrases import first_few
 from sage_action.readers import values
+from sage_action.readers.notices import is_notice
+from sage_action.readers.outage import notice_reason
 from sage_action.repo.trees import Variant
 from sage_action.runners.calls import CallFailed, Charge, Prompt, Transcript, joined
 from sage_action.runners.reported import read_reported
@@ -37,6 +39,9 @@ class AgentRunner:
             turns: list[Transcript] = []
             earlier = ""
             for message in (prompt.text, *prompt.later_turns):
+                # The last reply is checked when it is graded, against what the case expects.
+                if turns and is_notice(turns[-1].text, bare=False):
+                    raise CallFailed(notice_reason(turns[-1].text), joined(turns))
                 charge()
                 try:
                     turns.append(

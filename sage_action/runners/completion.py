@@ -6,7 +6,7 @@ import msgspec
 
 from sage_action.config.cases import Price
 from sage_action.readers import values
-from sage_action.readers.outage import is_outage
+from sage_action.readers.notices import may_pass
 from sage_action.runners.calls import CallFailed, Transcript
 from sage_action.runners.reasoning import answer_in
 
@@ -63,7 +63,7 @@ def _fault(status: int, error: Any, body: str, spent: Transcript) -> CallFailed:
         message = f"The model's API answered {code:.0f}: {detail}"
     else:
         names = [name for name in (fields.get("type"), fields.get("code")) if isinstance(name, str)]
-        passing = any(is_outage(text.replace("_", " ")) for text in (detail, *names))
+        passing = any(map(may_pass, (detail, *names)))
         message = f"The model's API answered {status}, with no reply: {detail}"
     # A 429 for an empty account will not clear by waiting.
     kind = TryAgain if passing and "insufficient_quota" not in body else CallFailed

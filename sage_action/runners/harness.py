@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from tempfile import mkdtemp
 
+from msgspec.structs import replace
+
 from sage_action.config.settings import Settings
 from sage_action.errors import ConfigError, ResultsError
 from sage_action.readers import ReadOptions, read
@@ -34,7 +36,7 @@ class HarnessRun:
         done = shell.run(settings.command, env)
         _require_whole(done, self._results, settings, shell.timeout)
         try:
-            return _without_tree(read(self._results, options), shell.tree)
+            return _without_tree(read(self._results, replace(options, can_ask_again=True)), shell.tree)
         except ResultsError as error:
             cause = error.cause.replace(folder, "$SAGE_RESULTS").replace(f"{shell.tree}/", "")
             raise ResultsError(cause, error.remedy, done.tail) from None

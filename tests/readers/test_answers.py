@@ -209,7 +209,8 @@ def scored(**fields):
         (scored(reason="no_response"), "error"),
         (scored(reason="grader_failed"), "error"),
         (scored(explanation="Grade not found in model output: Hm"), "error"),
-        (reply(CREDIT) | scored(explanation=CREDIT), "fail"),
+        (reply("KeyError: 'a'") | scored(explanation="KeyError: 'a'"), "fail"),
+        (reply(CREDIT) | scored(value="C"), "error"),
     ],
 )
 def test_inspect(tmp_path, fields, expected):

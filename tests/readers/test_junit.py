@@ -6,7 +6,7 @@ import pytest
 
 from sage_action.errors import ResultsError
 from sage_action.readers import read
-from sage_action.readers.outage import is_outage
+from sage_action.readers.outage import got_no_verdict
 from tests.support.repos import environment
 from tests.support.results import FIXTURES, read_text, statuses
 
@@ -140,7 +140,7 @@ def test_refusals(tmp_path, content, message):
     ],
 )
 def test_outages(message, outage):
-    assert is_outage(message) is outage
+    assert got_no_verdict(message, can_ask_again=False) is outage
 
 
 @pytest.mark.parametrize(

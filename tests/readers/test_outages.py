@@ -5,7 +5,7 @@ from xml.sax.saxutils import quoteattr
 
 import pytest
 
-from sage_action.readers.outage import is_only_an_error, service_failed
+from sage_action.readers.outage import check_broke
 from tests.support.results import read_text
 
 
@@ -92,26 +92,4 @@ def test_an_output_column_that_is_never_filled_shows_no_outage(tmp_path, output,
     ],
 )
 def test_the_reason_beside_a_clean_verdict(reason, failed):
-    assert service_failed(reason) is failed
-
-
-@pytest.mark.parametrize(
-    ("reply", "is_error"),
-    [
-        ("API Error: 529 Overloaded", True),
-        ("Credit balance is too low\n", True),
-        ("Invalid API key · Please run /login", True),
-        ("You've hit your limit · resets 3pm", True),
-        ("Claude AI usage limit reached|1760000000", True),
-        ("Error: 429 Too Many Requests", True),
-        ('{"type":"error","error":{"type":"overloaded_error"}}', True),
-        ("", False),
-        ("rate_limited", False),
-        ("Error: the name is missing", False),
-        ("429 Too Many Requests means that you should wait.", False),
-        ("The API returned 503, so try again.", False),
-        ("API Error: 529 Overloaded\n\nWait a minute, and try again.", False),
-    ],
-)
-def test_a_reply_that_is_only_an_error(reply, is_error):
-    assert is_only_an_error(reply) is is_error
+    assert check_broke(reason) is failed
