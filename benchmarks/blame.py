@@ -4,15 +4,11 @@ import random
 from collections.abc import Callable, Collection
 from typing import NamedTuple
 
-from benchmarks.simulated import play
-from sage_action.cases.case import Case
-from sage_action.config.policy import Policy
-from sage_action.evaluate.strategies.asks import Ask, Suspect
-from sage_action.evaluate.strategies.blaming import Blaming
-from sage_action.evaluate.strategies.by_case import ByCase
-from sage_action.evaluate.strategies.probing import Probe, Prober
-from sage_action.results import Run, Trial
-from sage_action.verdict.criteria import Criteria
+from benchmarks.simulated import SimulatedSuite
+from sage_action.blame.search import Blaming
+from sage_action.evaluate.asks import Ask, CaseRef
+from sage_action.evaluate.variants import Target, VariantRuns
+from sage_action.results import Trial
 
 TRIALS = 4000
 Harm = Callable[[Collection[bool]], bool]
@@ -53,19 +49,16 @@ def blame_once(edit: Edit, seed: object) -> tuple[int, int, int]:
         undone[name := f"without {sorted(hunks)}"] = set(hunks)
         return name
 
-    def answer(ask: Ask) -> Run:
+    def answer(ask: Ask) -> Trial:
         nonlocal calls
         calls += 1
         is_broken = edit.harm([hunk not in undone[ask.variant] for hunk in culprits[ask.case]])
-        return Run(
-            [Trial(ask.case, "pass" if rng.random() < edit.chances[is_broken] else "fail", ask.repeat)]
-        )
+        return Trial(ask.case, "pass" if rng.random() < edit.chances[is_broken] else "fail", ask.repeat)
 
-    asking = ByCase(name="skill", criteria=Criteria(Policy()), cases=[Case(id, id) for id in culprits])
-    probes = [Probe(Suspect("", id, None)) for id in culprits]
-    blaming = Blaming(Prober(asking), edit.hunks, without)
-    play(blaming.search(probes, probes, lambda: None), answer, {})
-    named = {probe.suspect.id: found for probe, found in blaming.found.items() if isinstance(found, int)}
+    suite, targets = SimulatedSuite(answer, list(culprits)), [Target(CaseRef(id)) for id in culprits]
+    blaming = Blaming(VariantRuns(suite), edit.hunks, without)
+    suite.play(blaming.search(targets, targets, lambda: None))
+    named = {target.case.id: found for target, found in blaming.found.items() if isinstance(found, int)}
     right = sum(hunk in culprits[id] for id, hunk in named.items())
     return right, len(named) - right, calls
 

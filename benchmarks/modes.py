@@ -5,18 +5,13 @@ from multiprocessing.pool import Pool
 from statistics import fmean
 from typing import NamedTuple
 
-from benchmarks.simulated import play
-from sage_action.cases.case import Case
+from benchmarks.simulated import SimulatedSuite
 from sage_action.config.policy import Mode, Policy
 from sage_action.errors import Exit
-from sage_action.evaluate.strategies.asks import Ask
-from sage_action.evaluate.strategies.by_case import ByCase
-from sage_action.evaluate.strategies.comparison import compare
+from sage_action.evaluate.asks import Ask
 from sage_action.gate.interval import gain_interval
-from sage_action.report import Evidence
-from sage_action.results import Run, Trial
-from sage_action.verdict.criteria import Criteria
-from sage_action.verdict.judging import judge
+from sage_action.report import Comparison
+from sage_action.results import Trial
 
 SIZES = (4, 20)
 Chances = list[tuple[float, float]]
@@ -38,22 +33,19 @@ class World:
     def __init__(self, edit: Edit, size: int, seed: object) -> None:
         self.edit, self.seed, self.calls = edit, seed, 0
         self.chances = {str(n): edit.usual for n in range(size)} | {"0": edit.first or edit.usual}
-        self.cases = [Case(id, id, "yes") for id in self.chances]
-        self.added = [Case("new", "new", "yes")] if edit.added else []
+        self.roles = dict.fromkeys(self.chances, "counted") | ({"new": "added"} if edit.added else {})
         self.chances["new"] = edit.added or []
 
-    def evidence(self, share: slice | None = None, **how: object) -> Evidence:
-        criteria = Criteria(Policy(mode=self.edit.mode))
-        asking = ByCase(name="simulated", criteria=criteria, cases=self.cases, added=self.added, **how)
-        return play(compare(asking, share), self.answer, {})[0]
+    def judged(self) -> Comparison:
+        return SimulatedSuite(self.answer, self.roles, policy=Policy(mode=self.edit.mode)).judged()
 
-    def answer(self, ask: Ask) -> Run:
+    def answer(self, ask: Ask) -> Trial:
         self.calls += 1
         rng = random.Random(f"{self.seed} {ask}")
         met = {
             str(n): rng.random() < each[ask.role == "head"] for n, each in enumerate(self.chances[ask.case])
         }
-        return Run([Trial(ask.case, "pass" if all(met.values()) else "fail", ask.repeat, assertions=met)])
+        return Trial(ask.case, "pass" if all(met.values()) else "fail", ask.repeat, assertions=met)
 
 
 def steady(chance: float, assertions: int = 1) -> Chances:
@@ -91,8 +83,8 @@ def measure(edit: Edit, size: int, trials: int) -> tuple[float, float, float]:
     codes, calls = [], []
     for seed in range(trials):
         world = World(edit, size, f"{edit.title} {size} {seed}")
-        codes.append(judge(world.evidence()).exit_code)
-        calls.append(world.calls / (2 * len(world.cases + world.added)))
+        codes.append(world.judged().exit_code)
+        calls.append(world.calls / (2 * len(world.roles)))
     return 100 * codes.count(Exit.PASSED) / trials, 100 * codes.count(Exit.BLOCKED) / trials, fmean(calls)
 
 

@@ -1,22 +1,21 @@
 """Simulates the policies with the product's own code, and writes docs/figures.md and its plot."""
 
 import random
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable
 from decimal import Decimal
 from multiprocessing import Pool
 from pathlib import Path
 
 from benchmarks import evolution, modes
-from benchmarks.simulated import Chances, draw_items, play
+from benchmarks.simulated import Chances, SimulatedSuite, draw_items
 from sage_action.config.policy import Policy
-from sage_action.evaluate.strategies.asks import Script, Suspect, Turn
-from sage_action.evaluate.strategies.by_case import ByCase
-from sage_action.evaluate.strategies.examining import examine
-from sage_action.report import Comparison, Evidence, Item, Side
+from sage_action.evaluate.asks import Ask
+from sage_action.evaluate.examine import examine
+from sage_action.report import Comparison, Side
+from sage_action.results import Trial
 from sage_action.verdict import batch, judging
 from sage_action.verdict.criteria import Criteria
-from sage_action.verdict.standing import Standing
+from sage_action.verdict.observations import Observations, Pair
 
 DOCS = Path(__file__).resolve().parents[1] / "docs"
 SIZES, FLAKY = (20, 50, 100, 400), (0.05, 0.15, 0.4)
@@ -25,7 +24,7 @@ NO_CAP = Decimal(1)
 SIDES = {True: Side("pass", 1, 1), False: Side("fail", 0, 1)}
 
 Draw = Callable[[random.Random, float], Side]
-Trial = Callable[[random.Random, int, float], bool]
+Attempt = Callable[[random.Random, int, float], bool]
 
 
 def once(rng: random.Random, chance: float) -> Side:
@@ -44,21 +43,6 @@ def judged(rng: random.Random, chance: float) -> Side:
     return Side("fail", 0, 1, min(9, max(0, round(rng.gauss(5, 2)))) / 10)
 
 
-@dataclass(kw_only=True)
-class Drawn(ByCase):
-    """Draws the result of each fresh run on the spot."""
-
-    rng: random.Random
-    chances: Chances
-    draw: Draw
-
-    def results(self, turn: Turn, suspects: Sequence[Suspect]) -> Script[dict[Suspect, Side]]:
-        yield from ()
-        return {
-            each: self.draw(self.rng, self.chances[int(each.id)][turn.role == "head"]) for each in suspects
-        }
-
-
 def judge(
     rng: random.Random,
     chances: Chances,
@@ -69,15 +53,19 @@ def judge(
     """Leaves out the recheck of a commit, so that the rates are those of the rule itself."""
     base = base or [draw(rng, chance) for chance, _ in chances]
     pairs = zip(base, (draw(rng, chance) for _, chance in chances), strict=True)
-    items = [Item(str(n), "unknown", *pair) for n, pair in enumerate(pairs)]
-    evidence = Evidence(name="simulated", policy=criteria.policy, attempt=criteria.attempt, items=items)
-    if criteria.has_rounds:
-        asking = Drawn(name="simulated", cases=[], criteria=criteria, rng=rng, chances=chances, draw=draw)
-        play(examine({"": Standing(evidence, criteria)}, asking), NotImplemented, {})
-    return judging.judge(evidence)
+    cases = [Pair(str(n), *pair) for n, pair in enumerate(pairs)]
+    seen = Observations(name="simulated", policy=criteria.policy, attempt=criteria.attempt, cases=cases)
+
+    def answer(ask: Ask) -> Trial:
+        return Trial(ask.case, draw(rng, chances[int(ask.case)][ask.role == "head"]).state, ask.repeat)
+
+    if criteria.policy.confirm_regressions:
+        suite = SimulatedSuite(answer, [case.id for case in cases], policy=criteria.policy)
+        suite.play(examine(suite, [seen]))
+    return judging.judge(seen)
 
 
-def commits(policy: Policy, draw: Draw = once) -> Trial:
+def commits(policy: Policy, draw: Draw = once) -> Attempt:
     return lambda rng, n, flaky: judge(rng, draw_items(rng, n, flaky), Criteria(policy), draw).passed
 
 

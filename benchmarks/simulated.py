@@ -1,20 +1,24 @@
-"""A simulated agent behind the product's own strategies."""
+"""A simulated agent behind the product's own suite and scripts. It takes no thread, file or process."""
 
 import random
 from collections import Counter
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping, Sequence
 from itertools import count
 from typing import Any, TypeVar
 
 from sage_action.cases.case import Case
 from sage_action.config.policy import Policy
-from sage_action.evaluate.strategies.asks import Ask, Forget, Recall, Script
-from sage_action.evaluate.strategies.by_case import ByCase
-from sage_action.evaluate.strategies.comparison import compare
+from sage_action.config.settings import SkillEntry
+from sage_action.evaluate.asks import Ask, Script
+from sage_action.evaluate.budget import Budget
+from sage_action.evaluate.case_suite import CaseSuite
+from sage_action.evaluate.compare import compare
+from sage_action.evaluate.keys import flips
+from sage_action.plan.plan import Job
 from sage_action.report import Comparison
 from sage_action.results import Run, Trial
-from sage_action.verdict.criteria import Criteria
 from sage_action.verdict.judging import judge
+from sage_action.verdict.roles import CaseRole
 
 T = TypeVar("T")
 Chances = list[tuple[float, float]]
@@ -28,37 +32,85 @@ def draw_items(rng: random.Random, n: int, flaky: float, fixed: float = 0, broke
     return rng.choices(kinds, [flaky, fixed, broken, mastered, 0.4 - flaky / 2 - fixed], k=n)
 
 
-def play(
-    script: Script[T],
-    answer: Callable[[Ask], Run],
-    store: dict[Ask, Run],
-    concurrency: int = 1,
-    rng: random.Random | None = None,
-) -> T:
-    """Runs a script with no threads. Its asks are answered in order, or with `rng` in any that threads could give."""
-    try:
-        while True:
-            step = next(script)
-            if isinstance(step, Recall):
-                step.found |= {ask: store[ask] for ask in step.asks if ask in store}
-                continue
-            if isinstance(step, Forget):
-                for ask in step.asks:
-                    store.pop(ask, None)
-                continue
-            flying: list[Ask] = []
+class Memory(dict):
+    """A store in memory, with the clock that dates its results."""
+
+    loss = None
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.clock = count(1)
+
+    def get(self, key: object, kind: object = None) -> Any:
+        return super().get(key)
+
+
+class Agent:
+    """Stands in for the product's `Answerer`. Like that, it stores every answer but an error."""
+
+    site, runs_commands = None, False
+
+    def __init__(self, answer: Callable[[Ask], Trial], roles: Mapping[str, CaseRole], store: Memory) -> None:
+        self.answer, self.roles, self.store = answer, roles, store
+        self.cases = {id: Case(id, id, "yes") for id in roles}
+        self.is_held_out = "held_out" in roles.values()
+        self.judged = self.deleted = self.edited = ()
+
+    def calls_for(self, id: str) -> int:
+        return 1
+
+    def recall(self, ask: Ask) -> Run | None:
+        return self.store.get(ask)
+
+    def forget(self, ask: Ask) -> None:
+        self.store.pop(ask, None)
+
+
+class SimulatedSuite(CaseSuite):
+    def __init__(
+        self,
+        answer: Callable[[Ask], Trial],
+        cases: Sequence[str] | Mapping[str, CaseRole],
+        store: Memory | None = None,
+        *,
+        overlap: bool = True,
+        skills: int = 1,
+        attempt: int | None = None,
+        **settings: Any,
+    ) -> None:
+        """`settings` are keys of sage.yml. Without `overlap` the sides take turns, as under an `agent`."""
+        roles = cases if isinstance(cases, Mapping) else dict.fromkeys(cases, "counted")
+        agent = Agent(answer, roles, Memory() if store is None else store)
+        agent.runs_commands = not overlap
+        entry = SkillEntry(path="simulated", **settings)
+        job = Job("simulated", entry, None, None, "", None, [], skills=skills, attempt=attempt)
+        super().__init__(job, None, Budget(None), agent)
+
+    def first_judged(self) -> float:
+        return self.store.setdefault("first judged", next(self.store.clock))
+
+    def play(self, script: Script[T], rng: random.Random | None = None) -> T:
+        """Runs a script. The asks in flight are answered in order, or with `rng` in any that threads could give."""
+        clock = self.store.clock
+        try:
             while True:
-                while len(flying) < concurrency and (ask := step.next()):
-                    flying.append(ask)
-                if not flying:
-                    break
-                ask = flying.pop(rng.randrange(len(flying)) if rng else 0)
-                run = answer(ask)
-                if all(trial.graded for trial in run.trials):
-                    store[ask] = run
-                step.record(ask, run)
-    except StopIteration as end:
-        return end.value
+                batch, flying = next(script), []
+                while True:
+                    while len(flying) < self.concurrency and (ask := batch.next()):
+                        flying.append((ask, next(clock)))
+                    if not flying:
+                        break
+                    ask, began = flying.pop(rng.randrange(len(flying)) if rng else 0)
+                    run = Run([self.answerer.answer(ask)], began=began, made=next(clock))
+                    if run.trials[0].graded:
+                        self.store[ask] = run
+                    batch.record(ask, run)
+        except StopIteration as end:
+            return end.value
+
+    def judged(self, share: slice | None = None, rng: random.Random | None = None) -> Comparison:
+        (seen,) = self.play(compare(self, share), rng)
+        return judge(seen)
 
 
 class Simulation:
@@ -66,36 +118,34 @@ class Simulation:
 
     def __init__(self, items: Chances, seed: object, repeats: int = 1) -> None:
         self.items, self.seed, self.repeats = items, seed, repeats
-        self.cases = [Case(str(n), str(n), "yes") for n in range(len(items))]
-        self.store: dict[Ask, Run] = {}
+        self.store = Memory()
         self.calls: Counter[str] = Counter()
         """Counted at the agent, by side, in the last `judge`."""
         self.renewed = False
-        """Whether a recheck had a side run afresh, in the last `judge`."""
-        self._clock = count(1)
+        """Whether a side was run afresh, in the last `judge`."""
 
     def warm(self) -> None:
-        play(self._asking(Policy()).base_runs(1), self.answer, self.store)
+        suite = self._suite()
+        suite.play(suite.warm())
 
     def judge(
         self, policy: Policy, *, stop_early: bool = False, flipped: Collection[str] = (), concurrency: int = 1
     ) -> Comparison:
         self.calls = Counter()
-        asking = self._asking(policy, stop_early=stop_early, flipped=flipped)
-        (evidence,) = play(compare(asking), self.answer, self.store, concurrency)
-        self.renewed = bool(asking.renewed)
-        return judge(evidence)
+        self.store[flips("simulated")] = [list(flipped)]
+        suite = self._suite(policy=policy, stop_early=stop_early, concurrency=concurrency)
+        found = suite.judged()
+        self.renewed = bool(suite.renewed)
+        return found
 
-    def _asking(self, policy: Policy, **how: Any) -> ByCase:
-        return ByCase(
-            name="simulated", criteria=Criteria(policy), repeats=self.repeats, cases=self.cases, **how
-        )
+    def _suite(self, **settings: Any) -> SimulatedSuite:
+        ids = [str(n) for n in range(len(self.items))]
+        return SimulatedSuite(self.answer, ids, self.store, repeats=self.repeats, **settings)
 
-    def answer(self, ask: Ask) -> Run:
+    def answer(self, ask: Ask) -> Trial:
         self.calls[ask.role] += 1
         passes = chance = self.items[int(ask.case)][ask.role == "head"]
         if chance not in (0, 1):
-            passes = (
-                random.Random(f"{self.seed} {ask.role} {ask.case} {ask.repeat}{ask.series}").random() < chance
-            )
-        return Run([Trial(ask.case, "pass" if passes else "fail", ask.repeat)], made=next(self._clock))
+            draw = random.Random(f"{self.seed} {ask.role} {ask.case} {ask.repeat}{ask.series}")
+            passes = draw.random() < chance
+        return Trial(ask.case, "pass" if passes else "fail", ask.repeat)

@@ -1,3 +1,3 @@
 """A merge gate for agent skills."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"

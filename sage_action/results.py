@@ -25,7 +25,13 @@ UNASKED: dict[Unasked, str] = {
     "over_budget": "Not asked: the budget in 'max_calls' ran out.",
     "gave_up": "Not asked: every call was failing.",
 }
-"""Why a trial was never made. Older reports hold only these sentences, and are read by them."""
+"""Why a trial was never made."""
+
+_DENIAL = re.compile(
+    r"(?<![^\W_])(?:not|no|non|none|nothing|never|neither|without|cannot|avoid\w*|refrain\w*|refus\w*|declin\w*"
+    r"|omit\w*|absent|free|under|fewer|less|at.most|max\w*)(?![^\W_])|n['’]t\b",
+    re.IGNORECASE,
+)
 
 
 class Activity(Struct, frozen=True, omit_defaults=True):
@@ -65,10 +71,21 @@ class Trial(Struct, gc=False, omit_defaults=True):
     seconds: float | None = None
     assertions: Mapping[str, bool | None] | None = None
     """Whether each assertion was met, if that is known, by a name that is the same on both sides. They are never items."""
+    alive: bool | None = None
+    """Whether it met a check that a canned reply would fail. None where only the assertions' words can tell."""
 
     @property
     def graded(self) -> bool:
         return self.status in ("pass", "fail")
+
+    @property
+    def shows_life(self) -> bool:
+        """Whether it cannot be the canned reply of an outage."""
+        if self.alive is not None or not self.graded:
+            return bool(self.alive)
+        if self.assertions:
+            return any(met and not forbids(name) for name, met in self.assertions.items())
+        return self.status == "pass" or (self.score or 0) >= 0.5
 
     def rename_assertions(self, rename: Callable[[str], str]) -> None:
         """Assertions that come to share a name are met only if all of them are."""
@@ -91,10 +108,16 @@ class Run(Struct, omit_defaults=True):
     """Sentences for the report about how the results were read."""
     warnings: list[str] = []
     """Sentences about fields that were overruled or not understood."""
+    began: float = 0
     made: float = 0
-    """When it was made, in seconds since the epoch. 0 where that is not known."""
+    """When its calls began and ended, in seconds since the epoch. 0 where that is not known."""
     answered: bool = False
     """A case's calls all worked. If it is unknown all the same, as after a denied tool, that is no outage."""
+
+
+def forbids(assertion: str) -> bool:
+    """Says whether an assertion's words only rule something out, so that a reply which says nothing would meet it."""
+    return bool(_DENIAL.search(assertion))
 
 
 def trim(text: str) -> str:

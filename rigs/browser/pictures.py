@@ -13,7 +13,7 @@ from rigs.browser.chromium import chromium
 from rigs.tools import ROOT
 from sage_action.render.files import FILES
 from sage_action.verdict.judging import judge
-from sage_action.verdict.saved import open_report
+from sage_action.report.opening import open_report
 from tests.support.reports import states
 
 WIDTHS = {"desktop": 830, "phone": 375}

@@ -5,7 +5,7 @@ from msgspec.structs import replace
 
 from rigs.browser.test_page import STATES, listed
 from rigs.tools import ROOT
-from sage_action.verdict.saved import open_report
+from sage_action.report.opening import open_report
 from tests.support.reports import answering, comparison, paired, report, scored
 
 PHONE = {"viewport": {"width": 375, "height": 700}}

@@ -11,7 +11,7 @@ def place_culprits(report: Report, repository: Repository, own_head: str) -> Non
     found = [each for comparison in report.comparisons for each in culprits(comparison)]
     if not found or not report.head or report.head == own_head:
         return
-    from sage_action.plan.passages import carried
+    from sage_action.blame.passages import carried
 
     try:
         merged, own = repository.snapshot(report.head), repository.snapshot(repository.commit(own_head))

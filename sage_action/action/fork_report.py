@@ -10,7 +10,7 @@ from sage_action.github.event import Event
 from sage_action.github.labels import find_labelling
 from sage_action.github.pulls import Pull, pulls_of_run
 from sage_action.report import Problem, Report
-from sage_action.verdict.saved import open_report
+from sage_action.verdict.saved import verified_report
 
 
 def publish_saved(path: Path, job: WorkflowJob) -> Exit:
@@ -30,7 +30,7 @@ def publish_saved(path: Path, job: WorkflowJob) -> Exit:
     pulls = [pull for pull in pulls if pull.head_sha == head]
     usable = True
     try:
-        report = open_report(path)
+        report = verified_report(path)
         for pull in pulls:
             _check_claims(report, event, client, pull)
     except ResultsError as error:

@@ -29,9 +29,10 @@ from sage_action.plan.planner import make_plan
 from sage_action.plan.request import Part, Request
 from sage_action.repo.repository import Repository
 from sage_action.repo.skills import MAIN_FILE
-from sage_action.report import Evidence, Report
+from sage_action.report import Report
 from sage_action.verdict.criteria import Criteria
 from sage_action.verdict.judging import judge
+from sage_action.verdict.observations import Observations
 
 _SETTINGS = ("command", "setup", "results", "lambda", "alpha", "tau", "mode")
 _NO_SECRETS = (
@@ -136,14 +137,14 @@ class Step:
         self._waive(report, config.waiver_label, same_commit)
         return report
 
-    def _counted(self, found: list[Evidence]) -> list[Evidence]:
+    def _counted(self, found: list[Observations]) -> list[Observations]:
         """Numbers results that earlier steps made. Each new set of them is an attempt."""
         from sage_action.evaluate.keys import key_of
 
         if not found or pull_number(self.event) is None:
             return found
         outcome = Criteria.of(found[0]).method.outcome
-        items = (item for each in found for item in each.items)
+        items = (item for each in found for item in each.cases)
         content = key_of(
             sorted((item.id, outcome(item.base, item.head), item.head.score or 0) for item in items)
         )

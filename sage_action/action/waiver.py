@@ -3,15 +3,13 @@
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 
-from msgspec.structs import replace
-
 from sage_action.errors import Exit
 from sage_action.github.labels import Labelling
 from sage_action.plan.skill import Skill
 from sage_action.repo.repository import Repository
 from sage_action.repo.snapshot import Files, Snapshot, differing
 from sage_action.report import Comparison, Problem, Report, Waiver
-from sage_action.verdict.judging import judge
+from sage_action.verdict.judging import judge_again
 
 Covers = Callable[[str | None, str], bool]
 """Given a skill's name and the labelled commit: is what was judged what was labelled?"""
@@ -37,7 +35,7 @@ def apply_waiver(report: Report, label: str, labelling: Labelling, covers: Cover
         return covered
 
     report.comparisons = [
-        judge(replace(each, waived=True)) if waived(each) else each for each in report.comparisons
+        judge_again(each, waived=True) if waived(each) else each for each in report.comparisons
     ]
     for problem in filter(waived, report.problems):
         problem.waived, problem.exit_code = True, Exit.PASSED

@@ -12,7 +12,7 @@ from sage_action.config.cases import GraderKeys
 from sage_action.config.settings import Settings
 from sage_action.readers.notices import is_notice
 from sage_action.readers.outage import notice_reason
-from sage_action.results import Trial, trim_output
+from sage_action.results import Trial, forbids, trim_output
 from sage_action.runners.bounds import activity_of
 from sage_action.runners.calls import CallFailed, Transcript
 from sage_action.runners.masking import Masker
@@ -58,7 +58,6 @@ def require_answer(case: Case, transcript: Transcript, settings: Settings) -> No
 def trial_of(case: Case, repeat: int, transcript: Transcript, grades: list[Grade], site: Site) -> Trial:
     """A case fails only if it would however its unknown checks came out, and no denied tool may be the cause."""
     settings, mask = site.settings, site.machine.masker.text
-    require_answer(case, transcript, settings)
     unknown = [grade for grade in grades if grade.state == "unknown"]
     faults = [grade for grade in grades if grade.state == "graded" and grade.score < 1]
     at_best = [grade if grade.state == "graded" else Grade(1) for grade in grades]
@@ -82,6 +81,15 @@ def trial_of(case: Case, repeat: int, transcript: Transcript, grades: list[Grade
         results_or_none = results | dict.fromkeys(grade.name for grade in unknown)
         trial.assertions = {mask(name): met for name, met in results_or_none.items()}
     return with_transcript(trial, transcript, site.machine.masker)
+
+
+def shows_life(grades: list[Grade], rubric: Rubric) -> bool:
+    """Whether an answer met a check that the canned reply of an outage would fail."""
+    # The rubric's own checks come first. Of the rest, only the words say what they ask for.
+    by_check = zip(grades, rubric.checks, strict=False)
+    if any(grade.score == 1 and check.needs_life() for grade, check in by_check):
+        return True
+    return any(grade.score >= 0.5 and not forbids(grade.name) for grade in grades[len(rubric.checks) :])
 
 
 def with_transcript(trial: Trial, transcript: Transcript | None, masker: Masker) -> Trial:

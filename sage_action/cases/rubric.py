@@ -1,18 +1,21 @@
 """Decides which checks a case has. The case passes when all of them do."""
 
-from collections.abc import Iterable
-from functools import partial
+from collections.abc import Callable, Iterable
+from functools import cache, partial
 from typing import NamedTuple
 
 from sage_action.cases.actions import ACTION_CHECKS, ActionTest
 from sage_action.cases.answer import Answer
 from sage_action.cases.case import UNREAD, Case
-from sage_action.cases.checks import CHECKS, Options
+from sage_action.cases.checks import CHECKS, Options, Test
 from sage_action.cases.triggers import TRIGGER, triggered
 from sage_action.config.cases import GraderKeys, GraderName
 from sage_action.config.settings import Settings
 from sage_action.errors import ConfigError
+from sage_action.results import forbids
 from sage_action.runners.calls import CallFailed
+
+_CANNED = "Sorry, I am unable to help at this time. Please try again later."
 
 
 class Check(NamedTuple):
@@ -24,6 +27,8 @@ class Check(NamedTuple):
     """It looks at what the agent did, which the store may hold only in part."""
     runs: bool = False
     """It runs a user's command."""
+    needs_life: Callable[[], bool] = lambda: True
+    """Says whether the canned reply of an outage would fail it."""
 
 
 class Rubric(NamedTuple):
@@ -97,7 +102,9 @@ def rubric(case: Case, settings: Settings, labels: tuple[str, ...], *, reviewed:
     except ValueError as error:
         raise ConfigError(f"{where} cannot be graded: {error}.", "Correct the case or the grader.") from None
     if case.should_trigger is not None:
-        tests.insert(0, Check(TRIGGER, triggered(case.should_trigger)))
+        tests.insert(
+            0, Check(TRIGGER, triggered(case.should_trigger), needs_life=lambda: bool(case.should_trigger))
+        )
     return Rubric(tuple(tests), command, judged, only_trigger, lacks_judge)
 
 
@@ -108,11 +115,20 @@ def _check(parts: tuple[str, ...], options: Options, reviewed: bool) -> Check:
         return Check(f"not understood: {value}", partial(_not_understood, value))
     if kind in CHECKS:
         test = CHECKS[kind](value, options)
-        return Check(name, lambda answer: test(answer.transcript.text))
+        return Check(
+            name, lambda answer: test(answer.transcript.text), needs_life=cache(partial(_fails_canned, test))
+        )
     action_test = ACTION_CHECKS[kind](value, "".join(path))
     if kind == "command" and not reviewed:
         return Check(name, _not_run)
-    return Check(name, action_test, acts=True, runs=kind == "command")
+    return Check(name, action_test, acts=True, runs=kind == "command", needs_life=lambda: not forbids(kind))
+
+
+def _fails_canned(test: Test) -> bool:
+    try:
+        return test(_CANNED) is not None
+    except CallFailed:
+        return True
 
 
 def _not_understood(label: str, _: Answer) -> str | None:

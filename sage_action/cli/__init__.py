@@ -174,13 +174,17 @@ def merge(paths: tuple[Path, ...], out: Path | None, as_json: bool) -> None:
 @click.option("--out", type=options.PATH, metavar="DIR", help="Save every format here.")
 def render(report: Path, kind: str | None, out: Path | None) -> None:
     """Rebuild any format from a report.json, or from its folder. Exits 0 whatever the verdict."""
-    from sage_action.verdict.saved import open_report
+    from sage_action.report.opening import open_report, report_file
 
     saved = open_report(report)
+    as_saved = report_file(report).read_bytes()  # An older release may have written fields that are gone.
     if out:
         out.mkdir(parents=True, exist_ok=True)
         write_files(saved, out)
-    if kind in _FORMATS:
+        (out / "report.json").write_bytes(as_saved)
+    if kind == "json":
+        click.echo(as_saved, nl=False)
+    elif kind in _FORMATS:
         click.echo(FILES[_FORMATS[kind]](saved), nl=False)
     elif kind or not out:
         click.echo(report_text(saved))

@@ -86,9 +86,9 @@ def eval_(only: str | None, model: str | None, out: Path | None, as_json: bool, 
 @options.store
 def grow(count: int | None, source: Path | None, as_json: bool, **flags: Any) -> None:
     """Find the sections that no case guards, draft cases for them, and save the useful ones for review."""
-    from sage_action.commands.grow import grow_suites
     from sage_action.commands.workspace import working_tree
-    from sage_action.render.growth import growth_json, growth_text
+    from sage_action.grow.command import grow_suites
+    from sage_action.grow.summary import growth_json, growth_text
 
     console = Console()
     with working_tree(console, **flags) as (working, context):

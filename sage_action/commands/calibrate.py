@@ -75,7 +75,7 @@ def calibrate_skills(plan: Plan, context: Context, runs: int, gains: Sequence[fl
         )
     context.store.prepare()
     calibrations = []
-    for job, found in evaluate(plan, context, lambda suite: suite.asking.base_runs(runs)):
+    for job, found in evaluate(plan, context, lambda suite: suite.base_runs(runs)):
         if isinstance(found, SageError):
             raise found
         calibrations += _calibrate(job.name, found, job.settings.policy, gains)

@@ -11,12 +11,13 @@ from sage_action.errors import ConfigError, ResultsError, SageError
 from sage_action.outputs import Evaluation, Scored
 from sage_action.plan.request import Request
 from sage_action.readers import ReadOptions, read
-from sage_action.report import Batch, Evidence, Problem, Report
+from sage_action.report import Batch, Problem, Report
 from sage_action.results import Role, Run
 from sage_action.verdict import batch
 from sage_action.verdict.comparing import compare_runs
 from sage_action.verdict.criteria import Criteria
 from sage_action.verdict.judging import judge
+from sage_action.verdict.observations import Observations
 
 _READING_KEYS = ("format", "metric", "threshold", "id_field", "outcome_field")
 
@@ -36,7 +37,7 @@ def compare_files(base: Path, heads: list[Path], settings: Settings, request: Re
 
 def read_candidates(
     base: Path, heads: list[Path], settings: Settings, request: Request
-) -> tuple[list[list[Evidence]], list[Problem]]:
+) -> tuple[list[list[Observations]], list[Problem]]:
     """Pairs each head with base. A file that cannot be read becomes a problem."""
     try:
         before = read_results(base, "base", settings, request)

@@ -8,20 +8,21 @@ from sage_action.errors import ResultsError, SageError
 from sage_action.outputs import Evaluation, Scored
 from sage_action.render.numbers import count
 from sage_action.render.text import named
-from sage_action.report import Evidence, Problem
+from sage_action.report import Problem
 from sage_action.results import Role
 from sage_action.verdict.comparing import compare_runs
 from sage_action.verdict.criteria import Criteria
+from sage_action.verdict.observations import Observations
 
 
 def compare_evaluations(
     base: Evaluation, head: Evaluation, criteria: Criteria
-) -> tuple[list[Evidence], list[Problem]]:
+) -> tuple[list[Observations], list[Problem]]:
     """A skill that one side lacks is a problem, unless that side was run on chosen skills only."""
     before, after = ({each.skill: each for each in side.skills} for side in (base, head))
     if len(before) == len(after) == 1 and not (base.problems or head.problems):
         before = dict(zip(after, before.values(), strict=True))  # The skill may have moved.
-    found: list[Evidence] = []
+    found: list[Observations] = []
     errors: list[tuple[str | None, SageError]] = []
     left_out = []
     sides = (("base", base, before), ("head", head, after))
@@ -57,7 +58,7 @@ def _lacks(role: str, side: Evaluation, skill: str) -> ResultsError:
     return ResultsError(f"The results of {role} lack this skill.", "Run the same skills on both sides.")
 
 
-def _paired(old: Scored, new: Scored, criteria: Criteria) -> Iterator[Evidence]:
+def _paired(old: Scored, new: Scored, criteria: Criteria) -> Iterator[Observations]:
     sides: dict[Role, Scored] = {"base": old, "head": new}
     models = {role: scored.model for role, scored in sides.items() if scored.model}
     for each in compare_runs(new.skill, old.run, new.run, criteria):
@@ -80,9 +81,9 @@ def _other_differences(old: Scored, new: Scored) -> Iterator[str]:
         yield f"The sides expect different answers to {named(list(edited))}, so a change may be the case's."
 
 
-def model_notes(found: list[Evidence]) -> list[str]:
+def model_notes(found: list[Observations]) -> list[str]:
     """Answers, for each pair of models, whether the second breaks what the first got right."""
-    pairs: dict[tuple[str | None, str | None], list[Evidence]] = {}
+    pairs: dict[tuple[str | None, str | None], list[Observations]] = {}
     for each in found:
         pairs.setdefault((each.models.get("base"), each.models.get("head")), []).append(each)
     notes = []
@@ -91,7 +92,8 @@ def model_notes(found: list[Evidence]) -> list[str]:
             notes += [f"Both sides ran on '{old}'."] if old else []
             continue
         before, after = (f"'{name}'" if name else "a model that is not named" for name in (old, new))
-        outcomes = [item.outcome for each in own for item in each.items]
+        outcome = Criteria.of(own[0]).method.outcome
+        outcomes = [outcome(case.base, case.head) for each in own for case in each.cases]
         lost, won, unknown = (outcomes.count(kind) for kind in ("regression", "win", "unknown"))
         rest = f" There is no result for {unknown:,}." if unknown else ""
         notes.append(

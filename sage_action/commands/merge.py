@@ -8,11 +8,12 @@ from msgspec.structs import replace
 
 from sage_action.errors import ResultsError
 from sage_action.plan.plan import Job
-from sage_action.report import Comparison, Item, Problem, Report, Shard, Usage
+from sage_action.report import Comparison, Problem, Report, Shard, Usage
 from sage_action.results import SIDES, Run, Status, Trial
 from sage_action.verdict.comparing import require_usable
 from sage_action.verdict.judging import judge
-from sage_action.verdict.saved import open_report
+from sage_action.verdict.observations import Pair, observations_in
+from sage_action.verdict.saved import verified_report
 
 _RERUN = "Run every shard again on the same commits."
 
@@ -25,7 +26,7 @@ def open_shards(paths: Iterable[Path]) -> tuple[list[Report], list[str]]:
     shards, notes = [], []
     for file in dict.fromkeys(files):
         try:
-            report = open_report(file)
+            report = verified_report(file)
         except ResultsError as error:
             notes.append(f"A shard is lost. {error.cause}")
             continue
@@ -91,29 +92,28 @@ def _joined(parts: list[tuple[Shard, Comparison]], jobs: Mapping[str, Job]) -> C
         raise ResultsError(f"The shards of '{first.name}' differ in their content, policy or number.", _RERUN)
     if len({shard.number for shard, _ in parts}) < len(parts):
         raise ResultsError(f"A shard of '{first.name}' is given twice.", "Keep one report for each shard.")
-    comparisons = [each for _, each in parts]
+    shards = [observations_in(each) for _, each in parts]
     usage = {role: Usage() for role in first.usage}
-    for each in comparisons:
-        for role, spent in each.usage.items():
+    cases: dict[str, Pair] = {}
+    for seen in shards:
+        for role, spent in seen.usage.items():
             usage[role].add(spent)
-    items = _asked(each.items for each in comparisons)
-    new_cases = _asked(each.new_cases for each in comparisons)
-    open_cases = _asked(each.open_cases for each in comparisons)
-    whole = replace(first, items=items, new_cases=new_cases, open_cases=open_cases, usage=usage)
-    notes = list(dict.fromkeys(text for each in comparisons for text in each.notes))
-    warnings = list(dict.fromkeys(text for each in comparisons for text in each.warnings))
-    whole = replace(whole, notes=notes, warnings=warnings)
+        for case in seen.cases:
+            if case.id not in cases or not case.is_elsewhere:
+                cases[case.id] = case
+    warnings = list(dict.fromkeys(text for seen in shards for text in seen.warnings))
+    whole = replace(
+        shards[0],
+        cases=list(cases.values()),
+        reruns={id: reruns for seen in shards for id, reruns in seen.reruns.items()},
+        usage=usage,
+        notes=list(dict.fromkeys(text for seen in shards for text in seen.notes)),
+        warnings=warnings,
+        first_pass=first.first_pass if len({seen.first_pass for seen in shards}) == 1 else "stored",
+    )
     if job := jobs.get(first.skill or ""):
         warnings = list(dict.fromkeys(warnings + job.warnings))
         whole = replace(
             whole, policy=job.settings.policy, attempt=job.attempt, attempts=job.attempts, warnings=warnings
         )
     return judge(whole)
-
-
-def _asked(lists: Iterable[list[Item]]) -> list[Item]:
-    items: dict[str, Item] = {}
-    for item in (item for each in lists for item in each):
-        if item.id not in items or item.base.unasked != "other_shard":
-            items[item.id] = item
-    return list(items.values())

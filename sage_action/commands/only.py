@@ -6,17 +6,18 @@ from difflib import get_close_matches
 import msgspec
 
 from sage_action.errors import ConfigError, Exit, SageError
+from sage_action.evaluate.asks import Ask, Script
 from sage_action.evaluate.case_suite import CaseSuite
 from sage_action.evaluate.context import Context
 from sage_action.evaluate.engine import evaluate
 from sage_action.evaluate.store import Store
-from sage_action.evaluate.strategies.asks import Ask, Script
 from sage_action.evaluate.suite import Suite
 from sage_action.outputs import Attempt
 from sage_action.plan.plan import Plan
 from sage_action.plan.skill import Skill
 from sage_action.plan.working import WorkingTree
 from sage_action.render.text import named
+from sage_action.results import SIDES
 
 _MOST_SKILLS = 5
 """Ids such as "1" recur in every suite, and asking all of those would be dear."""
@@ -106,15 +107,15 @@ def _ask(plan: Plan, id: str, context: Context, *, both: bool) -> tuple[list[Att
 
     def script(suite: Suite) -> Script[list[Attempt]]:
         assert isinstance(suite, CaseSuite)
-        asking, found = suite.asking, []
-        ids.extend(case.id for case in asking.first_cases)
-        cases = [case for case in asking.first_cases if case.id == id]
-        for turn in asking.both if both else [asking.turn("head")]:
-            yield from asking.ask(turn, cases)
-            for trial in asking.trials.run(turn, cases).trials:
-                transcript = suite.transcript(Ask(turn.role, trial.repeat, id))
+        found = []
+        ids.extend(suite.ids)
+        chosen = [id] if id in suite.ids else []
+        for turn in map(suite.turn, SIDES if both else SIDES[1:]):
+            yield from suite.ask(turn, chosen)
+            for trial in suite.trials(turn, chosen).trials:
+                transcript = suite.answerer.transcript(Ask(turn.role, trial.repeat, id))
                 output = transcript.text if transcript else trial.output
-                facts = (cases[0].input, trial.expected, trial.status, output, trial.reason)
+                facts = (suite.answerer.cases[id].input, trial.expected, trial.status, output, trial.reason)
                 spent = (trial.tokens, trial.cost, trial.seconds)
                 found.append(Attempt(suite.job.name, turn.role, id, *facts, trial.activity, *spent))
         return found

@@ -9,8 +9,8 @@ import msgspec
 from sage_action.errors import ConfigError, ResultsError
 from sage_action.outputs import Evaluation, Scored
 from sage_action.report import Comparison, Item, Report, Side
+from sage_action.report.opening import open_report
 from sage_action.results import SIDES, Role, Run, Status, Trial
-from sage_action.verdict.saved import open_report
 
 RECORD = "eval.json"
 _SIZE_LIMIT = 1024**3

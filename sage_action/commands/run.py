@@ -8,15 +8,16 @@ from msgspec.structs import replace
 from sage_action.errors import SageError
 from sage_action.evaluate.context import Context
 from sage_action.evaluate.engine import Engine, evaluate
-from sage_action.outputs import Forecast
+from sage_action.outputs import Estimate, Forecast
 from sage_action.plan.plan import Plan
 from sage_action.render.text import named
-from sage_action.report import Evidence, Problem, Report, Shard
+from sage_action.report import Problem, Report, Shard
 from sage_action.verdict.judging import judge
 
 if TYPE_CHECKING:
-    from sage_action.evaluate.strategies.asks import Script
+    from sage_action.evaluate.asks import Script
     from sage_action.evaluate.suite import Suite
+    from sage_action.verdict.observations import Observations
 
 NO_BLAME_IN_SHARDS = "Blame does not run in shards. After a block, run it without --shard."
 
@@ -33,25 +34,27 @@ def run_plan(plan: Plan, context: Context) -> Report:
         return _warm(plan, context, report)
     if not plan.jobs:
         return report.concluded()
+    from sage_action.evaluate.compare import compare_job
+
     share, shards = (shard.share, shard.of) if shard else (None, 1)
     engine = Engine(plan, context, shards)
     warn_once = cache(lambda: _warn_of_small_suites(engine))
 
-    def script(suite: "Suite") -> "Script[list[Evidence]]":
+    def script(suite: "Suite") -> "Script[list[Observations]]":
         warn_once()  # Every suite is opened before any script starts, so the first can speak for all.
-        return (yield from suite.compare(share))
+        return (yield from compare_job(suite, share))
 
     for job, found in engine.run(plan.jobs, script):
         if isinstance(found, SageError):
             report.problems.append(Problem.of(found, job.name, job.settings.policy))
         else:
             command = plan.command_for(job, context.machine.repository.root)
-            report.comparisons += (judge(replace(evidence, reproduce=command)) for evidence in found)
+            report.comparisons += (judge(replace(seen, reproduce=command)) for seen in found)
     wants_blame = any(job.settings.blame for job in plan.jobs)
     if wants_blame and shard:
         report.notes.append(NO_BLAME_IN_SHARDS)
     elif wants_blame:
-        from sage_action.commands.blame import add_blame
+        from sage_action.blame.command import add_blame
 
         add_blame(report, engine)
     return report.concluded()
@@ -74,7 +77,7 @@ def _warm(plan: Plan, context: Context, report: Report) -> Report:
 
 def forecast(plan: Plan, context: Context) -> Forecast:
     found = Forecast(skills=[], problems=list(plan.problems), notes=list(plan.notes), matrix={"include": []})
-    for job, estimate in evaluate(plan, context, lambda suite: suite.estimate()):
+    for job, estimate in evaluate(plan, context, _estimate):
         if isinstance(estimate, SageError):
             found.problems.append(Problem.of(estimate, job.name, job.settings.policy))
             continue
@@ -87,3 +90,8 @@ def forecast(plan: Plan, context: Context) -> Forecast:
     if any(job.settings.blame for job in plan.jobs):
         found.notes.append("After a block, blame makes more calls. It prints its most before it starts.")
     return found
+
+
+def _estimate(suite: "Suite") -> "Script[Estimate]":
+    yield from ()
+    return suite.estimate()

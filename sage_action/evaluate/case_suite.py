@@ -1,96 +1,152 @@
-"""Takes one case from the store or through its runner and graders to a trial."""
+"""A suite whose cases the gate asks one by one."""
 
-import time
-from collections.abc import Callable
-from contextlib import suppress
-from functools import cached_property, partial
+from collections.abc import Collection, Iterator, Sequence
+from itertools import accumulate
 
 from msgspec.structs import replace
 
-from sage_action.cases.answer import Answer, NeedsWhole
-from sage_action.cases.grader import Grade
-from sage_action.cases.grading import Grading, NotStored
-from sage_action.cases.outcome import NoAnswer, answered, trial_of, with_transcript
+from sage_action.errors import Exit
 from sage_action.evaluate import keys
+from sage_action.evaluate.answerer import Answerer
+from sage_action.evaluate.asks import Ask, CaseRef, CaseTurn, Script, Turn
 from sage_action.evaluate.budget import Allowance, Budget
 from sage_action.evaluate.context import Context
-from sage_action.evaluate.remarks import deleted_notes, pasted_warnings
-from sage_action.evaluate.strategies.asks import Ask, Script
-from sage_action.evaluate.strategies.by_case import ByCase
+from sage_action.evaluate.early_stop import EarlyStop, Outlook
+from sage_action.evaluate.recheck import MOST_RECHECKED
 from sage_action.evaluate.suite import Suite
+from sage_action.evaluate.sweep import Failures, Sweep
+from sage_action.evaluate.timeline import Span, Timed
+from sage_action.gate.anytime import position
 from sage_action.outputs import Estimate
-from sage_action.plan.cases import JobCases, cases_of
 from sage_action.plan.plan import Job
 from sage_action.repo.trees import Variant
-from sage_action.report import Evidence
-from sage_action.results import SIDES, Role, Run, Trial
-from sage_action.runners.bounds import STORED, bounded
-from sage_action.runners.calls import CallFailed, OverBudget, Prompt, Recipe, Runner, Transcript
-from sage_action.runners.model import documents
-from sage_action.runners.reasoning import names_a_mark
-from sage_action.runners.site import Site
-from sage_action.runners.table import open_runner
+from sage_action.report import Rerun, Side
+from sage_action.results import SIDES, Role, Run, Trial, Unasked
+from sage_action.verdict.comparing import require_usable
+from sage_action.verdict.judging import judge
+from sage_action.verdict.observations import Observations, Pair
+from sage_action.verdict.pairing import by_id, fold_side, pair
+from sage_action.verdict.roles import RIGHTS
 
 _REMEMBERED_RUNS = 10
 
 
 class CaseSuite(Suite):
-    asking: ByCase
-    numbers_assertions = False
-    """Whether assertions go by their place in the case, and not by their text."""
-
-    def __init__(
-        self,
-        job: Job,
-        context: Context,
-        budget: Budget,
-        loaded: JobCases | None = None,
-        site: Site | None = None,
-    ) -> None:
-        """By default it loads the job's cases, and has a site of its own."""
-        super().__init__(job, context, budget)
-        self.site = site or self.site
-        settings, self._masker = job.settings, context.machine.masker
-        self._loaded = loaded = loaded or cases_of(job, context.machine.repository)
-        self._cases = {case.id: case for case in (*loaded.counted, *loaded.added, *loaded.edited.values())}
-        self.grades_all = settings.policy.seeks_harm or bool(settings.holdout)
-        """Whether the judge also sees a reply that has already failed, since any assertion can be a suspect."""
-        judged = {id for id, rubric in loaded.rubrics.items() if rubric.judge}
-        self._has_triggers = any(case.should_trigger is not None for case in self._cases.values())
-        self.grading = Grading(self.site, loaded.rubrics)
-        self._variants: dict[str, Variant] = {}
-        self._runners: dict[str, Runner] = {}
-        self._keys: dict[str, str] = {}
-        self._trigger_keys: dict[str, str] = {}
-        for role in SIDES:
-            self._open_variant(job.variant(role))
+    def __init__(self, job: Job, context: Context, budget: Budget, answerer: Answerer) -> None:
+        super().__init__(job, context, budget, answerer.site, answerer.store)
+        self.answerer = answerer
+        self.ids = [id for id, role in answerer.roles.items() if role != "edited"]
+        """The cases of a full first pass."""
+        self._counted = [id for id in self.ids if RIGHTS[answerer.roles[id]].in_ledger]
+        self._beside = [id for id in self.ids if not RIGHTS[answerer.roles[id]].in_ledger]
+        self._runs: dict[Ask, Run] = {}
+        self._failures = Failures()
+        self._stops_early = self.settings.stop_early
         self._flips = self.store.get(keys.flips(job.name), list[list[str]]) or []
-        self.concurrency = settings.concurrency
-        self.most_calls = 2 * settings.repeats * (sum(map(self.answer_calls, self._cases)) + len(judged))
-        self.runs_commands = bool(settings.agent or settings.grading_commands or self.grading.runs_checks)
-        self.asking = ByCase(
-            name=job.name,
-            criteria=job.criteria,
-            repeats=settings.repeats,
-            stop_early=settings.stop_early,
-            cases=loaded.counted,
-            added=loaded.added,
-            edited=loaded.edited,
-            neighbour=job.only_triggers,
-            flipped={id for run in self._flips for id in run},
-            overlap=settings.parallel or not self.runs_commands,
-            calls_left=lambda: budget.left,
-            judged=judged,
+        """The cases that changed in each of the last runs."""
+        self.concurrency = self.settings.concurrency
+        self.runs_commands = answerer.runs_commands
+        self.most_calls = 2 * self.settings.repeats * sum(map(answerer.calls_for, answerer.roles))
+
+    def first_pass(self, share: slice | None) -> Script[list[Observations]]:
+        criteria, cases = self.job.criteria, self.answerer.cases
+        counted, beside = self._counted[share or slice(None)], self._beside[share or slice(None)]
+        if criteria.policy.must_pass:
+            criteria.require_must_pass(self._named_by_must_pass())
+        # A budget or an outage should not leave the cases under `must_pass` unknown.
+        counted = sorted(counted, key=lambda id: not criteria.must_pass(id, cases[id].tags))
+        self._recall(self._missing(self._both, counted + beside))
+        self._stops_early &= not share
+        if self._stops_early and (yield from self._until_settled(counted, beside)):
+            self._require_usable("head", share)
+            yield from self._both_sides(beside, share)
+        else:
+            yield from self._both_sides(counted + beside, share)
+        seen = self._observed(elsewhere=set(self.ids).difference(counted + beside))
+        for turn in self._both:
+            self.timeline.add(
+                self._timed(CaseTurn(turn, CaseRef(case.id)), case.on(turn.role)) for case in seen.cases
+            )
+        return [seen]
+
+    def base_runs(self, runs: int) -> Script[list[Run]]:
+        every = Turn("base", range(runs * self.settings.repeats))
+        yield from self.ask(every, self._counted)
+        require_usable(self.trials(every, self._counted), "base")
+        return [self.trials(self.turn("base", number), self._counted) for number in range(runs)]
+
+    def warm(self) -> Script[None]:
+        guards = [id for id in self._beside if RIGHTS[self.answerer.roles[id]].guards_always]
+        yield from self.ask(self.turn("base"), guards)
+        yield from super().warm()
+
+    def ask(self, turn: Turn, ids: Sequence[str]) -> Script[None]:
+        self._recall(self._missing([turn], ids))
+        yield self._sweep([turn], ids)
+
+    def trials(self, turn: Turn, ids: Sequence[str], elsewhere: Collection[str] = ()) -> Run:
+        """Gives every trial of the cases, asked or not. Other shards ask those that are `elsewhere`."""
+        here: Unasked = "gave_up" if self._failures.is_down(turn.role) else "stopped"
+        trials = [
+            each for id in ids for each in self._trials(turn, id, "other_shard" if id in elsewhere else here)
+        ]
+        return Run(trials, "cases")
+
+    def _results(self, wanted: Sequence[CaseTurn]) -> Script[list[Timed]]:
+        asks = list(dict.fromkeys(ask for turn, case in wanted for ask in _asks(turn, case.id)))
+        self._recall([ask for ask in asks if ask not in self._runs])
+        if missing := [ask for ask in asks if ask not in self._runs]:
+            yield Sweep(missing, self._runs, Failures())
+        return [
+            self._timed(each, fold_side(self._trials(each.turn, each.case.id, "gave_up"))) for each in wanted
+        ]
+
+    def forget(self, asked: CaseTurn) -> None:
+        for ask in _asks(asked.turn, asked.case.id):
+            self.answerer.forget(ask)
+
+    def perform(self, ask: Ask, allowance: Allowance) -> Run:
+        return self.answerer.perform(ask, allowance)
+
+    def ask_edited(self, seen: Observations) -> Script[None]:
+        edited = self.answerer.edited
+        if not edited:
+            return
+        comparison = judge(seen)
+        suspects = {finding.id for finding in comparison.findings.suspects}
+        items = [item for item in comparison.items + comparison.open_cases if item.id in edited]
+        ids = [item.id for item in items if item.outcome == "regression" or item.id in suspects]
+        heads = yield from self.run([CaseTurn(self.turn("head"), CaseRef(edited[id])) for id in ids])
+        for id, head in zip(ids, heads, strict=True):
+            seen.of(id).append(Rerun("edited", head=replace(head, doubted=False)))
+
+    def conclude(self, seen: Observations) -> Observations:
+        if self.usage["head"].calls:
+            outcome = self.job.criteria.method.outcome
+            changed = [
+                case.id for case in seen.in_ledger if outcome(case.base, case.head) in ("win", "regression")
+            ]
+            self.store.put(keys.flips(self.job.name), [*self._flips, changed][-_REMEMBERED_RUNS:])
+        return self.answerer.with_remarks(seen)
+
+    def estimate(self) -> Estimate:
+        answerer = self.answerer
+        self._recall(self._missing(self._both, self.ids))
+        missing = self._missing(self._both, self.ids)
+        unanswered = list(filter(answerer.needs_call, missing))
+        self.job.criteria.require_must_pass(self._named_by_must_pass())
+        return Estimate(
+            skill=self.job.name,
+            calls=sum(answerer.answer_calls(ask.case) for ask in unanswered),
+            cached=2 * len(self.ids) * self.settings.repeats - len(unanswered),
+            judge_calls=sum(ask.case in answerer.judged for ask in missing),
+            reachable=self.job.criteria.reachable(self._pairs(self._counted)),
+            mode=self.settings.policy.mode,
+            shards=min(self.settings.shards, len(self.ids)),
         )
 
-    def _open_variant(self, variant: Variant) -> None:
-        side = variant.role
-        variant = variant.without(self._loaded.answer_files).hiding(self._loaded.answers)
-        self._variants[side] = variant
-        self._runners[side] = open_runner(self.site, variant)
-        self._keys[side] = keys.variant(self.context.scope, variant, self._runners[side].recipe)
-        if self.settings.agent:
-            self._keys[side] = keys.surrounded(self._keys[side], variant, self._variants["base"])
+    def calls_for(self, id: str) -> int:
+        return self.answerer.calls_for(id)
 
     @property
     def side_calls(self) -> int:
@@ -98,187 +154,145 @@ class CaseSuite(Suite):
 
     @property
     def dearest_run(self) -> int:
-        return max(map(self.calls_for, self.asking.by_id))
+        return max(map(self.calls_for, self.answerer.roles))
 
     @property
     def is_too_small(self) -> bool:
-        enough = len(self.asking.cases) >= self.job.criteria.method.clean_wins
+        enough = len(self._counted) >= self.job.criteria.method.clean_wins
         return not (enough or self.settings.policy.seeks_harm)
 
-    def compare(self, share: slice | None) -> Script[list[Evidence]]:
-        (found,) = yield from super().compare(share)
-        if self.usage["head"].calls:
-            outcome = self.job.criteria.method.outcome
-            changed = [
-                item.id for item in found.items if outcome(item.base, item.head) in ("win", "regression")
-            ]
-            self.store.put(keys.flips(self.job.name), [*self._flips, changed][-_REMEMBERED_RUNS:])
-        pasted = pasted_warnings(found, self._cases, self.job, self.context.machine.repository)
-        warnings = [*found.warnings, *self.runner_warnings, *pasted]
-        for item in found.every_item:
-            item.deleted = item.id in self._loaded.deleted
-        notes = [*found.notes, *deleted_notes(found, self._loaded.deleted)]
-        return [replace(found, warnings=warnings, notes=notes)]
+    def saved_by_stopping(self, role: Role) -> int:
+        if not self._stops_early or self._failures.is_down(role):
+            return 0
+        return len(self._missing([self.turn(role)], self._counted))
+
+    def _open_variant(self, variant: Variant) -> None:
+        self.answerer.open_variant(variant)
+
+    def _key_of(self, role: Role) -> str:
+        return self.answerer.keys[role]
+
+    def _both_sides(self, ids: list[str], share: slice | None) -> Script[None]:
+        """Asks in pairs where the sides may overlap, and otherwise in the batches that the budget can pair."""
+        overlap = self.settings.parallel or not self.runs_commands
+        if overlap:
+            yield self._sweep(self._both, ids)
+        for batch in [ids] if overlap else self._batches(ids):
+            for turn in self._both:
+                yield self._sweep([turn], batch)
+                if batch is ids:
+                    self._require_usable(turn.role, share)
+
+    def _batches(self, ids: list[str]) -> Iterator[list[str]]:
+        """Gives the next cases that the budget covers on both sides, and at last all of them."""
+        rest = ids
+        while True:
+            costs = accumulate(self._cost(self._both, [id]) for id in rest)
+            affordable = sum(cost <= self.budget.left for cost in costs)
+            if affordable in (0, len(rest)):
+                break
+            yield rest[:affordable]
+            rest = rest[affordable:]
+        yield ids
+
+    def _until_settled(self, counted: list[str], beside: list[str]) -> Script[bool]:
+        """Asks base in full, and head for as long as it can matter. Says whether the rest can be left unasked."""
+        base, head = self._both
+        if not Outlook(self._observed()).is_settled and self._missing([base], counted):
+            if self._cost([base], counted) < self.budget.left:
+                yield self._sweep([base], counted)
+                self._require_usable("base", None)
+            else:  # Base alone would use up the budget, and pair nothing.
+                yield from self._both_sides(counted, None)
+        if self.answerer.is_held_out and not Outlook(self._observed()).is_settled:
+            for turn in self._both:  # The open cases can change the check.
+                yield self._sweep([turn], beside)
+        outlook = Outlook(self._observed())
+        yield EarlyStop(
+            outlook,
+            self._sweep([head], []),
+            missing=lambda id: [] if self._failures.is_down("head") else self._missing([head], [id]),
+            folded=lambda id: fold_side(self._trials(head, id, "stopped")),
+            flipped={id for run in self._flips for id in run},
+        )
+        if outlook.exit_code == Exit.PASSED:
+            yield from self._find_first_wins(outlook.cases.values())
+        return outlook.is_settled or not self.settings.policy.seeks_harm
+
+    def _find_first_wins(self, cases: Collection[Pair]) -> Script[None]:
+        """Asks head until it is known which wins a full run would recheck."""
+        wins, head = 0, self.turn("head")
+        for case in sorted(cases, key=lambda case: position(case.id)):
+            if wins == MOST_RECHECKED:
+                return
+            if case.base.state == "fail":
+                if case.head.state == "unknown":
+                    yield self._sweep([head], [case.id])
+                wins += fold_side(self._trials(head, case.id, "stopped")).state == "pass"
+
+    def _observed(self, elsewhere: Collection[str] = ()) -> Observations:
+        counted = self._pairs(self._counted, elsewhere)
+        return Observations(
+            name=self.job.name,
+            policy=self.settings.policy,
+            attempt=self.job.attempt,
+            format="cases",
+            cases=counted + self._pairs(self._beside, elsewhere),
+            held_out=self.answerer.is_held_out,
+            neighbour=self.job.only_triggers,
+            stopped_early=any("stopped" in (case.base.unasked, case.head.unasked) for case in counted),
+        )
+
+    def _pairs(self, ids: Sequence[str], elsewhere: Collection[str] = ()) -> list[Pair]:
+        base, head = (by_id(self.trials(turn, ids, elsewhere).trials) for turn in self._both)
+        roles, deleted = self.answerer.roles, self.answerer.deleted
+        return [
+            replace(case, role=roles[case.id], deleted=case.id in deleted) for case in pair(base, head)[0]
+        ]
+
+    def _named_by_must_pass(self) -> list[Pair]:
+        return self._pairs([id for id in self.ids if self.answerer.roles[id] != "added"])
 
     @property
-    def runner_warnings(self) -> list[str]:
-        return list(dict.fromkeys(text for runner in self._runners.values() for text in runner.warnings))
+    def _both(self) -> list[Turn]:
+        return [self.turn(role) for role in SIDES]
 
-    def estimate(self) -> Script[Estimate]:
-        asking, cases = self.asking, self.asking.first_cases
-        yield from asking.recall(asking.both, cases)
-        missing = [ask for turn in asking.both for ask in asking.trials.missing(turn, cases)]
-        unanswered = [ask for ask in missing if self.needs_call(ask)]
-        items = asking.items(asking.cases)
-        self.job.criteria.require_must_pass(items + asking.items(asking.open_cases))
-        return Estimate(
-            skill=self.job.name,
-            calls=sum(self.answer_calls(ask.case) for ask in unanswered),
-            cached=2 * len(cases) * self.settings.repeats - len(unanswered),
-            judge_calls=sum(ask.case in asking.judged for ask in missing),
-            reachable=self.job.criteria.reachable(items),
-            mode=self.settings.policy.mode,
-            shards=min(self.settings.shards, len(cases)),
-        )
+    def _sweep(self, turns: Sequence[Turn], ids: Sequence[str]) -> Sweep:
+        return Sweep(self._missing(turns, ids), self._runs, self._failures)
 
-    def cost(self, ask: Ask) -> int:
-        return self.answer_calls(ask.case) + (ask.case in self.asking.judged)
+    def _missing(self, turns: Sequence[Turn], ids: Sequence[str]) -> list[Ask]:
+        """Lists the asks that have no result yet, with a case's sides next to each other."""
+        repeats = (repeat for id in ids for repeat in zip(*(_asks(turn, id) for turn in turns), strict=True))
+        return [ask for repeat in repeats for ask in repeat if ask not in self._runs]
 
-    def key(self, ask: Ask) -> str:
-        case, variant = self._cases[ask.case], self._keys[ask.side]
-        if case.should_trigger is not None:
-            variant = self._trigger_key(ask.side)
-        if self._loaded.rubrics[case.id].only_trigger:
-            variant = keys.stopped_at_trigger(variant)
-        variant = keys.in_series(variant, ask.series, self._keys["head"])
-        return keys.transcript(variant, case, self._loaded.files[case.id], ask.repeat)
+    def _recall(self, asks: list[Ask]) -> None:
+        for ask in asks:
+            if run := self.answerer.recall(ask):
+                self._runs[ask] = run
+                self._failures.record(ask.role, run)
+                self.usage[ask.role].from_store += 1
 
-    def transcript(self, ask: Ask) -> Transcript | None:
-        """Gives the stored transcript, unless it holds no answer or a secret that has changed."""
-        rubric = self._loaded.rubrics[ask.case]
-        if rubric.only_trigger and self._has_no_skill(ask.role):
-            return Transcript("", loaded=False)
-        stored = self.store.get(self.key(ask), Transcript)
-        transcript = stored and self._masker.unsealed(stored)
-        if transcript and self.settings.agent and transcript.files is None and rubric.acts:
-            return None  # It was stored before workspaces were.
-        with suppress(CallFailed):
-            return transcript and answered(transcript, rubric, whole=self._wants_whole(ask.case))
-        return None
+    def _trials(self, turn: Turn, id: str, why: Unasked) -> list[Trial]:
+        asks = _asks(turn, id)
+        made = [self._runs[ask].trials[0] for ask in asks if ask in self._runs]
+        return made + [
+            self.answerer.cases[id].unasked(ask.repeat, why) for ask in asks if ask not in self._runs
+        ]
 
-    def recall(self, ask: Ask) -> Run | None:
-        if transcript := self.transcript(ask):
-            with suppress(NotStored, NeedsWhole, CallFailed):
-                return self._graded(ask, transcript, None)
-            return None
-        trial = self.store.get(self.trial_key(ask), Trial)
-        return Run([trial]) if trial else None
+    def _timed(self, asked: CaseTurn, side: Side) -> Timed:
+        runs = [self._runs[ask] for ask in _asks(asked.turn, asked.case.id) if ask in self._runs]
+        return Timed(asked, side, [Span(run.began, run.made) for run in runs if not run.trials[0].unasked])
 
-    def perform(self, ask: Ask, allowance: Allowance) -> Run:
-        case, transcript = self._cases[ask.case], self.transcript(ask)
-        try:
-            if transcript:
-                allowance.usage.from_store += 1
-                self.grading.prepare()
-                with suppress(NeedsWhole, NoAnswer):
-                    return self._graded(ask, transcript, allowance)
-                allowance.usage.from_store -= 1
-            transcript = None  # If the call fails, the stored reply must not be shown as its own.
-            transcript = self._answer(ask, allowance)
-            self.store.put(self.key(ask), bounded(self._masker.sealed(transcript), STORED))
-            self.grading.prepare()
-            return self._graded(ask, transcript, allowance)
-        except OverBudget:
-            return Run([case.unasked(ask.repeat, "over_budget")])
-        except CallFailed as failure:
-            if isinstance(failure, NoAnswer):
-                self.store.forget(self.key(ask))
-            trial = case.trial(ask.repeat, "error", reason=self._masker.text(str(failure)))
-            return Run([with_transcript(trial, transcript or failure.spent, self._masker)])
+    def _cost(self, turns: Sequence[Turn], ids: Sequence[str]) -> int:
+        return sum(1 + (ask.case in self.answerer.judged) for ask in self._missing(turns, ids))
 
-    def prepare(self, side: str) -> None:
-        """Gets the graders ready first, so that their `setup` never runs in the middle of a side."""
-        self.grading.prepare()
-        self._runners[side].prepare()
+    def _require_usable(self, role: Role, share: slice | None) -> None:
+        """A shard's few errors say little about the whole, unless it gave up."""
+        turn = self.turn(role)
+        known = any(fold_side(self._trials(turn, id, "stopped")).state != "unknown" for id in self._counted)
+        if not known and (share is None or self._failures.is_down(role)):
+            require_usable(self.trials(turn, self._counted), role)
 
-    def _answer(self, ask: Ask, allowance: Allowance) -> Transcript:
-        if allowance.left < 1:
-            raise OverBudget
-        case, rubric, runner = self._cases[ask.case], self._loaded.rubrics[ask.case], self._runners[ask.side]
-        self.prepare(ask.side)
-        files = (self._loaded.files if self.settings.model else self._loaded.places)[case.id]
-        trigger = case.should_trigger is not None
-        prompt = Prompt(
-            case.id, case.input, files, ask.repeat, case.later_turns, trigger, rubric.only_trigger
-        )
-        transcript = allowance.call(partial(runner.run, prompt))
-        return replace(answered(transcript, rubric, whole=self._wants_whole(case.id)), made=time.time())
 
-    def _wants_whole(self, id: str) -> bool:
-        """Says whether marks such as `<reasoning>` are part of the answer that base's suite asks for."""
-        case, rubric = self._cases[id], self._loaded.rubrics[id]
-        if names_a_mark(repr((case.expected, case.reference, case.statements, case.checks))):
-            return True
-        return (rubric.command or rubric.judge) and self._skill_names_a_mark
-
-    @cached_property
-    def _skill_names_a_mark(self) -> bool:
-        read, base = self.context.machine.repository.read, self.job.base
-        return any(
-            names_a_mark(read(base.skill[path].oid).decode(errors="replace")) for path in documents(base)
-        )
-
-    def grades(
-        self, ask: Ask, transcript: Transcript, allowance: Allowance | None, *, every: bool = False
-    ) -> list[Grade]:
-        """Gives `Grading.grades` for an ask's transcript, through the store."""
-        case, sealed = self._cases[ask.case], replace(transcript, text=self._masker.sealed(transcript.text))
-        answer = Answer(
-            case, transcript, self._loaded.places[case.id], self.site, self._has_no_skill(ask.role)
-        )
-
-        def stored(recipe: Recipe, subject: object, make: Callable[[], list[Grade]]) -> list[Grade]:
-            key = keys.grades(self.key(ask), sealed, recipe, subject)
-            if (grades := self.store.get(key, list[Grade])) is None:
-                self.store.put(key, grades := self._masker.masked(make()))
-            return grades
-
-        return self.grading.grades(answer, stored, allowance, every=every)
-
-    def _graded(self, ask: Ask, transcript: Transcript, allowance: Allowance | None) -> Run:
-        grades = self.grades(ask, transcript, allowance, every=self.grades_all)
-        if self.numbers_assertions:
-            grades = [replace(grade, name=f"assertion {n}") for n, grade in enumerate(grades, 1)]
-        trial = trial_of(self._cases[ask.case], ask.repeat, transcript, grades, self.site)
-        return Run([trial], made=transcript.made, answered=True)
-
-    def needs_call(self, ask: Ask) -> bool:
-        """Says whether an ask has no stored transcript, or one that a new check may find too short."""
-        if (transcript := self.transcript(ask)) is None:
-            return True
-        rubric = self._loaded.rubrics[ask.case]
-        return transcript.abridged and (rubric.acts or rubric.command)
-
-    def answer_calls(self, id: str) -> int:
-        """Counts a call for each turn, and one for a plain model's choice of skill. A program's is one call."""
-        case = self._cases[id]
-        if self.settings.runner:
-            return 1
-        if self.settings.model and case.should_trigger is not None:
-            return 1 if self._loaded.rubrics[id].only_trigger else 2 + len(case.later_turns)
-        return 1 + len(case.later_turns)
-
-    def _has_no_skill(self, role: Role) -> bool:
-        """Says whether this is a new skill's empty base. Only trigger cases ask."""
-        return role == "base" and self._has_triggers and not self.site.skills(self._variants[role]).own.files
-
-    def _trigger_key(self, side: str) -> str:
-        if side not in self._trigger_keys:
-            others = self.site.skills(self._variants[side]).others
-            self._trigger_keys[side] = keys.competing(self._keys[side], others)
-        return self._trigger_keys[side]
-
-    def trial_key(self, ask: Ask) -> str:
-        """Gives a key that covers the grading as well as the answer."""
-        command, judge = (grader.recipe if grader else None for grader in self.grading.paid(ask.case))
-        return keys.masked_trial(self.key(ask), self._cases[ask.case], self.settings, command, judge)
+def _asks(turn: Turn, id: str) -> list[Ask]:
+    return [Ask(turn.role, repeat, id, turn.series, variant=turn.variant) for repeat in turn.repeats]

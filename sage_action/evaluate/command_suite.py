@@ -1,197 +1,278 @@
-"""Takes one run of the repository's own harness from the store or from its command."""
+"""A suite that the repository's own harness runs. Its smallest unit is a run of the command."""
 
 import threading
 import time
+from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import ExitStack
 from math import inf
-from urllib.parse import quote
 
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
-from sage_action.errors import OutOfBudget, on_side
+from sage_action.errors import Exit
 from sage_action.evaluate import keys
+from sage_action.evaluate.asks import Ask, CaseRef, CaseTurn, InOrder, Script, Turn
 from sage_action.evaluate.budget import Allowance, Budget
+from sage_action.evaluate.command import Command
 from sage_action.evaluate.context import Context
-from sage_action.evaluate.strategies.asks import Ask, Script, Suspect
-from sage_action.evaluate.strategies.by_run import ByRun
+from sage_action.evaluate.early_stop import Outlook
 from sage_action.evaluate.suite import Suite
+from sage_action.evaluate.timeline import Span, Timed
 from sage_action.gate.decision import certainty
 from sage_action.outputs import Estimate
 from sage_action.plan.plan import Job
-from sage_action.readers import ReadOptions, check_options
+from sage_action.readers.outage import set_aside_notices
 from sage_action.repo.trees import Variant
 from sage_action.report import Side
-from sage_action.results import SIDES, Run, Status, Trial
-from sage_action.runners.harness import HarnessRun
-from sage_action.verdict.comparing import require_usable
-from sage_action.verdict.pairing import Repeats, by_provider, fold_side, join_repeats
+from sage_action.results import SIDES, UNASKED, Role, Run, Trial
+from sage_action.verdict.comparing import compare_runs, require_usable
+from sage_action.verdict.observations import Observations
+from sage_action.verdict.pairing import Repeats, by_provider, fold_side, in_brief, join_repeats
 
-_LONGEST_NAME = 200
 _EARLIER_ERROR = "This ended in an error when the stored run was made."
 
 
+class _Later(Side, frozen=True, gc=False, omit_defaults=True):
+    """One case's result in a later turn, as it is stored."""
+
+    began: float = 0
+    made: float = 0
+
+
 class CommandSuite(Suite):
-    asking: ByRun
     runs_commands = True
+    runs_whole = True
     most_calls = inf
 
     def __init__(self, job: Job, context: Context, budget: Budget) -> None:
-        super().__init__(job, context, budget)
-        settings, self._log = job.settings, context.machine.log
-        self._options = {role: ReadOptions.of(settings, role) for role in SIDES}
-        check_options(self._options["base"])
-        self._recipe = self.site.recipe(settings.running_commands)
-        self._variants: dict[str, Variant] = {}
-        self._keys: dict[str, str] = {}
-        for role in SIDES:
-            self._open_variant(job.variant(role))
-        self._started = time.time()
+        super().__init__(job, context, budget, context.site_for(job), context.store_for(job))
+        self._command = Command(job, context, self.site)
+        self._runs: dict[Ask, Run] = {}
+        self._replayed: set[Ask] = set()
+        self._later: dict[str, _Later] = {}
+        """What each case did in each later turn, by its key in the store."""
         self._in_use = {role: threading.Lock() for role in SIDES}
-        self._size = 1
-        """The most results that a run has had."""
         # Only a finished run shows its size, so under a budget each waits for the last.
-        overlap = settings.parallel and budget.left == inf
-        self.concurrency = min(settings.concurrency, 2) if overlap else 1
-        self.asking = ByRun(
-            name=job.name,
-            criteria=job.criteria,
-            repeats=settings.repeats,
-            stop_early=settings.stop_early,
-            overlap=overlap,
-        )
+        self._overlap = self.settings.parallel and budget.left == inf
+        self.concurrency = min(self.settings.concurrency, 2) if self._overlap else 1
 
-    def _open_variant(self, variant: Variant) -> None:
-        key = keys.surrounded(keys.variant(self.context.scope, variant, self._recipe), variant, self.job.base)
-        options = self._options["base" if variant.role == "base" else "head"]
-        self._variants[variant.role] = variant
-        self._keys[variant.role] = keys.harness(key, self.settings.results, options)
+    def first_pass(self, share: slice | None) -> Script[list[Observations]]:
+        """A command cannot be split, so the first shard runs all of it."""
+        if share and share.start:
+            return []
+        base, head = self.turn("base"), self.turn("head")
+        self._recall([base, head])
+        base_first = self.settings.stop_early or self.settings.policy.must_pass
+        yield from self.complete([base, head] if self._overlap and not base_first else [base])
+        if base_first and self._missing([head]):
+            found = self._without_head()  # This also catches a mistyped `must_pass` before head is paid for.
+            if self.settings.stop_early and any(Outlook(seen).exit_code == Exit.BLOCKED for seen in found):
+                return found
+        yield from self.complete([head])
+        found = self._paired()
+        if self._replayed and any(map(self._has_gaps_to_fill, found)):
+            for turn in (base, head):
+                if any(case.on(turn.role).state == "unknown" for seen in found for case in seen.cases):
+                    again = [ask for ask in _whole_runs(turn) if ask in self._replayed]
+                    self._replayed.difference_update(again)
+                    yield InOrder(again, self._runs)
+            found = self._paired()
+        for turn in (base, head):
+            spans = [Span(self._runs[ask].began, self._runs[ask].made) for ask in _whole_runs(turn)]
+            self.timeline.add(
+                Timed(CaseTurn(turn, CaseRef(case.id, seen.provider, case.input)), case.on(turn.role), spans)
+                for seen in found
+                for case in seen.cases
+            )
+        return found
 
-    @property
-    def side_calls(self) -> int:
-        return self._size * self.settings.repeats
+    def base_runs(self, runs: int) -> Script[list[Run]]:
+        yield from self.complete([Turn("base", range(runs * self.settings.repeats))])
+        return [self.joined(self.turn("base", number)) for number in range(runs)]
 
-    @property
-    def dearest_run(self) -> int:
-        return self._size
+    def complete(self, turns: Sequence[Turn]) -> Script[None]:
+        """Gets the turns' whole runs."""
+        self._recall(turns)
+        yield InOrder(self._missing(turns), self._runs)
 
-    def estimate(self) -> Script[Estimate]:
-        asking, reachable = self.asking, None
-        turns = [asking.turn(role) for role in SIDES]
-        yield from asking.recall(turns)
-        if not asking.missing(turns[:1]):  # Every provider must be able to commit.
-            found = {self.job.criteria.reachable(each.items) for each in asking.without_head()}
+    def joined(self, turn: Turn) -> Run:
+        """Gives the whole runs that a turn has so far, as one."""
+        runs = [self._runs[ask] for ask in _whole_runs(turn) if ask in self._runs]
+        return join_repeats(runs) if runs else Run([])
+
+    def _results(self, wanted: Sequence[CaseTurn]) -> Script[list[Timed]]:
+        missing: dict[Turn, list[CaseRef]] = defaultdict(list)
+        for asked in dict.fromkeys(wanted):
+            if (key := self._later_key(asked)) in self._later:
+                continue
+            if stored := self.store.get(key, _Later):
+                self._later[key] = stored
+                self.usage[asked.turn.role].from_store += stored.runs
+            else:
+                missing[asked.turn].append(asked.case)
+        asks = [
+            Ask(turn.role, turn.repeats.start, "", turn.series, tuple(cases), len(turn.repeats), turn.variant)
+            for turn, cases in missing.items()
+        ]
+        if asks:
+            yield InOrder(asks, {})
+        found = [self._later[self._later_key(asked)] for asked in wanted]
+        return [
+            Timed(asked, _side_of(each), [Span(each.began, each.made)])
+            for asked, each in zip(wanted, found, strict=True)
+        ]
+
+    def forget(self, asked: CaseTurn) -> None:
+        """A whole run stays if any of it showed life."""
+        self.store.forget(self._later_key(asked))
+        for ask in _whole_runs(asked.turn):
+            if ask in self._runs and not any(trial.shows_life for trial in self._runs[ask].trials):
+                self.store.forget(self._run_key(ask))
+
+    def perform(self, ask: Ask, allowance: Allowance) -> Run:
+        with self._in_use[ask.role], ExitStack() as keeping:  # The results are stored before they are copied.
+            perform = self._perform_later if ask.suspects else self._perform_whole
+            return perform(ask, allowance, keeping)
+
+    def _perform_whole(self, ask: Ask, allowance: Allowance, keeping: ExitStack) -> Run:
+        self.context.machine.log(f"{self.job.name}: running {ask.role}")
+        began = time.time()
+        run = replace(self._command.run(ask, allowance, keeping), began=began, made=time.time())
+        if earlier := self._runs.get(ask):
+            allowance.usage.from_store -= len(earlier.trials)
+            run = _completed(earlier, run)
+        require_usable(run, ask.role)  # Before anything more is paid for.
+        self._command.has_run(run)
+        gaps_only = [
+            replace(t, output=None, reason=_EARLIER_ERROR) if t.status == "error" else t for t in run.trials
+        ]
+        self.store.put(self._run_key(ask), replace(run, trials=gaps_only))
+        return run
+
+    def _perform_later(self, ask: Ask, allowance: Allowance, keeping: ExitStack) -> Run:
+        """Stores each case by itself, so that no later set of suspects can roll it again."""
+        ids = list(dict.fromkeys(case.id for case in ask.suspects))
+        if not ask.variant:
+            self.context.machine.log(
+                f"{self.job.name}: running {ask.role} again, for {len(ids):,} of its items"
+            )
+        if self._first_run(ask.role).positional:  # A part of such a run could not be paired.
+            ids = []
+        turn = Turn(ask.role, range(ask.repeat, ask.repeat + ask.runs), ask.series, ask.variant)
+        runs, began = [], time.time()
+        for repeat in turn.repeats:
+            keeping.close()  # The next run clears the last one's results.
+            runs.append(self._command.run(ask._replace(repeat=repeat), allowance, keeping, ids))
+        run, made = join_repeats(runs), time.time()
+        found = by_provider(run)
+        for case in ask.suspects:
+            side = _result_for(case, found.get(self._provider_on(ask.role, case), {}))
+            key = self._later_key(CaseTurn(turn, case))
+            self._later[key] = _Later(**asdict(in_brief(side)), began=began, made=made)
+            if self.job.criteria.method.outcome(side, side) != "unknown":
+                self.store.put(key, self._later[key])
+        return run
+
+    def estimate(self) -> Estimate:
+        turns, reachable = [self.turn(role) for role in SIDES], None
+        self._recall(turns)
+        if not self._missing(turns[:1]):  # Every provider must be able to commit.
+            found = {self.job.criteria.reachable(seen.cases) for seen in self._without_head()}
             reachable = certainty(found == {True}, False not in found)
-        missing = len(asking.missing(turns))
+        missing = len(self._missing(turns))
         return Estimate(
             skill=self.job.name,
-            calls=missing * self._size if asking.runs else None,
-            cached=sum(len(run.trials) for run in asking.runs.values()),
+            calls=missing * self._command.size if self._runs else None,
+            cached=sum(len(run.trials) for run in self._runs.values()),
             command_runs=missing,
             reachable=reachable,
             mode=self.settings.policy.mode,
         )
 
-    def cost(self, ask: Ask) -> int:
-        return self._size
+    def calls_for(self, id: str) -> int:
+        return self._command.size
 
-    def key(self, ask: Ask) -> str:
-        harness = keys.in_series(self._keys[ask.side], ask.series, self._keys["head"])
-        if not ask.suspects:
-            return keys.run(harness, ask.repeat)
-        (suspect,) = ask.suspects
-        return keys.suspect(
-            harness, ask.repeat // self.settings.repeats, ask.runs, suspect.provider, suspect.id
-        )
+    @property
+    def side_calls(self) -> int:
+        return self._command.size * self.settings.repeats
 
-    def recall(self, ask: Ask) -> Run | None:
-        if ask.suspects:
-            side = self.store.get(self.key(ask), Side)
-            return Run([_as_trial(side)] * side.runs) if side else None
-        if run := self.store.get(self.key(ask), Run):
-            self._size = max(self._size, len(run.trials))
-        return run
+    @property
+    def dearest_run(self) -> int:
+        return self._command.size
 
-    def perform(self, ask: Ask, allowance: Allowance) -> Run:
-        with self._in_use[ask.role], ExitStack() as keeping:  # The results are stored before they are copied.
-            return (self._suspects if ask.suspects else self._whole)(ask, allowance, keeping)
+    def saved_by_stopping(self, role: Role) -> int:
+        return len(self.joined(self.turn("base")).trials) if self._missing([self.turn(role)]) else 0
 
-    def _whole(self, ask: Ask, allowance: Allowance, keeping: ExitStack) -> Run:
-        self._log(f"{self.job.name}: running {ask.role}")
-        run = replace(self._run(ask, allowance, keeping), made=self._started)
-        if earlier := self.asking.runs.get(ask):
-            allowance.usage.from_store -= len(earlier.trials)
-            run = _completed(earlier, run)
-        require_usable(run, ask.role)  # Before anything more is paid for.
-        self._size = max(self._size, len(run.trials))
-        gaps_only = [
-            replace(t, output=None, reason=_EARLIER_ERROR) if t.status == "error" else t for t in run.trials
+    def _open_variant(self, variant: Variant) -> None:
+        self._command.open_variant(variant)
+
+    def _key_of(self, role: Role) -> str:
+        return self._command.keys[role]
+
+    def _has_gaps_to_fill(self, seen: Observations) -> bool:
+        """Whether a stored run's errors leave the check open. `fix` and `no-harm` ask again for single cases."""
+        if not self.settings.policy.seeks_harm:
+            return not Outlook(seen).is_settled
+        critical = [case for case in seen.cases if self.job.criteria.must_pass(case.id, case.tags)]
+        return any("unknown" in (case.base.state, case.head.state) for case in critical)
+
+    def _recall(self, turns: Sequence[Turn]) -> None:
+        for ask in self._missing(turns):
+            if run := self.store.get(self._run_key(ask), Run):
+                set_aside_notices(run.trials)
+                self._runs[ask] = run
+                self._replayed.add(ask)
+                self._command.has_run(run)
+                self.usage[ask.role].from_store += len(run.trials)
+
+    def _missing(self, turns: Sequence[Turn]) -> list[Ask]:
+        asks = [ask for turn in turns for ask in _whole_runs(turn) if ask not in self._runs]
+        return sorted(asks, key=lambda ask: ask.repeat)
+
+    def _first_run(self, role: Role) -> Run:
+        return self._runs[_whole_runs(self.turn(role))[0]]
+
+    def _paired(self) -> list[Observations]:
+        base, head = (self.joined(self.turn(role)) for role in SIDES)
+        return compare_runs(self.job.name, base, head, self.job.criteria, can_rerun=True)
+
+    def _without_head(self) -> list[Observations]:
+        base, why = self.joined(self.turn("base")), UNASKED["stopped"]
+        unasked = [
+            Trial(trial.id, "error", trial.repeat, reason=why, provider=trial.provider, unasked="stopped")
+            for trial in base.trials
         ]
-        self.store.put(self.key(ask), replace(run, trials=gaps_only))
-        return run
+        found = compare_runs(
+            self.job.name, base, replace(base, trials=unasked), self.job.criteria, can_rerun=True
+        )
+        return [replace(seen, stopped_early=True) for seen in found]
 
-    def _suspects(self, ask: Ask, allowance: Allowance, keeping: ExitStack) -> Run:
-        """Gives one trial for each suspect. Each is stored by itself, so that no later set can roll it again."""
-        ids = list(dict.fromkeys(suspect.id for suspect in ask.suspects))
-        if not ask.variant:
-            self._log(f"{self.job.name}: running {ask.role} again, for {len(ids):,} of its items")
-        if self.asking.first_run(ask.role).positional:  # A part of such a run could not be paired.
-            ids = []
-        runs = []
-        for repeat in range(ask.repeat, ask.repeat + ask.runs):
-            keeping.close()  # The next run clears the last one's results.
-            runs.append(self._run(ask._replace(repeat=repeat), allowance, keeping, ids))
-        found, trials = by_provider(join_repeats(runs)), []
-        for suspect in ask.suspects:
-            side = _result_for(suspect, found.get(suspect.provider, {}))
-            if self.job.criteria.method.outcome(side, side) != "unknown":
-                self.store.put(self.key(ask._replace(suspects=(suspect,))), side)
-            trials.append(_as_trial(side))
-        return Run(trials)
+    def _provider_on(self, role: Role, case: CaseRef) -> str:
+        """The sides may name their one provider differently."""
+        trials = self._first_run(role).trials
+        first = trials[0].provider
+        is_only_one = first != case.provider and all(trial.provider == first for trial in trials)
+        return first if is_only_one else case.provider
 
-    def _run(self, ask: Ask, allowance: Allowance, keeping: ExitStack, suspects: Sequence[str] = ()) -> Run:
-        """Runs the command. It cannot be stopped halfway, so it starts only if a run of the last size would fit."""
-        if allowance.left < self._size:
-            raise OutOfBudget(
-                "The budget in 'max_calls' does not cover another run of the command.", "Raise it."
-            )
-        with on_side(ask.role):
-            shell, started = self.site.shell(self._variants[ask.side]), time.monotonic()
-            harness = HarnessRun(shell, self.job.settings_on(ask.role))
-            keeping.callback(self._keep, harness, ask)
-            wanted = [self.job.id_on("head", id) for id in suspects] if ask.role == "head" else suspects
-            run = harness.run(self._options[ask.role], ask.repeat, wanted)
-        if ask.role == "head":
-            for trial in run.trials:
-                trial.id = self.job.id_on("base", trial.id)
-                if trial.assertions:
-                    trial.rename_assertions(lambda name: self.job.id_on("base", name))
-        allowance.spend(len(run.trials))
-        allowance.usage.calls += len(run.trials)
-        for trial in run.trials:
-            allowance.usage.spend(trial.tokens, trial.cost)
-            self.context.machine.masker.trial(trial)
-        passed = sum(trial.status == "pass" for trial in run.trials)
-        label = f"{ask.role}, repeat {ask.repeat + 1}," if self.settings.repeats > 1 else ask.role
-        if not ask.variant:
-            seconds = time.monotonic() - started
-            self._log(f"{self.job.name}: {label} passed {passed} of {len(run.trials)} in {seconds:.1f} s")
-        return run
+    def _run_key(self, ask: Ask) -> str:
+        return keys.run(self._series_key(ask.side, ask.series), ask.repeat)
 
-    def _keep(self, harness: HarnessRun, ask: Ask) -> None:
-        """Copies what the command wrote, usable or not, into the output folder."""
-        if self.context.out is None or ask.variant:
-            return
-        skill = quote(self.job.name, safe="", errors="replace")
-        if len(skill) > _LONGEST_NAME:
-            skill = f"{skill[:_LONGEST_NAME]}-{keys.key_of(skill)[:12]}"
-        name = "-".join([ask.role, str(ask.repeat), *ask.series.split()[:2]])
-        try:
-            harness.copy_to(self.context.out / "results" / skill / name)
-        except OSError as error:
-            self.job.warnings.append(
-                f"The results of {ask.role} could not be copied to the output folder: {error}."
-            )
+    def _later_key(self, asked: CaseTurn) -> str:
+        turn, case = asked
+        harness = self._series_key(turn.variant or turn.role, turn.series)
+        round = turn.repeats.start // self.settings.repeats
+        return keys.suspect(harness, round, len(turn.repeats), self._provider_on(turn.role, case), case.id)
+
+    def _series_key(self, side: str, series: str) -> str:
+        return keys.in_series(self._command.keys[side], series, self._command.keys["head"])
+
+
+def _whole_runs(turn: Turn) -> list[Ask]:
+    return [Ask(turn.role, repeat, series=turn.series) for repeat in turn.repeats]
+
+
+def _side_of(later: _Later) -> Side:
+    return Side(**{name: getattr(later, name) for name in Side.__struct_fields__})
 
 
 def _completed(earlier: Run, fresh: Run) -> Run:
@@ -200,20 +281,13 @@ def _completed(earlier: Run, fresh: Run) -> Run:
     trials = {
         (trial.provider, trial.id, trial.repeat): trial for trial in earlier.trials + fresh.trials + kept
     }
-    return replace(fresh, trials=list(trials.values()), made=earlier.made)
+    return replace(fresh, trials=list(trials.values()), began=earlier.began, made=earlier.made)
 
 
-def _result_for(suspect: Suspect, items: Repeats) -> Side:
+def _result_for(case: CaseRef, items: Repeats) -> Side:
     """A harness that runs only the suspects may number them anew, so an id counts only if its input agrees."""
-    trials = items.get(suspect.id, [])
-    if suspect.input and (not trials or trials[0].input not in (None, suspect.input)):
-        alike = [each for each in items.values() if each[0].input == suspect.input]
+    trials = items.get(case.id, [])
+    if case.input and (not trials or trials[0].input not in (None, case.input)):
+        alike = [each for each in items.values() if each[0].input == case.input]
         trials = alike[0] if len(alike) == 1 else []
     return fold_side(trials)
-
-
-def _as_trial(side: Side) -> Trial:
-    """Gives a trial that folds back to the same state, score and assertions."""
-    status: Status = "error" if side.state == "unknown" else side.state
-    met = {name: state == "pass" for name, state in (side.assertions or {}).items() if state != "unknown"}
-    return Trial("", status, score=side.score, reason=side.reason, assertions=met or None)

@@ -1,12 +1,17 @@
 """What a command gives the engine."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from sage_action.evaluate.store import Store
+from sage_action.plan.plan import Job
 from sage_action.results import Role
 from sage_action.runners.machine import Machine
+
+if TYPE_CHECKING:
+    from sage_action.runners.site import Site
 
 Progress = Callable[[Mapping[Role, int], Mapping[Role, int]], None]
 """Shows the asks that are done and the most that there will be, by side and over all skills."""
@@ -20,3 +25,12 @@ class Context:
     scope: str = ""
     """Keeps apart the stored results of matrix jobs."""
     out: Path | None = None
+
+    def store_for(self, job: Job) -> Store:
+        return replace(self.store, days=job.settings.cache_days, faults=[])
+
+    def site_for(self, job: Job) -> "Site":
+        from sage_action.runners.site import Site
+
+        suite = [*job.skill.suite, *job.other_skills]
+        return Site(self.machine, job.settings, job.base, suite, job.skill.config_name)

@@ -8,8 +8,8 @@ from sage_action.evaluate.context import Context
 from sage_action.plan.plan import Job, Plan
 
 if TYPE_CHECKING:
+    from sage_action.evaluate.asks import Script
     from sage_action.evaluate.budget import Budget
-    from sage_action.evaluate.strategies.asks import Script
     from sage_action.evaluate.suite import Suite
 
 T = TypeVar("T")
@@ -71,16 +71,23 @@ class Engine:
         return result
 
     def _open(self, job: Job) -> "Suite":
+        from sage_action.evaluate.answerer import Answerer
         from sage_action.evaluate.case_suite import CaseSuite
         from sage_action.evaluate.command_suite import CommandSuite
-        from sage_action.evaluate.held_out_suite import HeldOutSuite
+        from sage_action.evaluate.held_out import HeldOutAnswerer
+        from sage_action.plan.cases import cases_of
 
         if (last := self.suites.get(job.name)) and last.job is job:
             last.reopen()
             return last
-        by_case = HeldOutSuite if job.settings.holdout and not job.only_triggers else CaseSuite
-        kind = by_case if job.settings.cases else CommandSuite
-        return kind(job, self.context, self.budget_of(job))
+        context, budget = self.context, self.budget_of(job)
+        if not job.settings.cases:
+            return CommandSuite(job, context, budget)
+        if job.settings.holdout and not job.only_triggers:
+            return CaseSuite(job, context, budget, HeldOutAnswerer(job, context))
+        return CaseSuite(
+            job, context, budget, Answerer(job, context, cases_of(job, context.machine.repository))
+        )
 
 
 def _share(calls: int | None, parts: int) -> int | None:

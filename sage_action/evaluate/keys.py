@@ -95,5 +95,9 @@ def draft(scope: str, drafter: Recipe, system: str, question: str, number: int) 
     return key_of("draft", scope, drafter, system, question, number)
 
 
+def first_judged(base_key: str, head_key: str) -> str:
+    return key_of("first judged", base_key, head_key)
+
+
 def flips(skill: str) -> str:
     return key_of("flips", skill)

@@ -1,16 +1,14 @@
 """What a reviewer should know about the cases that an edit wins or breaks."""
 
 import re
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
 from sage_action.cases.case import Case
 from sage_action.phrases import sentence_for_each
 from sage_action.plan.plan import Job
 from sage_action.repo.repository import Repository
 from sage_action.repo.snapshot import SUBMODULE, Files
-from sage_action.report import Evidence, Item
-from sage_action.verdict.criteria import Criteria
-from sage_action.verdict.standing import Standing
+from sage_action.report import Comparison, Item
 
 LONG_RUN = 40
 """Letters and digits in a row, which is about nine words of English."""
@@ -19,7 +17,7 @@ _NEITHER_LETTER_NOR_DIGIT = re.compile(r"[\W_]+")
 
 
 def pasted_warnings(
-    found: Evidence, cases: Mapping[str, Case], job: Job, repository: Repository
+    found: Comparison, cases: Mapping[str, Case], job: Job, repository: Repository
 ) -> list[str]:
     return sentence_for_each(
         "The edit adds a long run of the input of the case '{}' to the skill, and wins that case. "
@@ -28,7 +26,7 @@ def pasted_warnings(
     )
 
 
-def pasted_from(found: Evidence, cases: Mapping[str, Case], job: Job, repository: Repository) -> list[str]:
+def pasted_from(found: Comparison, cases: Mapping[str, Case], job: Job, repository: Repository) -> list[str]:
     """Lists those of `cases` that the edit wins or fixes, and of whose input it adds a long run to the skill."""
     won = [cases[item.id] for item in found.every_item if item.id in cases and _is_won(item)]
     long = [case for case in won if len(case.task) >= LONG_RUN]
@@ -44,23 +42,10 @@ def pasted_from(found: Evidence, cases: Mapping[str, Case], job: Job, repository
     ]
 
 
-def deleted_notes(found: Evidence, deleted: Collection[str]) -> list[str]:
+def deleted_notes(found: Comparison) -> list[str]:
     """Names the cases that head deletes, where they regress and no fresh round has cleared that."""
-    if not deleted:
-        return []
-    standing = Standing(found, Criteria.of(found))
-    standing.find_claims()
-    suspects: dict[str, bool] = {}
-    for inquiry in standing.inquiries:
-        for item, claim in inquiry.claims:
-            if not claim.fix:
-                suspects[item.id] = suspects.get(item.id, False) or inquiry.fate(claim) != "cleared"
-    regressed = [
-        item.id
-        for item in found.every_item
-        if item.id in deleted
-        and suspects.get(item.id, item.outcome == "regression" and "cleared" not in item.rounds)
-    ]
+    deleted = [item for item in found.every_item if item.deleted and item.fate != "cleared"]
+    regressed = [item.id for item in deleted if item.outcome == "regression" or item.fate]
     return sentence_for_each(
         "The case '{}' regresses, and the pull request deletes it. It counts while base has it. "
         "If it is obsolete, merge its deletion first.",

@@ -1,4 +1,4 @@
-"""Runs every skill's strategies in one pool. All concurrency is decided here."""
+"""Runs every skill's scripts in one pool. All concurrency is decided here."""
 
 from collections import Counter, deque
 from collections.abc import Sequence
@@ -10,9 +10,9 @@ from threading import Thread
 from typing import Generic, TypeVar
 
 from sage_action.errors import SageError
+from sage_action.evaluate.asks import Ask, Batch, Script
 from sage_action.evaluate.budget import Allowance, Budget
 from sage_action.evaluate.context import Progress
-from sage_action.evaluate.strategies.asks import Ask, Forget, Recall, Script, Strategy
 from sage_action.evaluate.suite import Suite
 from sage_action.results import Role, Run
 
@@ -27,10 +27,10 @@ class Task(Generic[T]):
     script: Script[T]
     result: T | None = None
     error: SageError | None = None
-    strategy: Strategy | None = None
+    batch: Batch | None = None
     """None once the script has ended."""
     held: Ask | None = None
-    """The strategy's next ask, while it cannot start."""
+    """The batch's next ask, while it cannot start."""
     flying: list[Ask] = field(default_factory=list)
     unanswered: Counter[Role] = field(default_factory=Counter)
 
@@ -57,7 +57,7 @@ class Scheduler(Generic[T]):
                 self._admit()
                 for task in self._active:
                     self._start_asks(task)
-                self._active = [task for task in self._active if task.strategy]
+                self._active = [task for task in self._active if task.batch]
                 self._progress(self._done, self._total)
                 if self._free < self._concurrency:
                     with suppress(Empty):  # A wait with no end could miss a signal.
@@ -77,8 +77,8 @@ class Scheduler(Generic[T]):
             self._advance(self._active[-1])
 
     def _start_asks(self, task: Task[T]) -> None:
-        while task.strategy and self._free and len(task.flying) < task.suite.concurrency:
-            task.held = None if task.error else task.held or task.strategy.next()
+        while task.batch and self._free and len(task.flying) < task.suite.concurrency:
+            task.held = None if task.error else task.held or task.batch.next()
             if task.held is None and not task.flying:
                 self._advance(task)
             elif task.held is None or not self._may_start(task, task.held):
@@ -93,10 +93,10 @@ class Scheduler(Generic[T]):
             if len(sharing) > 1 and not all(each.settings.parallel for each in sharing):
                 return False
         # Work in flight may hand back calls that it did not need.
-        return suite.budget.left >= suite.cost(ask) or self._free == self._concurrency
+        return suite.budget.left >= suite.calls_for(ask.case) or self._free == self._concurrency
 
     def _start(self, task: Task[T], ask: Ask) -> None:
-        allowance = Allowance(task.suite.budget, task.suite.cost(ask))
+        allowance = Allowance(task.suite.budget, task.suite.calls_for(ask.case))
 
         def work() -> None:
             try:
@@ -120,37 +120,25 @@ class Scheduler(Generic[T]):
             task.error = task.error or outcome
         elif isinstance(outcome, BaseException):
             raise outcome
-        elif task.strategy:
-            task.strategy.record(ask, outcome)
+        elif task.batch:
+            task.batch.record(ask, outcome)
             task.unanswered[ask.role] -= 1
             self._done[ask.role] += 1
 
     def _advance(self, task: Task[T]) -> None:
-        """Runs the task's script up to its next strategy, or to its end."""
-        error, task.error, task.strategy = task.error, None, None
+        """Runs the task's script up to its next batch, or to its end."""
+        error, task.error, task.batch = task.error, None, None
         self._total -= task.unanswered
         try:
             step = task.script.throw(error) if error else next(task.script)
-            while isinstance(step, Recall | Forget):
-                self._use_store(task.suite, step)
-                step = next(task.script)
         except StopIteration as end:
             task.result = end.value
         except SageError as failure:
             task.error = failure
         else:
-            task.strategy, task.unanswered = step, +step.wanted
+            task.batch, task.unanswered = step, +step.wanted
             task.suite.site.end_turn()
             self._total += task.unanswered
             return
         task.suite.site.close()
         self._commanding.discard(task)
-
-    @staticmethod
-    def _use_store(suite: Suite, step: Recall | Forget) -> None:
-        for ask in step.asks:
-            if isinstance(step, Forget):
-                suite.store.forget(suite.key(ask))
-            elif run := suite.recall(ask):
-                step.found[ask] = run
-                suite.usage[ask.role].from_store += len(run.trials)

@@ -7,11 +7,11 @@ import msgspec
 from sage_action.config.settings import name_of
 from sage_action.errors import ResultsError, SageError
 from sage_action.evaluate import keys
+from sage_action.evaluate.asks import Ask, Script
 from sage_action.evaluate.case_suite import CaseSuite
 from sage_action.evaluate.command_suite import CommandSuite
 from sage_action.evaluate.context import Context
 from sage_action.evaluate.engine import evaluate
-from sage_action.evaluate.strategies.asks import Ask, InOrder, Script
 from sage_action.evaluate.suite import Suite
 from sage_action.outputs import Evaluation, Scored
 from sage_action.plan.plan import Plan
@@ -19,7 +19,6 @@ from sage_action.report import Problem
 from sage_action.results import Run
 from sage_action.runners.masking import is_credential
 from sage_action.verdict.comparing import require_usable
-from sage_action.verdict.pairing import join_repeats
 
 _SHELL_STATE = ("_", "PWD", "OLDPWD", "SHLVL")
 
@@ -78,7 +77,7 @@ def _scored(suite: Suite, only: str | None) -> Script[tuple[Scored | None, SageE
     if not any(trial.graded or trial.output for trial in run.trials):
         return None, error or ResultsError("The budget in 'max_calls' covers no case of it.", "Raise it.")
     job, judge = suite.job, suite.settings.chosen_judge
-    is_judged = isinstance(suite, CaseSuite) and bool(suite.asking.judged)
+    is_judged = isinstance(suite, CaseSuite) and bool(suite.answerer.judged)
     run.warnings = [*job.warnings, *run.warnings, *filter(None, [suite.store.loss])]
     run.notes = [*job.notes, *run.notes]
     scored = Scored(
@@ -93,31 +92,29 @@ def _scored(suite: Suite, only: str | None) -> Script[tuple[Scored | None, SageE
 
 
 def _cases(suite: CaseSuite, only: str | None) -> Script[_Outcome]:
-    asking, turn, error = suite.asking, suite.asking.turn("head"), None
-    cases = [case for case in asking.first_cases if only in (None, case.id)]
+    turn, error = suite.turn("head"), None
+    ids = [id for id in suite.ids if only in (None, id)]
     try:
-        yield from asking.ask(turn, cases)
+        yield from suite.ask(turn, ids)
     except SageError as stop:
         error = stop
-    run = asking.trials.run(turn, cases)
+    run = suite.trials(turn, ids)
     for trial in run.trials:
         if error and trial.unasked == "stopped":
             trial.reason = "Not asked: an error stopped the run."
-        if only and (transcript := suite.transcript(Ask("head", trial.repeat, only))):
+        if only and (transcript := suite.answerer.transcript(Ask("head", trial.repeat, only))):
             trial.output = transcript.text
-    run.warnings = suite.runner_warnings
+    run.warnings = suite.answerer.runner_warnings
     return run, error
 
 
 def _command(suite: CommandSuite, only: str | None) -> Script[_Outcome]:
     """A command cannot be split, so all of it runs even for one item."""
-    asking, turn, error = suite.asking, suite.asking.turn("head"), None
-    yield from asking.recall([turn])
+    turn, error = suite.turn("head"), None
     try:
-        yield (paid := InOrder(asking.missing([turn])))
+        yield from suite.complete([turn])
     except SageError as stop:
         error = stop
-    runs = asking.runs | paid.found
-    run = join_repeats([runs[ask] for ask in sorted(runs)]) if runs else Run([])
+    run = suite.joined(turn)
     trials = [trial for trial in run.trials if only in (None, trial.id)]
     return msgspec.structs.replace(run, trials=trials), error

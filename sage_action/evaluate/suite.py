@@ -1,54 +1,137 @@
-"""What case suites and command suites have in common."""
+"""What the two kinds of suite have in common."""
 
+import time
 from abc import ABC, abstractmethod
-from dataclasses import replace
+from collections.abc import Sequence
 
-import msgspec
-
-from sage_action.errors import ResultsError
+from sage_action.errors import OutOfBudget, ResultsError
+from sage_action.evaluate import keys
+from sage_action.evaluate.asks import Ask, CaseTurn, Script, Turn
 from sage_action.evaluate.budget import Allowance, Budget
 from sage_action.evaluate.context import Context
-from sage_action.evaluate.strategies.asking import Asking
-from sage_action.evaluate.strategies.asks import Ask, Script
-from sage_action.evaluate.strategies.comparison import compare
+from sage_action.evaluate.store import Store
+from sage_action.evaluate.timeline import Timed, Timeline
 from sage_action.outputs import Estimate
-from sage_action.plan.diff import skill_diff, skill_size
 from sage_action.plan.plan import Job
 from sage_action.repo.snapshot import digest
 from sage_action.repo.trees import Variant
-from sage_action.report import Evidence, Usage
-from sage_action.results import SIDES, Run
+from sage_action.report import Side, Usage
+from sage_action.results import SIDES, Role, Run
 from sage_action.runners.site import Site
+from sage_action.verdict.observations import Observations
 
 
 class Suite(ABC):
-    """One skill's evals. `asking` chooses the trials, and the scheduler has them recalled or performed here."""
+    """One skill's evals. It turns requests for cases into asks, and looks in the store before it pays for any."""
 
-    asking: Asking
     concurrency: int
     most_calls: float
     """The calls that both sides take in full."""
     runs_commands: bool
     """Whether it runs the user's own commands, which may not be safe beside another skill's."""
+    runs_whole: bool = False
+    """Whether one run may cost the same however few cases are wanted."""
 
-    def __init__(self, job: Job, context: Context, budget: Budget) -> None:
+    def __init__(self, job: Job, context: Context, budget: Budget, site: Site, store: Store) -> None:
         self.job, self.settings, self.context, self.budget = job, job.settings, context, budget
-        self.store = replace(context.store, days=job.settings.cache_days, faults=[])
-        self.site = Site(context.machine, job.settings, job.base, job.skill.suite, job.skill.config_name)
+        self.site, self.store = site, store
         self.usage = {role: Usage() for role in SIDES}
+        self.timeline = Timeline()
+        self.renewed: set[Role] = set()
+        """The sides whose first results proved stale, and are set aside."""
+        self.is_lifeless = False
+        """No call shows life any more."""
+
+    def turn(self, role: Role, round: int = 0, series: str = "", *, once: bool = False) -> Turn:
+        """Round 0 is the first pass. The repeats of later rounds count on from it."""
+        first, repeats = round * self.settings.repeats, 1 if once else self.settings.repeats
+        if role in self.renewed:
+            series = f"renewed {series}"
+        return Turn(role, range(first, first + repeats), series)
+
+    def run(self, wanted: Sequence[CaseTurn]) -> Script[list[Side]]:
+        """Gives a result for each. What keeps them from running leaves them unasked."""
+        try:
+            results = (yield from self._results(wanted)) if wanted else []
+        except ResultsError as error:
+            lost = Side("unknown", reason=error.cause, unasked="gave_up")
+            if isinstance(error, OutOfBudget):
+                lost = Side("unknown", reason=error.cause, unasked="over_budget")
+            return [lost] * len(wanted)
+        sides = self.timeline.assessed(results)
+        self.timeline.add(results)
+        return sides
+
+    def add_variant(self, variant: Variant) -> str:
+        """Gives the name under which a `Turn` can run the variant.
+
+        That name is part of the store's key, so the gate never takes such a run for one of base or head.
+        """
+        name = f"variant {digest(variant.skill)}"
+        self._open_variant(variant._replace(role=name))
+        return name
+
+    def first_judged(self) -> float:
+        """Says when the gate first began on this edit. What was made since then was made for it."""
+        key = keys.first_judged(self._key_of("base"), self._key_of("head"))
+        if (began := self.store.get(key, float)) is None:
+            self.store.put(key, began := time.time())
+        return began
+
+    def warm(self) -> Script[None]:
+        """Stores base's results."""
+        yield from self.base_runs(1)
+        if loss := self.store.loss:
+            raise ResultsError(loss, "Free some space, or name another folder with --cache-dir.")
+
+    def reopen(self) -> None:
+        """Gets ready for another script, whose calls are counted apart."""
+        self.site.reopen()
+        self.usage = {role: Usage() for role in SIDES}
+
+    def ask_edited(self, seen: Observations) -> Script[None]:
+        """Asks head for the pull request's own form of each case that regressed."""
+        yield from ()
+
+    def conclude(self, seen: Observations) -> Observations:
+        """Adds what only this kind of suite can say about a finished comparison."""
+        return seen
+
+    @property
+    def calls_made(self) -> int:
+        return sum(usage.calls + usage.judge_calls for usage in self.usage.values())
 
     @property
     def is_too_small(self) -> bool:
         """Whether it is known, before any call, that the suite has too few cases for any edit to pass."""
         return False
 
-    @property
-    def calls_made(self) -> int:
-        return sum(usage.calls + usage.judge_calls for usage in self.usage.values())
+    @abstractmethod
+    def first_pass(self, share: slice | None) -> Script[list[Observations]]:
+        """Asks both sides, and pairs each provider's cases. A shard gives its `share` of the cases."""
 
+    @abstractmethod
+    def base_runs(self, runs: int) -> Script[list[Run]]:
+        """Runs base alone, so many times over."""
+
+    @abstractmethod
+    def _results(self, wanted: Sequence[CaseTurn]) -> Script[list[Timed]]: ...
+
+    @abstractmethod
+    def forget(self, asked: CaseTurn) -> None:
+        """Takes a result out of the store, because it may be an outage's."""
+
+    @abstractmethod
+    def perform(self, ask: Ask, allowance: Allowance) -> Run:
+        """Gets the result and stores it. The scheduler gives each ask a thread of its own."""
+
+    @abstractmethod
+    def estimate(self) -> Estimate:
+        """Says what the first pass would cost, from the store alone."""
+
+    @abstractmethod
     def calls_for(self, id: str) -> int:
         """Gives the calls that it takes to run one case once."""
-        return self.cost(Ask("head", 0, id))
 
     @property
     @abstractmethod
@@ -60,73 +143,13 @@ class Suite(ABC):
     def dearest_run(self) -> int:
         """The most that `calls_for` gives for any case."""
 
-    def reopen(self) -> None:
-        """Gets ready for another script, whose calls are counted apart."""
-        self.site.reopen()
-        self.usage = {role: Usage() for role in SIDES}
-
-    def add_variant(self, variant: Variant) -> str:
-        """Gives the name under which a `Turn` can run the variant.
-
-        That name is part of the store's key, so the gate never takes such a run for one of base or head.
-        """
-        name = f"variant {digest(variant.skill)}"
-        self._open_variant(variant._replace(role=name))
-        return name
+    @abstractmethod
+    def saved_by_stopping(self, role: Role) -> int: ...
 
     @abstractmethod
     def _open_variant(self, variant: Variant) -> None:
         """Makes the variant known by its role."""
 
     @abstractmethod
-    def key(self, ask: Ask) -> str:
-        """Gives the store's key for the result."""
-
-    @abstractmethod
-    def recall(self, ask: Ask) -> Run | None:
-        """Gives the result if that takes no call and no command."""
-
-    @abstractmethod
-    def perform(self, ask: Ask, allowance: Allowance) -> Run:
-        """Gets the result and stores it. Each ask has a thread of its own."""
-
-    @abstractmethod
-    def cost(self, ask: Ask) -> int:
-        """Gives the calls that an ask should take."""
-
-    @abstractmethod
-    def estimate(self) -> Script[Estimate]:
-        """Says what `compare` would cost, from the store alone."""
-
-    def warm(self) -> Script[None]:
-        """Stores base's results."""
-        yield from self.asking.base_runs(1)
-        if loss := self.store.loss:
-            raise ResultsError(loss, "Free some space, or name another folder with --cache-dir.")
-
-    def compare(self, share: slice | None) -> Script[list[Evidence]]:
-        """Gets the evidence on the job, with what it cost and which edit it is about."""
-        found = yield from compare(self.asking, share)
-        if found:
-            for role in SIDES:
-                self.usage[role].stopped_early = self.asking.saved_by_stopping(role)
-        job = self.job
-        diff = skill_diff(job, self.context.machine.repository)
-        size = {role: skill_size(job.variant(role), self.context.machine.repository) for role in SIDES}
-        return [
-            msgspec.structs.replace(
-                each,
-                attempt=job.attempt,
-                attempts=job.attempts,
-                skill=job.name,
-                skill_file=job.skill_file,
-                content=job.digest,
-                diff=diff,
-                size=size,
-                models=dict.fromkeys(SIDES, job.settings.model_name) if job.settings.model_name else {},
-                notes=job.notes + each.notes,
-                warnings=[*job.warnings, *each.warnings, *filter(None, [self.store.loss])],
-                usage=self.usage if each is found[0] else {},
-            )
-            for each in found
-        ]
+    def _key_of(self, role: Role) -> str:
+        """Gives the key that all of a side's results share."""

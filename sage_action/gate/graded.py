@@ -64,6 +64,12 @@ def decide_graded(items: Sequence[Scored], rule: Rule, band: int) -> Ruling:
     )
 
 
+def loses(items: Sequence[Scored], level: Fraction, band: int) -> bool:
+    """The test in reverse: whether the scores fell by more than luck explains, however the unknowns turn out."""
+    *_, best = _fillings(items, band)
+    return sum(best) < 0 and _test([-size for size in best], Rule(Fraction(1), level, Fraction(1)))[1]
+
+
 def _fillings(items: Sequence[Scored], band: int) -> tuple[list[int], list[int], list[int]]:
     """The changes among the known items, at worst and at best."""
 

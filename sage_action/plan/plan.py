@@ -1,6 +1,7 @@
 """What a change needs evaluated, and what is known of it before any eval runs."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -34,6 +35,10 @@ class Job:
     """The patterns of the cases on head."""
     notes: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    other_skills: Sequence[str] = ()
+    """The paths of the other gated skills."""
+    skills: int = 1
+    """How many skills the pull request judges, this one included."""
     attempt: int | None = None
     attempts: int | None = None
     only_triggers: bool = False

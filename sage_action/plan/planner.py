@@ -48,6 +48,8 @@ def make_plan(repository: Repository, commits: Commits, request: Request) -> Pla
         with suppress(ConfigError):  # The skill may be named only by flags.
             whole = plan_between(repository, base, head, request._replace(skills=()))
             plan = replace(whole, jobs=plan.jobs, elsewhere=[job.name for job in whole.jobs])
+            for job in plan.jobs:
+                job.skills = max(job.skills, len(whole.jobs))
     return replace(plan, request=request, commits=commits)
 
 
@@ -117,6 +119,8 @@ class _Planner:
         self._check_edited_cases()
         self._list_unjudged()
         self._name_shared_skills()
+        for job in self.result.jobs:
+            job.skills = len(self.result.jobs)
         return self.result
 
     def _add_neighbours(self) -> None:

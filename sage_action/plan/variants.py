@@ -69,6 +69,7 @@ class JobBuilder:
             skill=home,
             proposed_cases=new.cases,
             notes=notes,
+            other_skills=[each.path for each in self.ownership.established if each.path != home.path],
         )
         job.base = job.base._replace(ignored=self._ignored(home, self.base))
         is_same = self.base is self.head and old is new

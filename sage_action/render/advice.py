@@ -3,6 +3,7 @@
 from sage_action.errors import Exit
 from sage_action.gate.advice import Advice, Change
 from sage_action.render import blame, models
+from sage_action.render.items import gaps
 from sage_action.render.numbers import count
 from sage_action.render.reasons import not_loading
 from sage_action.render.text import named
@@ -13,6 +14,9 @@ _STEPS = {
         "Check the grader and the agent's set-up, and run without the store. Or add a case that base passes."
     ),
     "never_loaded": "Check the skill's description and the agent's set-up, or add a case that makes the skill load.",
+    "no_answer": "Find out why head times out or fails there. If it only needs longer, raise 'timeout' on base first.",
+    "too_few_answers": "Raise 'timeout', or fix the errors that base ends in, and run again.",
+    "score_gain": "Review the edit as usual. A gain this clear excuses single assertions that it lost.",
     "fix": "Review the edit as usual. The fix shows nothing about other cases.",
 }
 
@@ -118,6 +122,13 @@ def _advice(comparison: Comparison) -> str:
         return _STEPS[check.ground]
     if check.ground == "no_fix":
         return _without_a_fix(comparison)
+    if (
+        check.ground == "possible_harm"
+        and comparison.harm
+        and comparison.harm.no_net_harm is None
+        and not gaps(comparison)
+    ):
+        return "Run it again in one job, without shards, so that both sides can run afresh."
     if check.exit_code == Exit.UNDECIDED:
         return "Fix what left items without a result, then run again."
     if comparison.harm and check.ground == "no_harm":
@@ -150,17 +161,17 @@ def _before_merging(comparison: Comparison) -> str:
     if regressions := comparison.ledger.regressions:
         harms.append(f"the {count(regressions, 'regression').removeprefix('1 ')}")
     others = (item for item in comparison.items if item.outcome != "regression")
-    if lost := [item.id for item in others if any(not claim.fix for claim in item.claims)]:
+    if lost := [
+        item.id for item in others if any(not claim.fix for claim in item.claims) and item.fate != "cleared"
+    ]:
         harms.append(f"the assertions lost in {named(lost)}, which a commit does not run again")
     return f"Look at {' and '.join(harms)}, then merge." if harms else "Merge when ready."
 
 
 def _unseen(comparison: Comparison, share: float) -> str:
     mastered = comparison.decision.mastered
-    if not mastered and comparison.rules > 1:
-        return "The base passes none of its items whole, so much breakage could go unseen."
     if not mastered:
-        return "The base passes no item, so this check could not have seen any breakage."
+        return "The base passes none of its items whole, so much breakage could go unseen."
     return f"With {count(mastered, 'passing item')} to check, breakage of up to {share:.1%} of such inputs could go unseen."
 
 

@@ -5,7 +5,7 @@ from sage_action.render.items import added_cases_count
 from sage_action.render.labels import labels
 from sage_action.render.numbers import count
 from sage_action.render.text import named, quoted
-from sage_action.report import Comparison, Item, Tag
+from sage_action.report import Comparison, Item, Tag, mean_spent
 
 _COLLAPSES = 3
 
@@ -89,7 +89,9 @@ def spending(comparison: Comparison) -> list[str]:
 
 def mean_spending(comparison: Comparison) -> list[str]:
     """Gives a line on what an answer takes on each side, if that is known. Stored answers count too."""
-    base, head = (", ".join(spent(comparison.mean_spent(role))) or "nothing" for role in ("base", "head"))
+    base, head = (
+        ", ".join(spent(mean_spent(comparison.items, role))) or "nothing" for role in ("base", "head")
+    )
     return [] if base == "nothing" else [f"Average answer on base: {base}. On head: {head}."]
 
 

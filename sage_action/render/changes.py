@@ -11,7 +11,7 @@ def changes(comparison: Comparison) -> list[str]:
         lines.append(
             f"Held-out cases: {_score(found.held_out_score)}. Open cases: {_score(found.open_score)}."
         )
-    if interval and comparison.rules > 1:
+    if interval:
         span = f"{_signed(interval.low)} to {_signed(interval.high)}"
         if comparison.held_out:
             lines.append(f"The 95% interval on the held-out cases is {span} points.")

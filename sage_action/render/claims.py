@@ -1,6 +1,6 @@
 """Says what the fresh rounds showed about suspects and fixes."""
 
-from sage_action.gate.recurrence import Fate
+from sage_action.gate.betting import Fate
 from sage_action.render.numbers import count
 from sage_action.render.text import in_sentence, named, one_line, quoted
 from sage_action.report import Comparison, Finding

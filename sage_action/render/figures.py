@@ -30,7 +30,7 @@ class Checklist(NamedTuple):
 def checklists(comparison: Comparison) -> list[Checklist]:
     """Lists the conditions. Those that decide the check come first."""
     found = [Checklist(f"SAGE verdict: {comparison.verdict}", _rule(comparison))]
-    if comparison.harm and comparison.verdict != "commit":
+    if comparison.harm and (comparison.verdict != "commit" or _is_overruled(comparison)):
         found.insert(0, _mode_checklist(comparison, comparison.harm))
     if comparison.check.ground == "open_regression":
         found = _overruling("Open-case check", _open_cases(comparison), found)
@@ -46,6 +46,11 @@ def checklists(comparison: Comparison) -> list[Checklist]:
             return _overruling("Must-pass check", question, found)
         found[0].questions.append(question)
     return found
+
+
+def _is_overruled(comparison: Comparison) -> bool:
+    """Whether the mode keeps a commit from passing, since the scores do not bear it out."""
+    return comparison.check.ground not in ("verdict", "must_pass", "open_regression")
 
 
 def _overruling(title: str, question: Question, others: list[Checklist]) -> list[Checklist]:
@@ -90,9 +95,16 @@ def _mode_checklist(comparison: Comparison, harm: Harm) -> Checklist:
     questions, ground = _no_harm(comparison, harm), comparison.check.ground
     if ground == "nothing_measured":
         questions.append(Question(None, "Did the suite test the skill?", "nothing passed", "a pass"))
+    elif ground == "too_few_answers":
+        questions.append(Question(None, "Did the suite test the skill?", "most cases lack an answer", "half"))
     elif ground == "never_loaded":
         questions.append(Question(None, "Did the suite test the skill?", "it never loaded", "one load"))
-    if comparison.policy.mode != "fix":
+    if harm.scores == "commit":
+        questions = [
+            Question(True, "Do the scores show a gain?", "yes", "a gain beyond luck"),
+            *questions[1:],
+        ]
+    if comparison.policy.mode != "fix" or "commit" in (comparison.verdict, harm.scores):
         return Checklist("No-harm check", questions)
     fixes = comparison.findings.fixes
     confirmed = len(claims.having(fixes, "stands"))
@@ -114,7 +126,7 @@ def _no_harm(comparison: Comparison, harm: Harm) -> list[Question]:
     open_ids = {item.id for item in comparison.open_cases}
     regressions = [item for item in items.regressions(comparison) if item.id not in open_ids]
     standing = sum(item.fate in ("stands", "pending") for item in regressions)
-    unknown = sum(item.fate == "unknown" for item in regressions) if comparison.rules > 1 else 0
+    unknown = sum(item.fate == "unknown" for item in regressions)
     if not regressions:
         remaining = "none to re-run"
     elif all(item.fate == "pending" for item in regressions):

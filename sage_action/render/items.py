@@ -50,11 +50,7 @@ def fixed(comparison: Comparison) -> list[Item]:
 
 def added_cases_count(comparison: Comparison) -> bool:
     """Whether an added case can change the check."""
-    return comparison.policy.seeks_harm and comparison.rules > 1
-
-
-def standing_regressions(comparison: Comparison) -> list[Item]:
-    return [item for item in regressions(comparison) if item.fate in ("stands", "pending")]
+    return comparison.policy.seeks_harm
 
 
 def gaps(comparison: Comparison) -> list[Gap]:
@@ -66,7 +62,8 @@ def gaps(comparison: Comparison) -> list[Gap]:
             if side and side.state == "unknown" and side.unasked != "stopped":
                 reason = side.reason or "No reason was recorded."
                 gap = groups.setdefault((name, _PARTICULARS.sub("", reason)), Gap(name, reason, []))
-                gap.ids.append(item.id)
+                if gap.ids[-1:] != [item.id]:
+                    gap.ids.append(item.id)
     return sorted(groups.values(), key=lambda gap: -len(gap.ids))
 
 
@@ -75,7 +72,7 @@ class Remarks:
 
     def __init__(self, comparison: Comparison) -> None:
         found = comparison.findings
-        self._kinds = {item.id: "an added case" for item in comparison.new_cases if comparison.rules > 1}
+        self._kinds = {item.id: "an added case" for item in comparison.new_cases}
         self._kinds |= {item.id: "an open case" for item in comparison.open_cases}
         self._suspicions = {each.id: claims.suspicion(each, comparison) for each in found.suspects}
         self._gains = {each.id: claims.gain(each, comparison) for each in found.fixes}
@@ -116,7 +113,7 @@ def _first_pass(item: Item) -> list[str]:
 
 
 def _recurrence(item: Item) -> list[str]:
-    """Words the rounds of `confirm_regressions` and of old reports, which are no claims."""
+    """Words the rounds of `confirm_regressions`, which are no claims."""
     if not item.rounds:
         return []
     recurred = f"recurred in {item.rounds.count('recurred')} of {count(len(item.rounds), 'fresh round')}"

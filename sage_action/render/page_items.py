@@ -27,7 +27,7 @@ class PageItems:
     def __init__(self, comparison: Comparison) -> None:
         self._comparison, self._remark = comparison, items.Remarks(comparison)
         telling = [*items.regressions(comparison), *items.fixed(comparison)]
-        beside = comparison.new_cases + comparison.open_cases if comparison.rules > 1 else []
+        beside = comparison.new_cases + comparison.open_cases
         others = [item for outcome in OUTCOMES for item in items.having(comparison, outcome)]
         every = list({id(item): item for item in (*telling, *others, *beside)}.values())
         self._listed, self.left_out = every[:MOST_ITEMS], len(every[MOST_ITEMS:])

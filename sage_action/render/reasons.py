@@ -16,6 +16,7 @@ _BRIEF = {
     "no_change": "no net gain",
     "must_pass": "breaks an item that must pass",
     "no_harm": "no reproducible regression found",
+    "score_gain": "a clear gain in the scores",
     "net_harm": "does net harm",
     "regression": "a regression stands",
     "open_regression": "breaks an open case",
@@ -39,7 +40,20 @@ def _why_abstain(comparison: Comparison) -> Reason | None:
 def reason(comparison: Comparison) -> str:
     if models.compares_models(comparison):
         return models.reason(comparison, brief_reason(comparison))
-    return _finding(comparison) + _added_wins(comparison) + not_loading(comparison) + cut(comparison)
+    return (
+        _finding(comparison)
+        + _added_wins(comparison)
+        + _unfinished(comparison)
+        + not_loading(comparison)
+        + cut(comparison)
+    )
+
+
+def _unfinished(comparison: Comparison) -> str:
+    """Gives a further sentence, if the check passes beside cases that base cannot finish either."""
+    if not (comparison.harm and comparison.harm.unfinished and comparison.check.passes):
+        return ""
+    return f" Base gave no answer to {named(comparison.harm.unfinished)}, so that guards nothing."
 
 
 def _added_wins(comparison: Comparison) -> str:
@@ -102,9 +116,22 @@ def _must_pass(comparison: Comparison) -> str:
 def _no_harm(comparison: Comparison) -> str:
     ground, regressions = comparison.check.ground, len(items.regressions(comparison))
     if ground == "net_harm":
+        if comparison.ledger.regressions <= comparison.ledger.wins + 1:
+            return "the cases' scores fell by more than luck explains."
         return f"{_effect(comparison)}, which is more harm than luck explains."
+    harm = comparison.harm
+    if ground == "score_gain":
+        return (
+            "the cases' scores rose by more than luck explains, and no case that passed is confirmed broken."
+        )
+    if harm and ground == "no_answer":
+        return f"head gives no answer to {named(harm.unanswered)}, again and again, while base does."
+    if harm and ground == "too_few_answers":
+        return f"base gives no answer to {count(len(harm.unfinished), 'case')}, which is most of the suite."
+    if harm and ground == "possible_harm" and harm.no_net_harm is None and not items.gaps(comparison):
+        return "the cases' scores fell, but a stored run or an outage could explain that."
     if ground == "nothing_measured":
-        return "nothing passes on either side, so the suite could not have shown any harm."
+        return "neither side meets a check that a canned reply would fail, so the suite could not have shown any harm."
     found = comparison.findings
     if ground == "never_loaded":
         return "the agent never loaded the skill on head, so the suite did not test the edit."
@@ -120,25 +147,14 @@ def _no_harm(comparison: Comparison) -> str:
         open_ids = {item.id for item in comparison.open_cases}
         suspects = [suspect for suspect in found.suspects if suspect.id in open_ids]
         return claims.regression(suspects, comparison, "among the open cases, ")
-    return claims.regression(found.suspects, comparison) if found.suspects else _recurred(comparison)
+    return claims.regression(found.suspects, comparison)
 
 
 def _unanswered(comparison: Comparison, findings: list[Finding]) -> str:
     if unknown := claims.having(findings, "unknown"):
         return f"{claims.round_name(comparison)}s that gave no answer on {claims.subjects(unknown)}"
-    missing = {id for gap in items.gaps(comparison) for id in gap.ids} if comparison.rules > 1 else ()
+    missing = {id for gap in items.gaps(comparison) for id in gap.ids}
     return f"{count(len(missing), 'item')} with no result" if missing else _unknown(comparison)
-
-
-def _recurred(comparison: Comparison) -> str:
-    """Words the rounds of a report under the first rules."""
-    standing = items.standing_regressions(comparison)
-    standing = [item for item in standing if item.fate == "stands"] or standing
-    ids, rounds = named([item.id for item in standing]), max((item.rounds for item in standing), key=len)
-    if not rounds:
-        return f"the edit breaks {ids}. These results cannot be run again, so every regression stands."
-    recurred = count(rounds.count("recurred"), "fresh round")
-    return f"the edit breaks {ids}, and did so again in {recurred} out of {len(rounds)}."
 
 
 def _stopped(comparison: Comparison) -> str:

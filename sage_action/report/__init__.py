@@ -4,17 +4,17 @@ from sage_action.report.blame import Culprit, Quote, Salvage, Search, Unexplaine
 from sage_action.report.comparison import (
     Comparison,
     Counts,
-    Evidence,
     Finding,
     Findings,
     Harm,
     Score,
     Shift,
     Size,
+    Subject,
     Tag,
     Usage,
 )
-from sage_action.report.items import Claim, Item, Side, Spent
+from sage_action.report.items import Claim, Item, Purpose, Rerun, Side, Spent, mean_spent
 from sage_action.report.whole import SCHEMA_VERSION, Batch, Edit, Problem, Report, Shard, Waiver
 
 __all__ = [
@@ -25,14 +25,15 @@ __all__ = [
     "Counts",
     "Culprit",
     "Edit",
-    "Evidence",
     "Finding",
     "Findings",
     "Harm",
     "Item",
     "Problem",
+    "Purpose",
     "Quote",
     "Report",
+    "Rerun",
     "Salvage",
     "Score",
     "Search",
@@ -41,8 +42,10 @@ __all__ = [
     "Side",
     "Size",
     "Spent",
+    "Subject",
     "Tag",
     "Unexplained",
     "Usage",
     "Waiver",
+    "mean_spent",
 ]

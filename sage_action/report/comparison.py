@@ -1,6 +1,5 @@
-"""One comparison of a report: its evidence, and all that follows from it."""
+"""One comparison of a report: what was compared, its items, and all that follows from them."""
 
-from statistics import fmean
 from typing import Annotated, Literal
 
 import msgspec
@@ -8,18 +7,20 @@ from msgspec import Meta, Struct
 
 from sage_action.config.policy import Policy
 from sage_action.errors import Exit
+from sage_action.gate.betting import Fate
 from sage_action.gate.check import Check
 from sage_action.gate.decision import Ruling
 from sage_action.gate.interval import Interval
 from sage_action.gate.noise import Noise
-from sage_action.gate.recurrence import Fate
 from sage_action.gate.region import Region
 from sage_action.gate.rule import Verdict
 from sage_action.report.blame import Culprit, Search
-from sage_action.report.items import Item, Spent
+from sage_action.report.items import Item
 from sage_action.results import Role
 
 Positive = Annotated[int, Meta(ge=1, le=10**6)]
+FirstPass = Literal["stored", "together", "renewed"]
+Doubt = Literal["identical", "all_fail", "known_fail"]
 
 
 class Size(Struct, frozen=True):
@@ -99,6 +100,12 @@ class Harm(Struct):
     """The items without a result that could be regressions."""
     unseen_share: float
     """An edit could break this share of inputs like the mastered ones without being noticed."""
+    scores: Verdict | None = None
+    """The graded rule's verdict on the cases' scores."""
+    unfinished: list[str] = []
+    """The cases to which base gave no answer either, and which so guard nothing."""
+    unanswered: list[str] = []
+    """The cases to which head is confirmed to give no answer, where base does."""
 
 
 class Finding(Struct):
@@ -147,13 +154,13 @@ class Findings(Struct, omit_defaults=True):
     """`tokens` and `cost` are means for one case. A shift is None where the figure hardly moved."""
 
 
-class Evidence(Struct, frozen=True, kw_only=True):
-    """What was compared and what was found, before the policy is applied."""
+class Subject(Struct, frozen=True, kw_only=True):
+    """What was compared, how, and under which policy."""
 
     name: str
     policy: Policy
-    rules: Literal[1, 2] = 2
-    """Under 1, `no-harm` counted rounds in a row and passed a suite that measured nothing. Old reports keep it."""
+    skills: Positive = 1
+    """How many skills the pull request has judged. They share α for harm."""
     attempt: Positive | None = None
     """Which distinct version of the skill this is on its pull request, from 1."""
     attempts: int | None = None
@@ -192,44 +199,30 @@ class Evidence(Struct, frozen=True, kw_only=True):
     stopped_early: bool = False
     neighbour: bool = False
     """The skill is unchanged, and its trigger cases ran because another skill's description changed."""
-    items: list[Item] = []
-    new_cases: list[Item] = []
-    """Cases that head adds, where they do not count. They are outside `items` and the ledger."""
     held_out: bool = False
     """The items are held-out cases, of which only the outcomes are kept."""
-    open_cases: list[Item] = []
-    """Beside held-out cases, the suite's own. They are outside the ledger."""
     can_rerun: bool = True
     """False for results that were given, whose repeats then serve as the rounds."""
+    first_pass: FirstPass = "stored"
+    """Under `fix` and `no-harm`, whether both sides ran for this head, and whether they did so a second time."""
     blame: list[Culprit] = []
     search: Search | None = None
     """The rest of what blame found. None unless it ran."""
-
-    @property
-    def every_item(self) -> list[Item]:
-        return [*self.items, *self.new_cases, *self.open_cases]
 
     @property
     def version(self) -> tuple[str, str]:
         """The skill, and what tells this attempt at it from another."""
         return self.skill or "", (self.content or "").partition("-")[0]
 
-    def mean_spent(self, role: Role) -> Spent:
-        """Averages each figure over the items that have it on both sides, so that the sides can be compared."""
-        measured = [item for item in self.items if item.base.tokens or item.base.cost or item.base.seconds]
 
-        def mean(name: str) -> float | None:
-            pairs = ((getattr(item.base, name), getattr(item.head, name)) for item in measured)
-            known = [pair[role == "head"] for pair in pairs if None not in pair]
-            return fmean(known) if known else None
+class Comparison(Subject, frozen=True, kw_only=True):
+    """The items, with all that follows from them. Only `verdict.judging.judge` makes one."""
 
-        tokens = mean("tokens")
-        return Spent(None if tokens is None else round(tokens), mean("cost"), mean("seconds"))
-
-
-class Comparison(Evidence, frozen=True):
-    """Evidence with all that follows from it. Only `verdict.judging.judge` makes one."""
-
+    items: list[Item] = []
+    new_cases: list[Item] = []
+    """Cases that head adds, where they do not count. They are outside `items` and the ledger."""
+    open_cases: list[Item] = []
+    """Beside held-out cases, the suite's own. They are outside the ledger."""
     verdict: Verdict
     passed: bool
     exit_code: Exit
@@ -250,6 +243,12 @@ class Comparison(Evidence, frozen=True):
     interval: Interval | None = None
     """The gain in points, for a suite of 20 items or more that ran in full."""
     findings: Findings = msgspec.field(default_factory=Findings)
+    doubts: list[Doubt] = []
+    """Signs in the items that the suite did not measure the edit. `warnings` ends with a sentence on each."""
+
+    @property
+    def every_item(self) -> list[Item]:
+        return [*self.items, *self.new_cases, *self.open_cases]
 
     @property
     def can_be_blamed(self) -> bool:

@@ -1,14 +1,17 @@
 """An item of a report, with its two sides."""
 
-from typing import Annotated, NamedTuple
+from statistics import fmean
+from typing import Annotated, Literal, NamedTuple
 
 import msgspec
 from msgspec import Meta, Struct
 
-from sage_action.gate.betting import Rounds
+from sage_action.gate.betting import Fate
 from sage_action.gate.ledger import Outcome, State
-from sage_action.gate.recurrence import Fate, Round
-from sage_action.results import Activity, Unasked
+from sage_action.results import Activity, Role, Unasked
+
+Purpose = Literal["harm_screen", "harm", "fix_screen", "fix", "recurrence", "edited"]
+RoundResult = Literal["recurred", "cleared", "unknown"]
 
 
 class Side(Struct, frozen=True, gc=False, omit_defaults=True):
@@ -30,6 +33,15 @@ class Side(Struct, frozen=True, gc=False, omit_defaults=True):
     """`tokens`, `cost` and `seconds` are of one answer, as a mean over the repeats, also where it was stored."""
     assertions: dict[str, State] | None = None
     """Each assertion's state, with its repeats folded."""
+    alive: bool | None = None
+    """Whether it shows life, where that differs from whether it passed. Read `shows_life`."""
+    doubted: bool = False
+    """A later run that shows no life, and that no earlier run bears out. It may be an outage's."""
+
+    @property
+    def shows_life(self) -> bool:
+        """Whether it met a check that the canned reply of an outage would fail."""
+        return self.state == "pass" if self.alive is None else self.alive
 
     def state_of(self, assertion: str | None) -> State:
         """Gives the state of one assertion, or for None that of the whole item."""
@@ -54,17 +66,28 @@ class Side(Struct, frozen=True, gc=False, omit_defaults=True):
         return self.score
 
 
+class Rerun(Struct, frozen=True, omit_defaults=True):
+    """One more run of a case, after the first pass. A side is None where it was not needed."""
+
+    purpose: Purpose
+    base: Side | None = None
+    head: Side | None = None
+
+    def on(self, role: Role) -> Side | None:
+        return self.base if role == "base" else self.head
+
+
 class Claim(Struct, omit_defaults=True):
     """The claim that the edit broke or fixed an item, with the fresh rounds that tested it."""
 
     assertion: str | None = None
     """None for the whole item."""
     fix: bool = False
-    rounds: Rounds = ()
+    rounds: tuple[tuple[State, State], ...] = ()
     """The states on base and on head. Base is unknown in a round where it could not have mattered."""
-    control: bool | None = None
-    """Whether something that passed before passed again, where an outage had to be ruled out."""
     fate: Fate = "pending"
+    bar: float | None = None
+    """For a claim about a score that fell, the score that a run must exceed."""
 
 
 class Item(Struct, omit_defaults=True, gc=False):
@@ -75,7 +98,7 @@ class Item(Struct, omit_defaults=True, gc=False):
     input: str | None = None
     expected: str | None = None
     tags: tuple[str, ...] = ()
-    rounds: tuple[Round, ...] = ()
+    rounds: tuple[RoundResult, ...] = ()
     """What a regression did in each fresh round."""
     fate: Fate | None = None
     """What those rounds amount to. Only a suspect under a policy with rounds has one."""
@@ -89,6 +112,8 @@ class Item(Struct, omit_defaults=True, gc=False):
     """Head's result on the pull request's own form of a case that regressed."""
     deleted: bool = False
     """The pull request deletes the case, which counts all the same."""
+    reruns: tuple[Rerun, ...] = ()
+    """Every later run, in order. With `base` and `head`, it is all that the other fields follow from."""
 
     @property
     def broken(self) -> bool:
@@ -121,3 +146,16 @@ class Spent(NamedTuple):
     tokens: int | None
     cost: float | None
     seconds: float | None
+
+
+def mean_spent(items: list[Item], role: Role) -> Spent:
+    """Averages each figure over the items that have it on both sides, so that the sides can be compared."""
+    measured = [item for item in items if item.base.tokens or item.base.cost or item.base.seconds]
+
+    def mean(name: str) -> float | None:
+        pairs = ((getattr(item.base, name), getattr(item.head, name)) for item in measured)
+        known = [pair[role == "head"] for pair in pairs if None not in pair]
+        return fmean(known) if known else None
+
+    tokens = mean("tokens")
+    return Spent(None if tokens is None else round(tokens), mean("cost"), mean("seconds"))

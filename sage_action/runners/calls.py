@@ -70,8 +70,9 @@ class Transcript(Struct, omit_defaults=True):
     """The tools that the agent was not allowed to use."""
     acted: bool = False
     """Whether the call changed any file."""
+    began: float = 0
     made: float = 0
-    """When it ended, in seconds since the epoch."""
+    """When it began and ended, in seconds since the epoch."""
 
     @property
     def has_actions(self) -> bool:

@@ -45,7 +45,9 @@ _FIXED_WORDS = {
     "rounds",
     "fate",
     "unasked",
-    "control",
+    "purpose",
+    "first_pass",
+    "doubts",
 }
 
 

@@ -16,7 +16,7 @@ from sage_action.repo.snapshot import Snapshot, digest, relocated
 from sage_action.repo.trees import Variant, temporary_tree
 from sage_action.runners.calls import Recipe
 from sage_action.runners.copies import mirror
-from sage_action.runners.installing import Skills, installed_skills
+from sage_action.runners.installing import Skills, installed_skills, skill_folders
 from sage_action.runners.machine import Machine
 from sage_action.runners.masking import is_credential, looks_secret
 from sage_action.runners.shell import Answered, Shell
@@ -53,7 +53,7 @@ class Site:
     def __init__(
         self, machine: Machine, settings: SkillEntry, base: Variant, suite: list[str], config_name: str
     ) -> None:
-        """`suite` holds the patterns of the suite's files."""
+        """`suite` holds the patterns of the suite's files, and of the other skills, which it may read."""
         self.machine, self.settings, self.base = machine, settings, base
         self._suite, self._config_name = suite, config_name
         self._trees: dict[str, _Tree] = {}
@@ -148,7 +148,9 @@ class Site:
         settings, skill, env = self.settings, self.base.path, self.machine.env
         tree = Snapshot("", self.base.common, self.machine.repository.read)
         own = tree.select(named_paths(commands, skill))
-        files = tree.select(self._suite) | own if settings.suite_files else tree.files
+        files = tree.files
+        if settings.suite_files:
+            files = tree.select([*self._suite, *skill_folders(tree.files)]) | own
         # Settings and cases are keyed by their own content, and an answer does not depend on how it is graded.
         grading = {path for path in named_paths(settings.grading_commands, skill) if path not in own}
         ignored = {self._config_name, *tree.select(settings.case_patterns), *grading}

@@ -7,7 +7,7 @@ import yaml
 
 from sage_action.config.cases import RunnerName
 from sage_action.config.policy import Mode
-from sage_action.plan.grown_file import grown_pattern
+from sage_action.plan.case_places import grown_pattern
 from sage_action.render.text import one_line
 from sage_action.runners.programs.releases import RELEASES
 from sage_action.scaffold.case_files import TRIGGERS

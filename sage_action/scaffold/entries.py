@@ -8,7 +8,7 @@ from typing import Any
 
 from sage_action.config.load import Config
 from sage_action.config.settings import SkillEntry
-from sage_action.plan.grown_file import USUAL_PLACE
+from sage_action.plan.case_places import USUAL_PLACE
 from sage_action.plan.skill import Skill
 from sage_action.repo.skills import MAIN_FILE, expand, find_skills, is_per_skill, needed_suite
 from sage_action.repo.snapshot import Snapshot

@@ -11,7 +11,7 @@ from sage_action.config.cases import RunnerKeys, RunnerName
 from sage_action.config.load import DEFAULT_NAMES, Config, parse_config, read_config_file
 from sage_action.config.policy import Mode
 from sage_action.errors import ConfigError
-from sage_action.plan.grown_file import USUAL_PLACE
+from sage_action.plan.case_places import USUAL_PLACE
 from sage_action.plan.request import Request
 from sage_action.plan.selection import gated_skills
 from sage_action.render.text import named, short_name, visible

@@ -7,7 +7,7 @@ from statistics import median_low
 
 from sage_action.config.load import Config
 from sage_action.config.policy import Mode, Policy
-from sage_action.plan.grown_file import USUAL_PLACE
+from sage_action.plan.case_places import USUAL_PLACE
 from sage_action.plan.request import Request
 from sage_action.plan.selection import gated_skills
 from sage_action.render.numbers import count

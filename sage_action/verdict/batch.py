@@ -2,11 +2,9 @@
 
 from collections.abc import Sequence
 
-from msgspec.structs import replace
-
 from sage_action.errors import Exit
 from sage_action.report import Comparison
-from sage_action.verdict.judging import judge
+from sage_action.verdict.judging import judge_again
 
 Candidate = list[Comparison]
 """One comparison for each provider. All must pass, so the candidate's p is the largest."""
@@ -16,7 +14,7 @@ def corrected(candidates: Sequence[Candidate], unjudged: int = 0) -> list[Candid
     """Steps down from α/K, in order of p, until one fails the test. `unjudged` candidates count in K."""
     rivals, found = len(candidates) + unjudged, list(candidates)
     for index in sorted(range(len(found)), key=lambda index: _worst_p(found[index])):
-        found[index] = [judge(replace(each, rivals=rivals)) for each in found[index]]
+        found[index] = [judge_again(each, rivals=rivals) for each in found[index]]
         if all(each.decision.evidence.holds for each in found[index]):
             rivals -= 1
     return found

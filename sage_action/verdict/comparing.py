@@ -1,18 +1,18 @@
 """Sets two runs side by side, whichever suite or file they came from."""
 
 from sage_action.errors import ResultsError, on_side
-from sage_action.report import Evidence
+from sage_action.report import Rerun, Side
 from sage_action.results import Run
 from sage_action.verdict.criteria import Criteria
-from sage_action.verdict.pairing import Repeats, align, by_provider, fold_side, pair
-from sage_action.verdict.standing import Standing
+from sage_action.verdict.observations import Observations
+from sage_action.verdict.pairing import Repeats, align, by_provider, fold_side, in_brief, pair
 
 _POSITIONAL = "These results name items only by position. The pairing is wrong if their order differs."
 
 
 def compare_runs(
     name: str, base: Run, head: Run, criteria: Criteria, *, can_rerun: bool = False
-) -> list[Evidence]:
+) -> list[Observations]:
     """Pairs each provider's items apart, since pooling them would overstate the evidence."""
     require_usable(base, "base")
     require_usable(head, "head")
@@ -44,7 +44,7 @@ def compare_runs(
         items, skipped = pair(old, new)
         criteria.require_must_pass(items)
         unsure = (base.positional or head.positional) and not all(item.input for item in items)
-        evidence = Evidence(
+        seen = Observations(
             name=f"{name} @ {provider}" if len(after) > 1 else name,
             policy=criteria.policy,
             attempt=criteria.attempt,
@@ -54,24 +54,28 @@ def compare_runs(
             skipped=skipped,
             warnings=[*warnings, _POSITIONAL] if unsure else warnings,
             notes=notes + pairing_notes,
-            items=items,
+            cases=items,
             can_rerun=can_rerun,
         )
-        if criteria.bets and not can_rerun:
-            _use_repeats(Standing(evidence, criteria), old, new)
-        found.append(evidence)
+        if criteria.policy.seeks_harm and not can_rerun:
+            _use_repeats(seen, old, new)
+        found.append(seen)
     return found
 
 
-def _use_repeats(standing: Standing, base: Repeats, head: Repeats) -> None:
-    """Takes the repeats that were given as the claims' rounds, since none can be run."""
-    standing.find_claims()
-    for inquiry in standing.inquiries:
-        for item, claim in inquiry.claims:
-            pairs = zip(base.get(item.id, ()), head.get(item.id, ()), strict=False)
-            states = [tuple(fold_side([trial]).state_of(claim.assertion) for trial in pair) for pair in pairs]
-            rounds = tuple((old, new) for old, new in states if "unknown" not in (old, new))
-            claim.rounds = rounds if len(rounds) > 1 else ()
+def _use_repeats(seen: Observations, base: Repeats, head: Repeats) -> None:
+    """Takes the repeats that were given as the rounds of each case that differs, since none can be run."""
+    for case in seen.cases:
+        if min(case.base.runs, case.head.runs) > 1 and not _alike(case.base, case.head):
+            for old, new in zip(base[case.id], head[case.id], strict=False):
+                if old.graded and new.graded:
+                    seen.of(case.id).append(
+                        Rerun("harm", in_brief(fold_side([old])), in_brief(fold_side([new])))
+                    )
+
+
+def _alike(base: Side, head: Side) -> bool:
+    return (base.state, base.score, base.assertions) == (head.state, head.score, head.assertions)
 
 
 def require_usable(run: Run, side: str) -> None:

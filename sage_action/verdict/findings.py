@@ -2,36 +2,36 @@
 
 from collections.abc import Iterable
 
-from sage_action.gate.recurrence import Fate
-from sage_action.report import Claim, Evidence, Finding, Findings, Item, Score, Shift
+from sage_action.report import Claim, Comparison, Finding, Findings, Item, Score, Shift, mean_spent
+from sage_action.verdict.items import FIRMEST_FIRST
 
-FIRMEST_FIRST: tuple[Fate, ...] = ("stands", "unknown", "pending", "cleared")
 _NOTABLE = 0.1
 """A smaller share is within the noise of what an answer takes, and is no cut worth announcing."""
 
 
-def findings(evidence: Evidence) -> Findings:
-    """Takes evidence whose claims have their fates. A report under the first rules has no findings."""
-    if evidence.rules == 1:
-        return Findings()
-    everything = evidence.every_item
-    suspects, fixes = _found(everything, fix=False), _found(everything, fix=True)
-    in_ledger = {item.id for item in evidence.items if item.outcome in ("win", "regression")}
-    counted = evidence.items if evidence.held_out else evidence.items + evidence.new_cases
-    to_repair = [
-        item.id for item in sorted(filter(_needs_repair, everything), key=lambda item: item.mildness)
-    ]
-    spent = evidence.mean_spent("base"), evidence.mean_spent("head")
-    lines, size = _sizes(evidence)
+def findings(comparison: Comparison) -> Findings:
+    everything = comparison.every_item
+    claimed = [item for item in everything if item.claims]
+    suspects, fixes = _found(claimed, fix=False), _found(claimed, fix=True)
+    in_ledger = {
+        item.id for item in comparison.items if item.claims and item.outcome in ("win", "regression")
+    }
+    counted = comparison.items if comparison.held_out else comparison.items + comparison.new_cases
+    worse = [item for item in everything if item.fate or item.outcome == "regression" or item.base.score]
+    to_repair = [item.id for item in sorted(filter(_needs_repair, worse), key=lambda item: item.mildness)]
+    spent = mean_spent(comparison.items, "base"), mean_spent(comparison.items, "head")
+    lines, size = _sizes(comparison)
     return Findings(
         suspects=suspects,
         fixes=fixes,
         others=len(everything) - sum(fix.fate == "stands" for fix in fixes),
         beyond_ledger=any(each.fate == "stands" and each.id not in in_ledger for each in suspects + fixes),
         to_repair=to_repair,
-        untested_fixes=[item.id for item in counted if item.outcome == "win"] if _could_fix(evidence) else [],
-        open_score=_score(evidence.open_cases) if evidence.held_out else None,
-        held_out_score=_score(evidence.items) if evidence.held_out else None,
+        untested_fixes=[item.id for item in counted if item.outcome == "win"]
+        if _could_fix(comparison)
+        else [],
+        open_score=_score(comparison.open_cases) if comparison.held_out else None,
+        held_out_score=_score(comparison.items) if comparison.held_out else None,
         lines=lines,
         bytes=size,
         is_cut=not to_repair and _fell(lines) and _fell(size),
@@ -51,7 +51,7 @@ def _finding(item: Item, claims: list[Claim]) -> Finding:
     return Finding(
         id=item.id,
         fate=lead.fate,
-        whole=lead.assertion is None,
+        whole=lead.assertion is None or item.outcome == ("win" if lead.fix else "regression"),
         assertions=[claim.assertion for claim in claims if claim.assertion and claim.fate == lead.fate],
         agreed=lead.rounds.count(("fail", "pass") if lead.fix else ("pass", "fail")),
         rounds=len(lead.rounds),
@@ -65,9 +65,9 @@ def _needs_repair(item: Item) -> bool:
     return item.broken if item.fate is None else item.fate in ("stands", "pending")
 
 
-def _could_fix(evidence: Evidence) -> bool:
+def _could_fix(comparison: Comparison) -> bool:
     """Whether `mode: fix` is open to this policy, and would look at more than it does."""
-    return not evidence.policy.seeks_harm and evidence.policy.scoring == "binary"
+    return not comparison.policy.seeks_harm and comparison.policy.scoring == "binary"
 
 
 def _score(items: list[Item]) -> Score:
@@ -76,8 +76,8 @@ def _score(items: list[Item]) -> Score:
     return Score(outcomes.count("win"), outcomes.count("regression"), len(items) - unknown, unknown)
 
 
-def _sizes(evidence: Evidence) -> tuple[Shift | None, Shift | None]:
-    base, head = evidence.size.get("base"), evidence.size.get("head")
+def _sizes(comparison: Comparison) -> tuple[Shift | None, Shift | None]:
+    base, head = comparison.size.get("base"), comparison.size.get("head")
     if base is None or head is None:
         return None, None
     if base.lines == head.lines:

@@ -1,22 +1,22 @@
 """The three tests for luck. Nothing outside this module depends on which one is in use."""
 
-from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import ClassVar, NamedTuple
 
 from sage_action.config.policy import Policy
 from sage_action.gate import anytime, graded
+from sage_action.gate.betting import Fate
 from sage_action.gate.decision import Ruling, decide
-from sage_action.gate.ledger import Ledger, Outcome, State, outcome
+from sage_action.gate.ledger import Ledger, Outcome, outcome
 from sage_action.gate.noise import Noise, graded_noise, items_needed, noise_floor, noise_of
 from sage_action.gate.order import CheapestProof, FixedOrder
-from sage_action.gate.recurrence import Fate, fate
 from sage_action.gate.region import Region, commit_region
 from sage_action.gate.rule import Rule, Verdict
-from sage_action.report import Item, Side
+from sage_action.report import Side
+from sage_action.verdict.observations import Pair
 
-Rounds = Counter[Fate]
-"""The regressions by what one fresh round showed. It is empty unless `confirm_regressions` is set."""
+Recurred = Mapping[str, Fate]
+"""What one fresh round showed of each regression, by its id. It is empty unless `confirm_regressions` is set."""
 
 
 class Labels(NamedTuple):
@@ -66,21 +66,17 @@ class Method:
     def outcome(self, base: Side, head: Side) -> Outcome:
         return outcome(base.state, head.state)
 
-    def states(self, base: Side, head: Side) -> tuple[State, State]:
-        """Reads a fresh round, in which a pass on base and a fail on head are a regression."""
-        return base.state, head.state
+    def decide(self, items: Collection[Pair], ledger: Ledger, recurred: Recurred) -> Ruling:
+        return decide(ledger, self.rule.excusing(_count(recurred, "cleared")), _count(recurred, "unknown"))
 
-    def decide(self, items: Sequence[Item], ledger: Ledger, rounds: Rounds) -> Ruling:
-        return decide(ledger, self.rule.excusing(rounds["cleared"]), rounds["unknown"])
-
-    def verdict(self, items: Sequence[Item], ledger: Ledger, rounds: Rounds, pending: Fate) -> Verdict:
+    def verdict(self, items: Collection[Pair], ledger: Ledger, recurred: Recurred) -> Verdict:
         """Gives the verdict alone, quickly enough to be asked after every call."""
-        return self.rule.excusing(rounds["cleared"]).verdict(ledger, rounds["unknown"])
+        return self.rule.excusing(_count(recurred, "cleared")).verdict(ledger, _count(recurred, "unknown"))
 
-    def update(self, item: Item) -> None:
+    def update(self, item: Pair) -> None:
         """Hears of a new result, for a method whose verdict does not follow from the counts."""
 
-    def order(self, items: Sequence[Item], flipped: Collection[str]) -> CheapestProof | FixedOrder:
+    def order(self, items: Collection[Pair], flipped: Collection[str]) -> CheapestProof | FixedOrder:
         """Chooses the order in which an early stop asks `items` on head."""
         if self.policy.seeks_harm:  # It needs every item that could regress, and seldom another.
             return FixedOrder(item.id for item in sorted(items, key=lambda item: item.base.state == "fail"))
@@ -89,7 +85,7 @@ class Method:
     def region(self, ledger: Ledger, decision: Ruling) -> Region | None:
         return commit_region(ledger, self.rule.excusing(decision.excused)) if self.by_counts else None
 
-    def own_noise(self, items: Sequence[Item]) -> Noise | None:
+    def own_noise(self, items: Collection[Pair]) -> Noise | None:
         """Measures the noise between the base's own repeats."""
         return noise_of((item.base.passes, item.base.runs) for item in items if item.base.score is not None)
 
@@ -126,10 +122,10 @@ class Anytime(Method):
     def clean_wins(self) -> int:
         return anytime.clean_wins(self.rule)
 
-    def decide(self, items: Sequence[Item], ledger: Ledger, rounds: Rounds) -> Ruling:
+    def decide(self, items: Collection[Pair], ledger: Ledger, recurred: Recurred) -> Ruling:
         return anytime.decide_anytime(_pairs(_shuffled(items)), self.rule)
 
-    def verdict(self, items: Sequence[Item], ledger: Ledger, rounds: Rounds, pending: Fate) -> Verdict:
+    def verdict(self, items: Collection[Pair], ledger: Ledger, recurred: Recurred) -> Verdict:
         if self._verdict != "undecided" or (self._bet and not self._bet.may_be_settled(ledger)):
             return self._verdict
         in_order = _shuffled(items)
@@ -139,11 +135,11 @@ class Anytime(Method):
             self._bet = anytime.RunningBet(_pairs(in_order), self.rule)
         return self._verdict
 
-    def update(self, item: Item) -> None:
+    def update(self, item: Pair) -> None:
         if self._bet:
             self._bet.update(self._places[item.id], (item.base.state, item.head.state))
 
-    def order(self, items: Sequence[Item], flipped: Collection[str]) -> FixedOrder:
+    def order(self, items: Collection[Pair], flipped: Collection[str]) -> FixedOrder:
         return FixedOrder(item.id for item in _shuffled(items))
 
 
@@ -186,31 +182,17 @@ class Graded(Method):
             return "win" if change > 0 else "regression"
         return "both_pass" if base.state == "pass" else "both_fail"
 
-    def states(self, base: Side, head: Side) -> tuple[State, State]:
-        """Head passes a round that it does not lose, unless neither side scores at all."""
-        if head.mean is None:
-            return "unknown", "unknown"
-        if base.mean is None:
-            return "unknown", "pass" if head.mean == 1 else "fail"
-        if base.mean == head.mean == 0:
-            return "fail", "fail"
-        return "pass", "fail" if self.outcome(base, head) == "regression" else "pass"
-
-    def decide(
-        self, items: Sequence[Item], ledger: Ledger, rounds: Rounds, pending: Fate = "stands"
-    ) -> Ruling:
+    def decide(self, items: Collection[Pair], ledger: Ledger, recurred: Recurred) -> Ruling:
         scored = []
         for item in items:
-            counts: bool | None = True
-            if rounds and item.outcome == "regression":
-                counts = {"stands": True, "cleared": False}.get(fate(item.rounds, 1, pending))
+            counts = {"stands": True, "cleared": False}.get(recurred.get(item.id, "stands"))
             scored.append(graded.Scored(_units(item.base), _units(item.head), counts))
         return graded.decide_graded(scored, self.rule, self._band)
 
-    def verdict(self, items: Sequence[Item], ledger: Ledger, rounds: Rounds, pending: Fate) -> Verdict:
-        return self.decide(items, ledger, rounds, pending).verdict
+    def verdict(self, items: Collection[Pair], ledger: Ledger, recurred: Recurred) -> Verdict:
+        return self.decide(items, ledger, recurred).verdict
 
-    def own_noise(self, items: Sequence[Item]) -> None:
+    def own_noise(self, items: Collection[Pair]) -> None:
         return None
 
     def calibrate(self, runs: Collection[list[Side]]) -> tuple[Noise, float] | None:
@@ -226,11 +208,15 @@ def method_of(policy: Policy) -> type[Method]:
     return Anytime if policy.test == "anytime" else Method
 
 
-def _shuffled(items: Sequence[Item]) -> list[Item]:
+def _count(recurred: Recurred, fate: Fate) -> int:
+    return list(recurred.values()).count(fate)
+
+
+def _shuffled(items: Collection[Pair]) -> list[Pair]:
     return sorted(items, key=lambda item: anytime.position(item.id))
 
 
-def _pairs(items: Sequence[Item]) -> anytime.Pairs:
+def _pairs(items: Collection[Pair]) -> anytime.Pairs:
     return [(item.base.state, item.head.state) for item in items]
 
 

@@ -1,4 +1,4 @@
-"""Turns two runs' trials into items: repeats folded, and each item set beside itself."""
+"""Turns two runs' trials into pairs: repeats folded, and each case set beside itself."""
 
 from collections.abc import Iterable
 from itertools import groupby
@@ -8,10 +8,12 @@ from statistics import fmean
 from msgspec.structs import replace
 
 from sage_action.errors import ResultsError
-from sage_action.gate.ledger import State, fold, outcome
-from sage_action.report import Item, Side
+from sage_action.gate.ledger import State, fold
+from sage_action.report import Side
 from sage_action.report.excerpts import excerpts
-from sage_action.results import TEXT_LIMIT, Run, Trial, trim
+from sage_action.results import TEXT_LIMIT, Activity, Run, Trial, trim
+from sage_action.verdict.observations import Pair
+from sage_action.verdict.roles import CaseRole
 
 Repeats = dict[str, list[Trial]]
 
@@ -92,10 +94,10 @@ def _by_input(items: Repeats) -> Repeats | None:
     return keyed if len(keyed) == len(items) else None
 
 
-def pair(base: Repeats, head: Repeats) -> tuple[list[Item], int]:
-    """The items, and how many more were run by neither side."""
+def pair(base: Repeats, head: Repeats, role: CaseRole = "counted") -> tuple[list[Pair], int]:
+    """The pairs, and how many more cases were run by neither side."""
     base_most, head_most = (max(map(len, side.values()), default=0) for side in (base, head))
-    items, skipped = [], 0
+    pairs, skipped = [], 0
     nothing: list[Trial] = []
     for id in base | head:
         before, after = base.get(id, nothing), head.get(id, nothing)
@@ -105,13 +107,16 @@ def pair(base: Repeats, head: Repeats) -> tuple[list[Item], int]:
         if not old.runs and not new.runs:
             skipped += 1
             continue
-        item = Item(id, outcome(old.state, new.state), *_cut_together(old, new))
+        if old.output or new.output:
+            old, new = _cut_together(old, new)
+        question = expected = None
+        tags: tuple[str, ...] = ()
         for trial in before + after:  # An attempt that erred or was lost may lack these.
-            item.input, item.expected = item.input or trial.input, item.expected or trial.expected
-            if trial.tags != item.tags:
-                item.tags = tuple(dict.fromkeys(item.tags + trial.tags))
-        items.append(item)
-    return items, skipped
+            question, expected = question or trial.input, expected or trial.expected
+            if trial.tags != tags:
+                tags = tuple(dict.fromkeys(tags + trial.tags))
+        pairs.append(Pair(id, old, new, question, expected, tags, role))
+    return pairs, skipped
 
 
 def _cut_together(base: Side, head: Side) -> tuple[Side, Side]:
@@ -128,13 +133,20 @@ def fold_side(trials: list[Trial]) -> Side:
     return replace(side, output=trim(side.output)) if side.output else side
 
 
+def in_brief(side: Side) -> Side:
+    """Keeps what a later run is judged by. A report may hold thousands of them."""
+    reason = side.reason if side.state == "unknown" else None
+    activity = None if side.loaded is None else Activity(side.loaded)
+    return replace(side, output=None, reason=reason, activity=activity, tokens=None, cost=None, seconds=None)
+
+
 def _folded(trials: list[Trial], expected: int) -> Side:
     """`expected` is the number of repeats there should be; missing ones are unknown."""
     if not trials:
         return _ABSENT
     first = trials[0]
     bare = first.output is None and first.reason is None and first.score is None and first.tokens is None
-    bare = bare and not first.assertions and not first.activity
+    bare = bare and not first.assertions and not first.activity and first.alive is None
     if bare and len(trials) == 1 and expected <= 1 and first.status in _PLAIN:
         return _PLAIN[first.status]  # Shared, which matters at a million items.
     statuses = [trial.status for trial in trials]
@@ -150,6 +162,7 @@ def _folded(trials: list[Trial], expected: int) -> Side:
     output, activity = (shown or first).output, (shown or first).activity
     tokens, cost, seconds = (_mean_of(trials, name) for name in ("tokens", "cost", "seconds"))
     spent = (None if tokens is None else round(tokens), cost, seconds)
+    alive = any(trial.shows_life for trial in trials)
     return Side(
         state,
         passes,
@@ -161,6 +174,7 @@ def _folded(trials: list[Trial], expected: int) -> Side:
         activity,
         *spent,
         _folded_assertions(trials, expected),
+        None if alive == (state == "pass") else alive,
     )
 
 

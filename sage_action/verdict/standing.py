@@ -1,161 +1,213 @@
-"""Where a comparison stands while its results come in."""
+"""Where a comparison stands on the observations so far: its verdict, what is being examined, and its check."""
 
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator
 from fractions import Fraction
 from functools import cached_property
-from itertools import chain
 
 from sage_action.errors import Exit
-from sage_action.gate.check import Check, guarded, no_harm, strict, with_fix, with_open_cases
-from sage_action.gate.ledger import Ledger, cell
-from sage_action.gate.recurrence import Fate, Round, fate, rounds_needed
+from sage_action.gate.betting import Bet, Fate
+from sage_action.gate.check import Check, guarded, strict
+from sage_action.gate.ledger import Ledger
 from sage_action.gate.rule import Verdict
-from sage_action.report import Evidence, Item, Side
-from sage_action.verdict.claims import Fixes, Inquiry, has_a_pass, passes_all
+from sage_action.report import Side
+from sage_action.verdict import scores
 from sage_action.verdict.criteria import Criteria
-from sage_action.verdict.methods import Rounds, method_of
-
-_FOR_A_FIX: dict[Fate, Fate] = {"cleared": "stands", "stands": "cleared"}
+from sage_action.verdict.inquiry import Inquiry
+from sage_action.verdict.observations import Observations, Pair
+from sage_action.verdict.roles import RIGHTS, CaseRole, Scope, narrower
+from sage_action.verdict.suspects import Recurrence
 
 
 class Standing:
-    """The counts that decide the check. Recording a result costs the same however many items there are.
+    """A view of the observations at one moment. It changes nothing, so make a new one after appending to them."""
 
-    Where a method takes `pending`, that is the fate assumed for suspects whose rounds have not all been run.
-    So "cleared" is the best case for the edit, and "stands" the worst.
-    """
-
-    def __init__(self, evidence: Evidence, criteria: Criteria) -> None:
-        self.evidence, self.items = evidence, evidence.items
-        self.policy, self._criteria = criteria.policy, criteria
-        # It has a method of its own, since a method may follow the items.
-        self.method = method_of(self.policy)(self.policy, criteria.rule)
-        self.has_rounds = criteria.has_rounds or bool(evidence.open_cases)
-        self.ledger = Ledger.of((item.base.state, item.head.state) for item in self.items)
-        self.harms: list[Inquiry] = []
-        self.open_harms: Inquiry | None = None
-        self.fixes: Inquiry | None = None
-        self._histories: Counter[tuple[Round, ...]] = Counter()
-        self._broken = self._unchecked = 0
-        self._has_claims, self._measured, self._never_loaded = False, True, False
-        for item in self.items:
-            item.outcome = self.method.outcome(item.base, item.head)
-            item.must_pass = criteria.must_pass(item.id, item.tags)
-            if item.must_pass or item.outcome == "regression":
-                self._count(item, 1)
-
-    def record(self, item: Item, head: Side) -> None:
-        """Gives an item a later result on head."""
-        counts = self.ledger._asdict()
-        counts[cell(item.base.state, item.head.state)] -= 1
-        counts[cell(item.base.state, head.state)] += 1
-        self.ledger = Ledger(**counts)
-        self._count(item, -1)
-        item.head, item.outcome = head, self.method.outcome(item.base, head)
-        self._count(item, 1)
-        self.method.update(item)
-
-    def record_round(self, item: Item, result: Round) -> None:
-        self._count(item, -1)
-        item.rounds = (*item.rounds, result)
-        self._count(item, 1)
-
-    def find_claims(self) -> None:
-        """Lists the suspects and the fixes among the results so far. Until then, any may exist."""
-        evidence, level, given = self.evidence, Fraction(self.policy.alpha) / 2, not self.evidence.can_rerun
-        self._has_claims = True
-        if evidence.open_cases:
-            self.open_harms = Inquiry(level).add(evidence.open_cases)
-        if not self._criteria.bets:
-            return
-        # Added cases have a k of their own, so that they cannot dilute the old ones.
-        self.harms = [
-            Inquiry(level).add(self.items, given=given),
-            Inquiry(level).add(evidence.new_cases, added=True),
-        ]
-        if self.policy.mode == "fix":
-            self.fixes = Fixes(self._criteria.rule.alpha).add(self.items, given=given)
-            if not evidence.held_out:
-                self.fixes.add(evidence.new_cases, added=True)
-        if evidence.neighbour:  # One that did not load before either has no requests for the edit to take.
-            return
-        items = [*self.items, *evidence.new_cases]
-        self._measured = any(
-            has_a_pass(side) for item in items for side in (item.base, item.head, item.base_again)
-        )
-        # A trigger case that passes without a load is one that wants none.
-        heads = [item.head for item in items if "trigger" not in item.tags or item.head.state != "pass"]
-        stayed_out = any(head.loaded is False for head in heads)
-        self._never_loaded = stayed_out and not any(item.head.loaded for item in items)
-
-    @property
-    def inquiries(self) -> list[Inquiry]:
-        return [each for each in chain(self.harms, (self.open_harms, self.fixes)) if each]
-
-    @property
-    def rounds_needed(self) -> int:
-        """The rounds in a row in which a regression must recur. A bet has no such number."""
-        if self.policy.mode == "no-harm" and not self._criteria.bets:
-            return rounds_needed(self.ledger.worst.regressions, Fraction(self.policy.alpha))
-        return int(self.policy.confirm_regressions)
-
-    def first_rounds(self, pending: Fate) -> Rounds:
-        return self._recurrences(1, pending) if self.policy.confirm_regressions else Counter()
-
-    def harm_fates(self, pending: Fate) -> Counter[Fate]:
-        """Counts the suspects by their fate."""
-        if not self._criteria.bets:
-            return self._recurrences(self.rounds_needed, pending)
-        return self._fates(self.harms, pending)
-
-    def verdict(self, pending: Fate) -> Verdict:
-        return self.method.verdict(self.items, self.ledger, self.first_rounds(pending), pending)
-
-    def check(self, verdict: Verdict, pending: Fate) -> Check:
-        """Applies the mode, the open cases and `must_pass` to a verdict."""
-        check = strict(verdict)
-        if self.policy.seeks_harm:
-            check = no_harm(verdict, self.ledger, self.harm_fates(pending), Fraction(self.policy.alpha))
-        if self.policy.mode == "fix":
-            fixes = self._fates([self.fixes] if self.fixes else [], _FOR_A_FIX.get(pending, pending))
-            check = with_fix(check, verdict, fixes if self._has_room_to_fix else ())
-        if check.ground in ("no_harm", "fix") and not self._measured:
-            check = Check(Exit.UNDECIDED, "nothing_measured")
-        elif check.ground in ("no_harm", "fix") and self._never_loaded:
-            check = Check(Exit.UNDECIDED, "never_loaded")
-        if self.evidence.open_cases:
-            check = with_open_cases(check, self._fates([self.open_harms] if self.open_harms else [], pending))
-        return guarded(check, self._broken > 0, self._unchecked > 0)
-
-    def outlook(self, pending: Fate = "unknown") -> Exit:
-        """Gives the check if nothing more were asked. Only UNDECIDED can still change."""
-        return self.check(self.verdict(pending), pending).exit_code
-
-    @property
-    def settled(self) -> bool:
-        return self.outlook() != Exit.UNDECIDED
+    def __init__(self, seen: Observations) -> None:
+        self.seen, self.policy = seen, seen.policy
+        self.criteria = Criteria.of(seen)
+        self.method = self.criteria.method
+        self.counted = seen.in_ledger
+        self.ledger = Ledger.of((case.base.state, case.head.state) for case in self.counted)
+        self._harm_level = Fraction(self.policy.alpha) / seen.skills / 2
+        """Net harm gets half of the skill's share of α, and the rounds get the other half."""
 
     @cached_property
-    def _has_room_to_fix(self) -> bool:
-        return bool(self.evidence.new_cases) or not all(passes_all(item.base) for item in self.items)
+    def recurrences(self) -> list[tuple[Pair, Bet]]:
+        """Under `confirm_regressions`, the regressions and what their rounds show."""
+        if not self.policy.confirm_regressions:
+            return []
+        rule, outcome = Recurrence(self.method), self.method.outcome
+        regressions = [case for case in self.counted if outcome(case.base, case.head) == "regression"]
+        return [(case, rule.weigh(self.seen.reruns_for(case.id, "recurrence"))) for case in regressions]
 
-    def _fates(self, inquiries: Sequence[Inquiry], pending: Fate) -> Counter[Fate]:
-        if not self._has_claims:
-            return Counter([pending])
-        fates = sum((inquiry.fates() for inquiry in inquiries), Counter[Fate]())
-        waiting = fates.pop("pending", 0)
-        return fates + Counter({pending: waiting})
+    def recurred(self, pending: Fate = "stands") -> dict[str, Fate]:
+        """A regression counts toward ρ until a round clears it."""
+        return {case.id: pending if bet.fate == "pending" else bet.fate for case, bet in self.recurrences}
 
-    def _recurrences(self, needed: int, pending: Fate) -> Counter[Fate]:
-        fates: Counter[Fate] = Counter()
-        for history, count in self._histories.items():
-            fates[fate(history, needed, pending)] += count
-        return +fates
+    @cached_property
+    def verdict(self) -> Verdict:
+        return self.method.verdict(self.counted, self.ledger, self.recurred())
 
-    def _count(self, item: Item, sign: int) -> None:
-        if item.outcome == "regression":
-            self._histories[item.rounds] += sign
-        if item.must_pass:
-            self._broken += sign * item.broken
-            self._unchecked += sign * (item.outcome == "unknown")
+    @property
+    def verdict_if_noise(self) -> Verdict:
+        """The verdict if no regression that awaits its round recurs."""
+        return self.method.verdict(self.counted, self.ledger, self.recurred("cleared"))
+
+    @cached_property
+    def score_verdict(self) -> Verdict:
+        if not self.policy.seeks_harm:
+            return self.verdict
+        return scores.score_verdict(self.counted, self.verdict, self.policy, self.criteria.rule)
+
+    @property
+    def has_gain(self) -> bool:
+        return "commit" in (self.verdict, self.score_verdict)
+
+    @cached_property
+    def scope(self) -> Scope:
+        """What the edit is examined for. A shard cannot tell what it gains, and so examines everything."""
+        if not self.policy.seeks_harm:
+            return "nothing"
+        if self.seen.is_shard or self.score_verdict != "commit":
+            return "all"
+        return "nothing" if self.verdict == "commit" else "regressed"
+
+    @cached_property
+    def harms(self) -> list[Inquiry]:
+        """The inquiries of `fix` and `no-harm`."""
+        return self.harms_within(self.scope)
+
+    def harms_within(self, scope: Scope) -> list[Inquiry]:
+        if scope == "nothing":
+            return []
+        roles = [role for role, rights in RIGHTS.items() if not rights.guards_always]
+        return [self._inquiry(role, scope) for role in roles]
+
+    @cached_property
+    def guards(self) -> list[Inquiry]:
+        """The inquiries that hold in every mode."""
+        return [self._inquiry(role, "all") for role, rights in RIGHTS.items() if rights.guards_always]
+
+    @cached_property
+    def fixes(self) -> Inquiry:
+        cases = [case for case in self.seen.cases if RIGHTS[case.role].may_fix]
+        if self.seen.held_out:
+            cases = self.counted
+        return Inquiry(
+            self.seen, cases if self.policy.mode == "fix" else [], self.criteria.rule.alpha, fix=True
+        )
+
+    @cached_property
+    def net_harm(self) -> bool | None:
+        """Whether the scores fell by more than luck explains. None if a stored run or an outage could explain it."""
+        seen = self.seen
+        if not self.scores_fell:
+            return False
+        if seen.first_pass == "renewed" or not seen.can_rerun:
+            return True
+        if seen.first_pass == "together":
+            alive = [case for case in self.counted if case.head.shows_life or not self._fell(case)]
+            if scores.is_net_harm(alive, self.policy, self._harm_level):
+                return True
+        bets = [each for inquiry in self.harms for each in inquiry.bets]
+        explained = {suspect.case.id for suspect, bet in bets if bet.fate == "cleared"}
+        rest = [case for case in self.counted if case.id not in explained]
+        return None if scores.is_net_harm(rest, self.policy, self._harm_level) else False
+
+    @cached_property
+    def scores_fell(self) -> bool:
+        return self.scope == "all" and scores.is_net_harm(self.counted, self.policy, self._harm_level)
+
+    @cached_property
+    def is_must_pass_broken(self) -> bool:
+        return any(map(self.criteria.is_broken, self._must_pass))
+
+    @cached_property
+    def check(self) -> Check:
+        check = self._by_mode() if self.policy.seeks_harm else strict(self.verdict)
+        if not check.blocks:
+            if any("stands" in inquiry.fates for inquiry in self.guards):
+                check = Check(Exit.BLOCKED, "open_regression")
+            elif check.passes and any(inquiry.is_open for inquiry in self.guards):
+                check = Check(Exit.UNDECIDED, "possible_harm")
+        outcomes = [self.method.outcome(case.base, case.head) for case in self._must_pass]
+        return guarded(check, self.is_must_pass_broken, "unknown" in outcomes)
+
+    def _by_mode(self) -> Check:
+        if self.scope == "nothing":
+            return strict(self.verdict)
+        check = self._harm_check()
+        if self.policy.mode == "fix" and not self.has_gain and check.ground != "net_harm":
+            check = self._fix_check(check)
+        if check.blocks and "undecided" in (self.verdict, self.score_verdict) and self._may_be_excused(check):
+            return Check(Exit.UNDECIDED, "verdict")
+        if not check.passes or self.verdict == "commit":
+            return Check(Exit.PASSED) if check.passes else check
+        return self._untested() or check
+
+    def _may_be_excused(self, block: Check) -> bool:
+        """Whether the cases without a result could give a commit that lifts the block."""
+        if block.ground == "no_fix":
+            return True
+        return self.verdict == "undecided" and self.score_verdict != "abstain"
+
+    def _harm_check(self) -> Check:
+        if self.net_harm:
+            return Check(Exit.BLOCKED, "net_harm")
+        fates = {fate for inquiry in self.harms for fate in inquiry.fates}
+        # Results that were given get no rounds, so there a suspect stands unless its repeats clear it.
+        if "stands" in fates or ("pending" in fates and not self.seen.can_rerun):
+            return Check(Exit.BLOCKED, "regression")
+        if any(inquiry.unanswered for inquiry in self.harms):
+            return Check(Exit.UNDECIDED, "no_answer")
+        if self.net_harm is None or any(inquiry.is_open for inquiry in self.harms):
+            return Check(Exit.UNDECIDED, "possible_harm" if self._shows_life else "nothing_measured")
+        return Check(Exit.PASSED, "score_gain" if self.has_gain else "no_harm")
+
+    def _fix_check(self, harm: Check) -> Check:
+        """Narrows the check of `no-harm` to edits with a confirmed fix."""
+        fates = self.fixes.fates
+        if "stands" in fates:
+            return Check(Exit.PASSED, "fix") if harm.passes else harm
+        if "unknown" in fates or self.fixes.unchecked or ("pending" in fates and self.seen.can_rerun):
+            return harm if harm.blocks else Check(Exit.UNDECIDED, "possible_fix")
+        return Check(Exit.BLOCKED, "no_fix")
+
+    def _untested(self) -> Check | None:
+        """Finds why a suite that saw no harm could not have seen any."""
+        unfinished = {id for inquiry in self.harms for id in inquiry.unfinished}
+        if 2 * sum(case.id in unfinished for case in self.counted) > len(self.counted):
+            return Check(Exit.UNDECIDED, "too_few_answers")
+        if self.seen.neighbour:  # One that did not load before either has no requests for the edit to take.
+            return None
+        if not self._shows_life:
+            return Check(Exit.UNDECIDED, "nothing_measured")
+        cases = [case for case in self.seen.cases if not RIGHTS[case.role].guards_always]
+        # A trigger case that passes without a load is one that wants none.
+        heads = [case.head for case in cases if "trigger" not in case.tags or case.head.state != "pass"]
+        stayed_out = any(head.loaded is False for head in heads)
+        later = (rerun.head for case in cases for rerun in self.seen.reruns.get(case.id, ()))
+        has_loaded = any(head and head.loaded for head in (*(case.head for case in cases), *later))
+        return Check(Exit.UNDECIDED, "never_loaded") if stayed_out and not has_loaded else None
+
+    @cached_property
+    def _shows_life(self) -> bool:
+        return any(side.shows_life for side in self._every_run())
+
+    def _every_run(self) -> Iterator[Side]:
+        for case in self.seen.cases:
+            yield from (case.base, case.head)
+            for rerun in self.seen.reruns.get(case.id, ()):
+                yield from filter(None, (rerun.base, rerun.head))
+
+    @cached_property
+    def _must_pass(self) -> list[Pair]:
+        if not self.policy.must_pass:
+            return []
+        return [case for case in self.counted if self.criteria.must_pass(case.id, case.tags)]
+
+    def _fell(self, case: Pair) -> bool:
+        return scores.outcome_by_score(case.base, case.head, self.policy) == "regression"
+
+    def _inquiry(self, role: CaseRole, scope: Scope) -> Inquiry:
+        cases = [case for case in self.seen.cases if case.role == role]
+        return Inquiry(self.seen, cases, self._harm_level, narrower(scope, RIGHTS[role].harm))

@@ -171,7 +171,7 @@ def test_blame_keeps_to_the_budget_after_every_verdict_and_resumes(make, model):
 def test_salvage_says_which_limit_stopped_it(make, monkeypatch):
     repo = make().write({SKILL: f"{BASE}{GAINS}- no-4\n"})
     short = repo.run("--blame", "--no-cache", "--max-calls", 36)
-    monkeypatch.setattr("sage_action.commands.salvage.salvage_calls", lambda _: 2)
+    monkeypatch.setattr("sage_action.blame.salvage.salvage_calls", lambda _: 2)
     first, second = (each.comparison["search"]["salvage"]["reason"] for each in (short, repo.run("--blame")))
     assert "'max_calls'" in first and "than blame announced" in second
 

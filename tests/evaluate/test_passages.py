@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from sage_action.plan.passages import Passages
+from sage_action.blame.passages import Passages
 from sage_action.repo.front_matter import front_matter
 from sage_action.repo.markdown import pieces
 

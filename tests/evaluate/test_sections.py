@@ -2,7 +2,7 @@
 
 import pytest
 
-from sage_action.plan.sections import _sections
+from sage_action.grow.sections import _sections
 from sage_action.repo.markdown import pieces
 
 FRONT = "---\nname: a\n# a YAML comment\ndescription: Old.\n---\n"

@@ -8,7 +8,7 @@ from benchmarks.simulated import play
 from sage_action.cases.case import Case
 from sage_action.config.policy import Policy
 from sage_action.errors import ResultsError
-from sage_action.evaluate.strategies.asks import Ask
+from sage_action.evaluate.asks import Ask
 from sage_action.evaluate.strategies.by_case import ByCase
 from sage_action.evaluate.strategies.by_run import ByRun
 from sage_action.evaluate.strategies.comparison import compare

@@ -1,0 +1,1 @@
+"""Blame: finds the hunks behind a block, and judges the edit without them."""

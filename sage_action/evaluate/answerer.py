@@ -1,0 +1,248 @@
+"""Takes one case from the store, or through its runner and graders, to a trial."""
+
+import time
+from collections import defaultdict
+from collections.abc import Callable
+from contextlib import suppress
+from functools import cached_property, partial
+
+from msgspec.structs import replace
+
+from sage_action.cases.answer import Answer, NeedsWhole
+from sage_action.cases.grader import Grade
+from sage_action.cases.grading import Grading, NotStored
+from sage_action.cases.outcome import answered, require_answer, shows_life, trial_of, with_transcript
+from sage_action.evaluate import keys
+from sage_action.evaluate.asks import Ask
+from sage_action.evaluate.budget import Allowance
+from sage_action.evaluate.context import Context
+from sage_action.evaluate.remarks import deleted_notes, pasted_warnings
+from sage_action.plan.cases import JobCases
+from sage_action.plan.plan import Job
+from sage_action.repo.trees import Variant
+from sage_action.results import SIDES, Role, Run, Trial
+from sage_action.runners.bounds import STORED, bounded
+from sage_action.runners.calls import CallFailed, OverBudget, Prompt, Recipe, Runner, Transcript
+from sage_action.runners.model import documents
+from sage_action.runners.reasoning import names_a_mark
+from sage_action.runners.site import Site
+from sage_action.runners.table import open_runner
+from sage_action.verdict.judging import judge
+from sage_action.verdict.observations import Observations
+from sage_action.verdict.roles import CaseRole
+
+
+class Answerer:
+    is_held_out = False
+    numbers_assertions = False
+    """Whether assertions go by their place in the case, and not by their text."""
+
+    def __init__(self, job: Job, context: Context, loaded: JobCases, site: Site | None = None) -> None:
+        self.job, self.settings, self.context = job, job.settings, context
+        self.site, self.store = site or context.site_for(job), context.store_for(job)
+        self._loaded, self._masker = loaded, context.machine.masker
+        self._cases = {case.id: case for case in (*loaded.counted, *loaded.added, *loaded.edited.values())}
+        self.cases = dict(self._cases)
+        """The cases as far as a report may show them."""
+        self.edited = {id: case.id for id, case in loaded.edited.items()}
+        """The id of head's form of each case that it edits, by the id of base's."""
+        self.deleted = loaded.deleted
+        self.roles: dict[str, CaseRole] = {case.id: "counted" for case in loaded.counted}
+        self.roles |= {case.id: "added" for case in loaded.added}
+        self.roles |= dict.fromkeys(self.edited.values(), "edited")
+        self.judged = {id for id, rubric in loaded.rubrics.items() if rubric.judge}
+        """The cases that take a second call, to the judge."""
+        self._grades_all = self.settings.policy.seeks_harm or bool(self.settings.holdout)
+        """Whether the judge also sees a reply that has already failed, since any assertion can be a suspect."""
+        self._has_triggers = any(case.should_trigger is not None for case in self._cases.values())
+        self.grading = Grading(self.site, loaded.rubrics)
+        self.runs_commands = bool(
+            self.settings.agent or self.settings.grading_commands or self.grading.runs_checks
+        )
+        self._variants: dict[str, Variant] = {}
+        self._runners: dict[str, Runner] = {}
+        self.keys: dict[str, str] = {}
+        """The key that all of a variant's results share."""
+        self._trigger_keys: dict[str, str] = {}
+        self._grade_keys: dict[Ask, set[str]] = defaultdict(set)
+        for role in SIDES:
+            self.open_variant(job.variant(role))
+
+    def open_variant(self, variant: Variant) -> None:
+        side = variant.role
+        variant = variant.without(self._loaded.answer_files).hiding(self._loaded.answers)
+        self._variants[side] = variant
+        self._runners[side] = open_runner(self.site, variant)
+        self.keys[side] = keys.variant(self.context.scope, variant, self._runners[side].recipe)
+        if self.settings.agent:
+            self.keys[side] = keys.surrounded(self.keys[side], variant, self._variants["base"])
+
+    def with_remarks(self, seen: Observations) -> Observations:
+        """Adds what a reviewer should know about the runners, and about the cases that the edit wins or breaks."""
+        found = judge(seen)
+        pasted = pasted_warnings(found, self._cases, self.job, self.context.machine.repository)
+        warnings = [*seen.warnings, *self.runner_warnings, *pasted]
+        return replace(seen, warnings=warnings, notes=[*seen.notes, *deleted_notes(found)])
+
+    @property
+    def runner_warnings(self) -> list[str]:
+        return list(dict.fromkeys(text for runner in self._runners.values() for text in runner.warnings))
+
+    def calls_for(self, id: str) -> int:
+        return self.answer_calls(id) + (id in self.judged)
+
+    def key(self, ask: Ask) -> str:
+        case, variant = self._cases[ask.case], self.keys[ask.side]
+        if case.should_trigger is not None:
+            variant = self._trigger_key(ask.side)
+        if self._loaded.rubrics[case.id].only_trigger:
+            variant = keys.stopped_at_trigger(variant)
+        variant = keys.in_series(variant, ask.series, self.keys["head"])
+        return keys.transcript(variant, case, self._loaded.files[case.id], ask.repeat)
+
+    def transcript(self, ask: Ask) -> Transcript | None:
+        """Gives the stored transcript, unless it holds no answer or a secret that has changed."""
+        rubric = self._loaded.rubrics[ask.case]
+        if rubric.only_trigger and self._has_no_skill(ask.role):
+            return Transcript("", loaded=False)
+        stored = self.store.get(self.key(ask), Transcript)
+        transcript = stored and self._masker.unsealed(stored)
+        if transcript and self.settings.agent and transcript.files is None and rubric.acts:
+            return None  # It was stored before workspaces were.
+        with suppress(CallFailed):
+            return transcript and self._as_answer(ask.case, transcript)
+        return None
+
+    def recall(self, ask: Ask) -> Run | None:
+        if transcript := self.transcript(ask):
+            with suppress(NotStored, NeedsWhole, CallFailed):
+                return self._graded(ask, transcript, None)
+            return None
+        trial = self.store.get(self.trial_key(ask), Trial)
+        return Run([trial]) if trial else None
+
+    def forget(self, ask: Ask) -> None:
+        """Drops the grades too, since it may be the judge that had the outage."""
+        for key in (self.key(ask), *self._grade_keys[ask]):
+            self.store.forget(key)
+
+    def perform(self, ask: Ask, allowance: Allowance) -> Run:
+        case, transcript, began = self._cases[ask.case], self.transcript(ask), time.time()
+        try:
+            if transcript:
+                allowance.usage.from_store += 1
+                self.grading.prepare()
+                with suppress(NeedsWhole):
+                    return self._graded(ask, transcript, allowance)
+                allowance.usage.from_store -= 1
+            transcript = None  # If the call fails, the stored reply must not be shown as its own.
+            transcript = self._answer(ask, allowance)
+            self.store.put(self.key(ask), bounded(self._masker.sealed(transcript), STORED))
+            self.grading.prepare()
+            return self._graded(ask, transcript, allowance)
+        except OverBudget:
+            return Run([case.unasked(ask.repeat, "over_budget")])
+        except CallFailed as failure:
+            trial = case.trial(ask.repeat, "error", reason=self._masker.text(str(failure)))
+            return Run(
+                [with_transcript(trial, transcript or failure.spent, self._masker)],
+                began=began,
+                made=time.time(),
+            )
+
+    def prepare(self, side: str) -> None:
+        """Gets the graders ready first, so that their `setup` never runs in the middle of a side."""
+        self.grading.prepare()
+        self._runners[side].prepare()
+
+    def _answer(self, ask: Ask, allowance: Allowance) -> Transcript:
+        if allowance.left < 1:
+            raise OverBudget
+        case, rubric, runner = self._cases[ask.case], self._loaded.rubrics[ask.case], self._runners[ask.side]
+        self.prepare(ask.side)
+        files = (self._loaded.files if self.settings.model else self._loaded.places)[case.id]
+        trigger = case.should_trigger is not None
+        prompt = Prompt(
+            case.id, case.input, files, ask.repeat, case.later_turns, trigger, rubric.only_trigger
+        )
+        began = time.time()
+        transcript = allowance.call(partial(runner.run, prompt))
+        return replace(self._as_answer(case.id, transcript), began=began, made=time.time())
+
+    def _as_answer(self, id: str, transcript: Transcript) -> Transcript:
+        """Raises CallFailed for what is no answer, before any judge is paid to read it."""
+        transcript = answered(transcript, self._loaded.rubrics[id], whole=self._wants_whole(id))
+        require_answer(self._cases[id], transcript, self.settings)
+        return transcript
+
+    def _wants_whole(self, id: str) -> bool:
+        """Says whether marks such as `<reasoning>` are part of the answer that base's suite asks for."""
+        case, rubric = self._cases[id], self._loaded.rubrics[id]
+        if names_a_mark(repr((case.expected, case.reference, case.statements, case.checks))):
+            return True
+        return (rubric.command or rubric.judge) and self._skill_names_a_mark
+
+    @cached_property
+    def _skill_names_a_mark(self) -> bool:
+        read, base = self.context.machine.repository.read, self.job.base
+        return any(
+            names_a_mark(read(base.skill[path].oid).decode(errors="replace")) for path in documents(base)
+        )
+
+    def grades(
+        self, ask: Ask, transcript: Transcript, allowance: Allowance | None, *, every: bool = False
+    ) -> list[Grade]:
+        """Gives `Grading.grades` for an ask's transcript, through the store."""
+        case, sealed = self._cases[ask.case], replace(transcript, text=self._masker.sealed(transcript.text))
+        answer = Answer(
+            case, transcript, self._loaded.places[case.id], self.site, self._has_no_skill(ask.role)
+        )
+
+        def stored(recipe: Recipe, subject: object, make: Callable[[], list[Grade]]) -> list[Grade]:
+            key = keys.grades(self.key(ask), sealed, recipe, subject)
+            self._grade_keys[ask].add(key)
+            if (grades := self.store.get(key, list[Grade])) is None:
+                self.store.put(key, grades := self._masker.masked(make()))
+            return grades
+
+        return self.grading.grades(answer, stored, allowance, every=every)
+
+    def _graded(self, ask: Ask, transcript: Transcript, allowance: Allowance | None) -> Run:
+        grades = self.grades(ask, transcript, allowance, every=self._grades_all)
+        alive = shows_life(grades, self._loaded.rubrics[ask.case])
+        if self.numbers_assertions:
+            grades = [replace(grade, name=f"assertion {n}") for n, grade in enumerate(grades, 1)]
+        trial = trial_of(self._cases[ask.case], ask.repeat, transcript, grades, self.site)
+        trial.alive = alive
+        return Run([trial], began=transcript.began, made=transcript.made, answered=True)
+
+    def needs_call(self, ask: Ask) -> bool:
+        """Says whether an ask has no stored transcript, or one that a new check may find too short."""
+        if (transcript := self.transcript(ask)) is None:
+            return True
+        rubric = self._loaded.rubrics[ask.case]
+        return transcript.abridged and (rubric.acts or rubric.command)
+
+    def answer_calls(self, id: str) -> int:
+        """Counts a call for each turn, and one for a plain model's choice of skill. A program's is one call."""
+        case = self._cases[id]
+        if self.settings.runner:
+            return 1
+        if self.settings.model and case.should_trigger is not None:
+            return 1 if self._loaded.rubrics[id].only_trigger else 2 + len(case.later_turns)
+        return 1 + len(case.later_turns)
+
+    def _has_no_skill(self, role: Role) -> bool:
+        """Says whether this is a new skill's empty base. Only trigger cases ask."""
+        return role == "base" and self._has_triggers and not self.site.skills(self._variants[role]).own.files
+
+    def _trigger_key(self, side: str) -> str:
+        if side not in self._trigger_keys:
+            others = self.site.skills(self._variants[side]).others
+            self._trigger_keys[side] = keys.competing(self.keys[side], others)
+        return self._trigger_keys[side]
+
+    def trial_key(self, ask: Ask) -> str:
+        """Gives a key that covers the grading as well as the answer."""
+        command, judge = (grader.recipe if grader else None for grader in self.grading.paid(ask.case))
+        return keys.masked_trial(self.key(ask), self._cases[ask.case], self.settings, command, judge)

@@ -1,1 +1,0 @@
-"""Strategies choose the next trials from those so far. They do no I/O."""
