@@ -67,6 +67,9 @@ bench-page: $(VENV)/.browser
 bench-replay: $(VENV)/.dev
 	"$(BIN)/python" -m benchmarks.replay $(if $(RUNS),"$(RUNS)")
 
+bench-real-noise: $(VENV)/.dev
+	"$(BIN)/python" -m benchmarks.real_noise $(if $(RUNS),"$(RUNS)")
+
 bench-%: $(VENV)/.dev
 	"$(BIN)/python" -m benchmarks.$*
 

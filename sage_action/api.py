@@ -201,7 +201,7 @@ def _decision(found: Comparison, criteria: Criteria, hidden_gain: bool) -> Decis
             f" No outcome could have committed: that takes {count(criteria.method.clean_wins, 'win')}, "
             "and the base leaves room for fewer. Judge on more items, or harder ones."
         )
-    if hidden_gain:
+    if hidden_gain and not found.passed:
         why += " Passes and fails hide a gain in the scores, which scoring='graded' would commit."
     measures = found.delta, found.p_value, found.rho
     return Decision(

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Mapping
+from functools import lru_cache
 from hashlib import sha256
 from typing import Literal
 
@@ -27,11 +28,12 @@ UNASKED: dict[Unasked, str] = {
 }
 """Why a trial was never made."""
 
+_WORD = re.compile(r"[^\W_]+(?:['’]t)?")
 _DENIAL = re.compile(
-    r"(?<![^\W_])(?:not|no|non|none|nothing|never|neither|without|cannot|avoid\w*|refrain\w*|refus\w*|declin\w*"
-    r"|omit\w*|absent|free|under|fewer|less|at.most|max\w*)(?![^\W_])|n['’]t\b",
-    re.IGNORECASE,
+    r"\b(not|no|non|none|nothing|never|neither|without|cannot|(avoid|refrain|refus|declin|omit)\w*|absent|free of"
+    r"|(under|(fewer|less|shorter) than|at most|within) \d+|max(imum)?)\b|n['’]t\b"
 )
+_OPENING_WORDS = 7
 
 
 class Activity(Struct, frozen=True, omit_defaults=True):
@@ -115,9 +117,11 @@ class Run(Struct, omit_defaults=True):
     """A case's calls all worked. If it is unknown all the same, as after a denied tool, that is no outage."""
 
 
+@lru_cache(maxsize=4096)
 def forbids(assertion: str) -> bool:
-    """Says whether an assertion's words only rule something out, so that a reply which says nothing would meet it."""
-    return bool(_DENIAL.search(assertion))
+    """Says whether an assertion opens by ruling something out, so that a reply which says nothing would meet it."""
+    opening = " ".join(_WORD.findall(assertion[:200].lower())[:_OPENING_WORDS])
+    return bool(_DENIAL.search(opening))
 
 
 def trim(text: str) -> str:

@@ -105,11 +105,16 @@ def test_reach_with_unknown_items_and_in_other_modes():
     assert (harmless.passed, harmless.reachable, "No outcome" in harmless.reason) == (True, False, False)
 
 
-@pytest.mark.parametrize("settings", [{}, {"test": "anytime"}, {"mode": "fix"}])
+@pytest.mark.parametrize("settings", [{}, {"test": "anytime"}])
 def test_a_gain_in_partial_credit_is_pointed_out_and_does_not_pass(settings):
     found = Gate(**settings).decide([0.4] * 10 + [1], [0.8] * 10 + [1])
     assert (found.passed, found.wins, found.hidden_gain) == (False, (), True)
     assert "scoring='graded'" in found.reason
+
+
+def test_a_gain_in_partial_credit_counts_as_a_fix():
+    found = Gate(mode="fix").decide([0.4] * 10 + [1], [0.8] * 10 + [1])
+    assert (found.passed, found.verdict, "scores rose" in found.reason) == (True, "abstain", True)
 
 
 @pytest.mark.parametrize(

@@ -6,9 +6,6 @@ fixtures/v1/suites holds a skill for each way to run and grade a suite: the repo
 
 from pathlib import Path
 
-import pytest
-
-from sage_action.evaluate.store import Store
 from sage_action.github.attempts import Attempts
 from sage_action.github.client import Client
 from sage_action.github.comment import StickyComment
@@ -39,20 +36,6 @@ def test_a_report_opens_whole_in_every_format(tmp_path):
         assert "skills/cases" in text and "refund" in text
 
 
-@pytest.fixture
-def used(monkeypatch):
-    """The keys of the entries that were found in the store."""
-    keys, get = set(), Store.get
-
-    def recorded(store, key, kind):
-        if (value := get(store, key, kind)) is not None:
-            keys.add(key)
-        return value
-
-    monkeypatch.setattr(Store, "get", recorded)
-    return keys
-
-
 def replay(repo, edits, store, saved, **env):
     """Judges each edit alone, as it was when it was stored. Gives each skill's calls on base and on head."""
     paid = {}
@@ -60,24 +43,28 @@ def replay(repo, edits, store, saved, **env):
         repo.git("checkout", "-q", ".")
         result = repo.write({path: text}).run("--cache-dir", store, **env)
         ((name, found),) = decided(result.report).items()
-        for item in found["items"]:
-            if item.get("fate") == "stands":  # A bet takes one more round to confirm it.
-                assert item["rounds"].pop() == "recurred"
-        assert differences(found, decided(saved)[name]) == []
+        expected = decided(saved)[name]
+        for item in expected[
+            "items"
+        ]:  # The rule has changed how many rounds it takes, and not their outcome.
+            item.pop("rounds", None)
+        assert differences(found, expected) == []
         paid[name] = [usage["calls"] + usage["judge_calls"] for usage in result.comparison["usage"].values()]
     assert paid.keys() == decided(saved).keys()
     return paid
 
 
-def test_a_store_replays_its_verdict_and_pays_only_for_the_newer_checks(tmp_path, used):
+def test_a_store_replays_its_verdict_and_pays_only_for_the_newer_checks(tmp_path):
+    """Base's rounds were not made for one head, so they are no evidence. Head lacks only its fourth."""
     edits = {f"skills/{name}/SKILL.md": "parcel\n" for name in ("cases", "command")}
     repo, store = Repo(tmp_path / "repo", files_in(V1 / "repo")), renewed(V1 / "store", tmp_path / "store")
-    paid = replay(repo, edits, store, load(V1 / "report.json"))
-    assert {entry.stem for entry in (V1 / "store").rglob("*.json")} - used == set()
-    assert paid == {"skills/cases": [1, 1], "skills/command": [2, 2]}  # The fourth round.
+    assert replay(repo, edits, store, load(V1 / "report.json")) == {
+        "skills/cases": [4, 1],
+        "skills/command": [8, 2],
+    }
 
 
-def test_a_store_of_every_kind_of_suite_replays_and_pays_only_for_the_newer_checks(tmp_path, used):
+def test_a_store_of_every_kind_of_suite_replays_and_pays_only_for_the_newer_checks(tmp_path):
     repo = Repo(tmp_path / "repo", files_in(SUITES / "base"))
     store = renewed(SUITES / "store", tmp_path / "store")
     saved = load(SUITES / "report.json")
@@ -87,7 +74,6 @@ def test_a_store_of_every_kind_of_suite_replays_and_pays_only_for_the_newer_chec
     (item,) = graded["items"]
     item |= {"outcome": "both_pass", "base": {"state": "pass", "passes": 2, "score": 0.625, "output": "No"}}
     paid = replay(repo, files_in(SUITES / "head"), store, saved, **RECORDED_ENV)
-    assert {entry.stem for entry in (SUITES / "store").rglob("*.json")} - used == set()
     assert {name: calls for name, calls in paid.items() if any(calls)} == {
         "skills/flips": [1, 0],  # The recheck of its one win.
         "skills/case-rounds": [1, 1],  # The fourth round.
@@ -113,11 +99,11 @@ def test_a_report_of_every_kind_of_suite_opens_whole(tmp_path):
         assert [skill for skill in decided(saved) if skill not in text] == [], text
 
 
-def test_saved_shards_merge_into_the_verdict_of_the_whole_run(tmp_path):
-    merged = sage("merge", SUITES / "shard-1.json", SUITES / "shard-2.json", "--json", cwd=tmp_path)
-    assert merged.code == 1, merged.text
-    whole = decided(load(SUITES / "report.json"))["skills/case-rounds"]
-    assert differences(merged.comparison, whole) == []
+def test_saved_shards_open_but_are_merged_only_by_their_own_release(tmp_path):
+    shards = [SUITES / "shard-1.json", SUITES / "shard-2.json"]
+    assert [sage("render", shard, cwd=tmp_path).code for shard in shards] == [0, 0]
+    merged = sage("merge", *shards, cwd=tmp_path)
+    assert (merged.code, "judged by release 0.1.0" in merged.text) == (3, True), merged.text
 
 
 def test_a_comment_is_found_and_keeps_its_attempts(github):

@@ -40,7 +40,12 @@ def open_shards(paths: Iterable[Path]) -> tuple[list[Report], list[str]]:
 def merge_as_recorded(shards: list[Report], lost: list[str]) -> Report:
     """Merges for the commits and the skills that the shards themselves record."""
     if not shards:
-        raise ResultsError("No shard's report was found.", "Give the --out folders of 'run --shard'.")
+        cause = (
+            " ".join(["No shard's report could be used.", *lost[:1]])
+            if lost
+            else "No shard's report was found."
+        )
+        raise ResultsError(cause, "Give the --out folders of 'run --shard', from this release.")
     first = shards[0]
     frame = Report(
         base=first.base, head=first.head, unjudged=first.unjudged, edits=first.edits, notes=first.notes + lost

@@ -30,7 +30,9 @@ class Policy(Struct, frozen=True, forbid_unknown_fields=True):
     ] = ()
     confirm_regressions: Annotated[bool, about("Only regressions that recur count toward ρ.")] = False
     scoring: Annotated[Scoring, about("Whether passes or scores are compared.")] = "binary"
-    dead_band: Annotated[Decimal, about("With graded scoring, a change this small is a tie.")] = Decimal(0)
+    dead_band: Annotated[Decimal, about("Where scores are compared, a change this small is a tie.")] = (
+        Decimal(0)
+    )
     test: Annotated[Literal["binomial", "anytime"], about("The test for luck.")] = "binomial"
     spend_alpha: Annotated[bool, about("Share α among all the versions tried on a pull request.")] = False
 
@@ -46,7 +48,7 @@ class Policy(Struct, frozen=True, forbid_unknown_fields=True):
             )
         if self.scoring == "graded" and self.seeks_harm:
             raise ValueError(
-                f"'{self.mode}' bounds false blocks only for passes and fails, not for graded scores"
+                f"'{self.mode}' already weighs graded scores beside passes and fails, so leave out 'scoring'"
             )
 
     def _check_numbers(self) -> None:

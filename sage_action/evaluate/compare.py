@@ -46,7 +46,7 @@ def compare(suite: Suite, share: slice | None = None) -> Script[list[Observation
         elif result.lost:
             found = [_without_gain(seen, gains, role, result.lost) for seen in found]
             yield from examine(suite, found)
-    if not share and (yield from _is_fall_in_doubt(suite, found)):
+    if (yield from _is_fall_in_doubt(suite, found)):
         suite.renewed.update(SIDES)
         warnings.append(_SCORES_FELL)
         found = yield from _examined(suite, share, is_second=True)
@@ -95,7 +95,7 @@ def _examined(suite: Suite, share: slice | None, *, is_second: bool = False) -> 
 
 def _is_fall_in_doubt(suite: Suite, found: Sequence[Observations]) -> Script[bool]:
     """Says whether the scores fell in a way that the rounds did not settle, and both sides can now run afresh."""
-    if not suite.settings.policy.seeks_harm:
+    if not suite.settings.policy.seeks_harm or any(seen.is_shard for seen in found):
         return False
     standings = list(map(Standing, found))
     if any(each.check.blocks or any(inquiry.is_open for inquiry in each.harms) for each in standings):

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from itertools import cycle, islice
+from math import ceil, log
 
 from sage_action.evaluate.asks import CaseRef, CaseTurn, Script
 from sage_action.evaluate.suite import Suite
@@ -10,7 +11,8 @@ from sage_action.evaluate.timeline import Timeline
 from sage_action.report import Side
 from sage_action.results import Role
 
-MOST_CONTROLS = 8
+_FEWEST_CONTROLS, MOST_CONTROLS = 8, 24
+_CHANCE_TO_MISS = 0.01
 NO_LIFE = Side(
     "unknown",
     reason="No call met a check that a canned reply would fail, as in an outage. The runs since are not stored.",
@@ -26,11 +28,12 @@ def await_life(suite: Suite, doubted: Sequence[tuple[Role, CaseRef]]) -> Script[
     """
     timeline = suite.timeline
     since = max((timeline.latest(role, case) for role, case in doubted), default=None)
-    if since is None or timeline.last_life() >= since:
+    if since is None or timeline.last_life() >= since or not suite.doubts_lifeless_runs:
         return None
     if suite.is_lifeless:
         return NO_LIFE
-    for number, (role, case) in enumerate(islice(cycle(_controls(timeline) or doubted), MOST_CONTROLS), 1):
+    controls = islice(cycle(_controls(timeline) or doubted), _tries(timeline))
+    for number, (role, case) in enumerate(controls, 1):
         # The time is part of the key, so a stored control is never older than the runs that it speaks for.
         turn = suite.turn(role, number, f"control {number} {since}", once=True)
         (side,) = yield from suite.run([CaseTurn(turn, case)])
@@ -43,6 +46,14 @@ def await_life(suite: Suite, doubted: Sequence[tuple[Role, CaseRef]]) -> Script[
         if result.ended > timeline.last_life():
             suite.forget(result.asked)
     return NO_LIFE
+
+
+def _tries(timeline: Timeline) -> int:
+    """A suite that seldom shows life gets more controls, so that chance is not taken for an outage."""
+    if not (timeline.alive and timeline.lifeless):
+        return _FEWEST_CONTROLS
+    lifeless = len(timeline.lifeless) / (len(timeline.lifeless) + len(timeline.alive))
+    return min(max(ceil(log(_CHANCE_TO_MISS, lifeless)), _FEWEST_CONTROLS), MOST_CONTROLS)
 
 
 def _controls(timeline: Timeline) -> list[tuple[Role, CaseRef]]:

@@ -58,7 +58,9 @@ class Suite(ABC):
             if isinstance(error, OutOfBudget):
                 lost = Side("unknown", reason=error.cause, unasked="over_budget")
             return [lost] * len(wanted)
-        sides = self.timeline.assessed(results)
+        sides = (
+            self.timeline.assessed(results) if self.doubts_lifeless_runs else [each.side for each in results]
+        )
         self.timeline.add(results)
         return sides
 
@@ -96,6 +98,11 @@ class Suite(ABC):
     def conclude(self, seen: Observations) -> Observations:
         """Adds what only this kind of suite can say about a finished comparison."""
         return seen
+
+    @property
+    def doubts_lifeless_runs(self) -> bool:
+        """A neighbour may have only near misses, or never load. Then the edited skill's own run must show life."""
+        return bool(self.timeline.alive) or not self.job.only_triggers
 
     @property
     def calls_made(self) -> int:

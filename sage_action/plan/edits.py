@@ -2,13 +2,10 @@
 
 import posixpath
 import re
-from typing import NamedTuple
 
-from sage_action.config.settings import inside
 from sage_action.phrases import sentence_for_each
+from sage_action.plan.file_roles import REASONS, FileRoles
 from sage_action.plan.skill import WORKFLOWS, Skill
-from sage_action.repo.mentions import root_skill_files
-from sage_action.repo.skills import MAIN_FILE, skill_folder
 from sage_action.repo.snapshot import Snapshot
 from sage_action.report import Edit
 
@@ -19,15 +16,10 @@ _KEYS_ONLY_FOR = {
 }
 
 
-def suite_edits(skills: list[Skill], base: Snapshot, head: Snapshot, unjudged: set[str]) -> list[Edit]:
-    """Lists the suites' files among the edits that are no skill's."""
-    if not unjudged:
-        return []
-    patterns = {pattern for skill in skills for pattern in (*skill.suite, *skill.named)}
-    suite = (base.select(patterns) | head.select(patterns)).keys()
+def suite_edits(roles: FileRoles, base: Snapshot, head: Snapshot) -> list[Edit]:
     return [
         Edit(path, "suite", Edit.change_of(base.files.get(path), head.files.get(path)))
-        for path in sorted(suite & unjudged)
+        for path in roles.having("suite")
     ]
 
 
@@ -46,41 +38,22 @@ def workflow_edits(base: Snapshot, head: Snapshot) -> list[Edit]:
     ]
 
 
-class NearMisses(NamedTuple):
-    notes: list[str]
-    skills: list[str]
-    """The changed skills that no entry matches."""
+def ungated_skills(roles: FileRoles) -> list[str]:
+    """Lists the changed skills that no entry matches."""
+    return sorted(set(filter(None, map(roles.skill_of, roles.having("ungated_skill")))))
 
 
-def near_misses(
-    skills: list[Skill], patterns: tuple[str, ...], base: Snapshot, head: Snapshot, unjudged: set[str]
-) -> NearMisses:
+def near_misses(roles: FileRoles) -> list[str]:
     """Names the edits that one might believe to be gated: to another skill, or just outside a gated one."""
-    if not unjudged:
-        return NearMisses([], [])
-    nearby = [inside(pattern) for pattern in patterns]
-    for skill in skills:
-        folder, name = posixpath.split(skill.path)
-        if name == MAIN_FILE:
-            nearby += [folder] if folder else [*root_skill_files(base), *root_skill_files(head)]
-    known = {pattern for skill in skills for pattern in (*skill.suite, *skill.named, skill.path)}
-    unjudged = unjudged - base.select(known).keys() - head.select(known).keys()
-    near = unjudged & (base.select(nearby) | head.select(nearby)).keys()
-    others = {skill_folder(path, base) or skill_folder(path, head) for path in unjudged - near}
-    ungated = sorted(filter(None, others))
-    notes = [
+    beside, ungated = REASONS["beside_skill"], REASONS["ungated_skill"]
+    near = [path for path in roles.having("beside_skill") if posixpath.basename(path) != "README.md"]
+    return [
+        *sentence_for_each(f"The edit to '{{}}' is not judged, because {beside.why}. {beside.remedy}", near),
         *sentence_for_each(
-            "The edit to '{}' is not judged, because it is not part of a gated skill. "
-            "Name its folder as the skill's 'path', or list it under 'depends_on'.",
-            sorted(path for path in near if posixpath.basename(path) != "README.md"),
-        ),
-        *sentence_for_each(
-            "The skill '{}' changed and was not evaluated, because no entry matches it. "
-            "To gate it, list it under 'skills'.",
-            ungated,
+            f"The skill '{{}}' changed and was not evaluated, because {ungated.why}. {ungated.remedy}",
+            ungated_skills(roles),
         ),
     ]
-    return NearMisses(notes, ungated)
 
 
 def idle_keys(skill: Skill, skills: list[Skill]) -> list[str]:

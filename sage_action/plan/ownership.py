@@ -1,4 +1,4 @@
-"""Says which of a change's edits are a skill's, and refuses those whose role base does not settle."""
+"""Finds which of a change's edits base lets a skill have, and which it leaves in doubt."""
 
 import posixpath
 from collections.abc import Collection
@@ -6,20 +6,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
-from sage_action.errors import ResultsError
 from sage_action.plan.skill import Skill
 from sage_action.repo.mentions import instructions, mentioned, named_folders
 from sage_action.repo.skills import MAIN_FILE, is_document, is_test, own_suite
 from sage_action.repo.snapshot import Files, Snapshot, differing, join, relocated, within
-
-_SETTLE_IT = (
-    "List it under 'depends_on' if it is the skill's, or under 'suite_files' if it is the suite's. "
-    "Merge that setting first."
-)
-
-
-class Unsettled(ResultsError):
-    """Base does not say whether an edited file is the skill's."""
 
 
 class Change(NamedTuple):
@@ -75,8 +65,8 @@ class Ownership:
         return owned
 
     @cached_property
-    def judged(self) -> set[str]:
-        """Holds the edits that head's tree takes from the change. The rest stays as on base."""
+    def granted(self) -> set[str]:
+        """Holds the edits that are some changed skill's."""
         found: set[str] = set()
         for change in self.changes:
             before = {path for skill in change.forms for path in skill.files(self.base)}
@@ -118,32 +108,7 @@ class Ownership:
         """Says that base keeps nothing but documents and skills' files in a folder."""
         return all(p in self._owned or p in apart_from or is_document(p) for p in self.base.under(folder))
 
-    def require_settled(self, change: Change) -> None:
-        """Raises if the change edits a file that may be the skill's as well as the suite's."""
-        if change.new is None or self.base is self.head:
-            return
-        if path := min(self.doubly_held(change.old, change.new), default=None):
-            raise Unsettled(
-                f"The edit to '{path}' cannot be judged: both the skill and its suite use that file.",
-                _SETTLE_IT,
-            )
-        if path := min(change.unsettled, default=None):
-            raise Unsettled(
-                f"The edit to '{path}' cannot be judged: it may be part of a copy of the skill, or of the suite.",
-                _SETTLE_IT,
-            )
-        if path := min(self.seized(change), default=None):
-            raise Unsettled(
-                f"The edit to '{path}' cannot be judged: only this change makes that file part of a skill.",
-                "Merge the new link or setting first, and edit the file in another pull request.",
-            )
-        if path := min(self._newly_linked_suite(change.old, change.new), default=None):
-            raise Unsettled(
-                f"The edit cannot be judged: the skill now links to '{path}', which belongs to its suite.",
-                "Remove the link, or give the skill a copy of its own.",
-            )
-
-    def _newly_linked_suite(self, old: Skill | None, new: Skill) -> list[str]:
+    def newly_linked_suite(self, old: Skill | None, new: Skill) -> list[str]:
         """Finds the suite's files that only head's skill links to, and that head's tree would not show it."""
         roles, now = new.roles(self.head), new.root(self.head)
         known = (

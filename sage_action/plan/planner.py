@@ -10,9 +10,10 @@ from sage_action.phrases import first_few_quoted, sentence_for_each
 from sage_action.plan.changes import GatedSkills
 from sage_action.plan.commits import Commits
 from sage_action.plan.configs import Configs, load_configs
-from sage_action.plan.edits import idle_keys, near_misses, suite_edits, workflow_edits
+from sage_action.plan.edits import idle_keys, near_misses, suite_edits, ungated_skills, workflow_edits
+from sage_action.plan.file_roles import FileRoles, Unsettled
 from sage_action.plan.ignoring import ignored_edits
-from sage_action.plan.ownership import Change, Unsettled
+from sage_action.plan.ownership import Change
 from sage_action.plan.plan import Plan
 from sage_action.plan.repair import plan_repair
 from sage_action.plan.request import Request
@@ -98,8 +99,15 @@ class _Planner:
     def __init__(self, gate: GatedSkills, config: Config) -> None:
         self.gate, self.repository, self.base, self.head = gate, gate.repository, gate.base, gate.head
         request = gate.request
-        self.patterns = request.skills or tuple(entry["path"] for entry in config.skills)
-        self.builder = JobBuilder(self.repository, self.base, self.head, gate.ownership)
+        patterns = request.skills or tuple(entry["path"] for entry in config.skills)
+        self.policy_edits = [*filter(None, [gate.configs.edit]), *workflow_edits(self.base, self.head)]
+        asked, gated = list(gate.asked.values()), list(gate.skills.values())
+        self.roles = FileRoles(
+            gate.ownership, asked, gated, patterns, [edit.path for edit in self.policy_edits]
+        )
+        self.builder = JobBuilder(
+            self.repository, self.base, self.head, self.roles.swapped, list(gate.established)
+        )
         self.as_before: set[str] = set()
         """The skills whose edits are all ignored."""
         self.result = Plan.under(config, request)
@@ -152,15 +160,10 @@ class _Planner:
         )
 
     def _list_unjudged(self) -> None:
-        gate, skills = self.gate, list(self.gate.skills.values())
-        edits = [*filter(None, [gate.configs.edit]), *workflow_edits(self.base, self.head)]
-        unjudged = gate.ownership.edited - gate.ownership.judged - {edit.path for edit in edits}
-        for change in gate.changes:
-            unjudged -= change.skill.files(self.head).keys()
-        self.result.edits = edits + suite_edits(list(gate.asked.values()), self.base, self.head, unjudged)
-        missed = near_misses(skills, self.patterns, self.base, self.head, unjudged)
-        self.result.notes += missed.notes
-        self.result.unjudged |= {path: "not gated" for path in missed.skills if path not in gate.skills}
+        self.result.edits = self.policy_edits + suite_edits(self.roles, self.base, self.head)
+        self.result.notes += near_misses(self.roles)
+        ungated = [path for path in ungated_skills(self.roles) if path not in self.gate.skills]
+        self.result.unjudged |= dict.fromkeys(ungated, "not gated")
 
     def _name_shared_skills(self) -> None:
         """Names each changed skill that has no entry of its own, and is judged through those that depend on it."""
@@ -222,7 +225,7 @@ class _Planner:
         if not had_suite and not new.has_suite(self.head):
             self._pass(new, "no suite", f"{subject}, but it has no suite and was not evaluated: {new.lack}.")
             return
-        self.gate.ownership.require_settled(change)
+        self.roles.require_settled(change)
         if old and moved:
             self._check_reach(old, new, had_suite)
             left_behind = self.gate.copies.changed(old, new) or change.spells_old_path

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from sage_action.config.settings import SkillEntry
 from sage_action.errors import ResultsError
 from sage_action.plan.ignoring import ignored_files
-from sage_action.plan.ownership import Change, Ownership
+from sage_action.plan.ownership import Change
 from sage_action.plan.plan import Job
 from sage_action.plan.skill import Skill
 from sage_action.plan.suite_source import Source
@@ -38,7 +38,9 @@ class JobBuilder:
     repository: Repository
     base: Snapshot
     head: Snapshot
-    ownership: Ownership
+    swapped: set[str]
+    """The edits that head's tree takes from the change."""
+    gated: list[str]
 
     def job(self, change: Change, source: Source, repaired: Files) -> Job:
         """Lays out both sides. A new skill's base is empty. `repaired` stands in for unreadable cases."""
@@ -69,7 +71,7 @@ class JobBuilder:
             skill=home,
             proposed_cases=new.cases,
             notes=notes,
-            other_skills=[each.path for each in self.ownership.established if each.path != home.path],
+            other_skills=[path for path in self.gated if path != home.path],
         )
         job.base = job.base._replace(ignored=self._ignored(home, self.base))
         is_same = self.base is self.head and old is new
@@ -90,7 +92,7 @@ class JobBuilder:
 
     def _foundation(self, old: Skill, new: Skill, source: Source) -> Files:
         """Gives the base side's tree, in which every skill is as on base."""
-        base, head, judged = self.base, self.head, self.ownership.judged
+        base, head, judged = self.base, self.head, self.swapped
         if source is Source.BASE:
             return base.files
         offered = head.files
@@ -123,7 +125,7 @@ class JobBuilder:
         scripts = {path for path in self.base.roots(old.named) if not is_document(path)}
         held = scripts - old.files(self.base).keys()
         held |= old.roles(self.base).suite.keys() | new.roles(self.head).suite.keys()
-        judged = self.ownership.judged - held
+        judged = self.swapped - held
         kept = {path: entry for path, entry in foundation.items() if path not in judged}
         was, now = old.root(self.base), new.root(self.head)
         if was != now:

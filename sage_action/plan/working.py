@@ -10,7 +10,7 @@ from sage_action.errors import ConfigError, SageError
 from sage_action.plan.commits import EMPTY, Commits, local_commits
 from sage_action.plan.configs import load_configs
 from sage_action.plan.edits import idle_keys
-from sage_action.plan.ownership import Change, Ownership
+from sage_action.plan.ownership import Change
 from sage_action.plan.plan import Plan
 from sage_action.plan.planner import make_plan
 from sage_action.plan.request import Request
@@ -82,7 +82,7 @@ class WorkingTree:
         """
         tree, every = self.tree, list(self.skills.values())
         plan = Plan.under(self.config, self.request)
-        builder = JobBuilder(self.repository, tree, tree, Ownership(tree, tree, every, []))
+        builder = JobBuilder(self.repository, tree, tree, set(), list(self.skills))
         for skill in self.with_suites() if skills is None else skills:
             try:
                 skill.check(self.deleted)

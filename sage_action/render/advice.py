@@ -11,7 +11,8 @@ from sage_action.report import Comparison
 
 _STEPS = {
     "nothing_measured": (
-        "Check the grader and the agent's set-up, and run without the store. Or add a case that base passes."
+        "Check the grader and the agent's set-up, and run again. "
+        "Or add a case in which base meets a check that asks for something, and does not only forbid."
     ),
     "never_loaded": "Check the skill's description and the agent's set-up, or add a case that makes the skill load.",
     "no_answer": "Find out why head times out or fails there. If it only needs longer, raise 'timeout' on base first.",

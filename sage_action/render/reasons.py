@@ -40,13 +40,7 @@ def _why_abstain(comparison: Comparison) -> Reason | None:
 def reason(comparison: Comparison) -> str:
     if models.compares_models(comparison):
         return models.reason(comparison, brief_reason(comparison))
-    return (
-        _finding(comparison)
-        + _added_wins(comparison)
-        + _unfinished(comparison)
-        + not_loading(comparison)
-        + cut(comparison)
-    )
+    return "".join(part(comparison) for part in (_finding, _added_wins, _unfinished, not_loading, cut))
 
 
 def _unfinished(comparison: Comparison) -> str:

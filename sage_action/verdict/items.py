@@ -53,6 +53,8 @@ class Items:
         for case, item in zip(cases, items, strict=True):
             if case.deleted or case.id in noted:
                 self._complete(item, case)
+            elif case.role == "held_out" and item.outcome == "regression":
+                item.fate = "stands"  # Beside it, an open case's regression needs rounds.
         return items
 
     def _add_unexamined(self) -> None:

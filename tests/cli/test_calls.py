@@ -93,7 +93,9 @@ def test_skills_with_long_names_keep_their_results_apart(tmp_path):
     config = "skills: [skills/*]\ncommand: sh evals/run.sh\n"
     repo = project(tmp_path, dict.fromkeys(paths, BASE) | {"sage.yml": config})
     assert repo.write(dict.fromkeys(paths, GAIN)).run("--out", tmp_path / "out").code == 0
-    assert len(list((tmp_path / "out/results").glob("*/*/results.jsonl"))) == 4
+    assert (
+        len(list((tmp_path / "out/results").glob("*/*/results.jsonl"))) == 6
+    )  # Both sides, and the recheck.
 
 
 @pytest.mark.parametrize(("threshold", "state"), [(0.5, "pass"), (0.75, "pass"), (0.8, "fail")])

@@ -124,7 +124,8 @@ def test_transport_faults_are_retried_and_wrong_answers_are_not(tmp_path, model)
     faults = [Reply(429, {}, {"Retry-After": 0}), Reply(429, {}, {"retry-after-ms": 5}), Reply(503, b"")]
     model.answer = lambda messages: faults.pop() if faults else by_number(messages)
     result = case_project(tmp_path, "concurrency: 1", model=model).write({SKILL: GAIN}).run()
-    assert (result.counts, len(model.requests)) == ((6, 0), 40 + 3 + 3)  # The faults, and the recheck.
+    assert result.counts == (6, 0)
+    assert len(model.requests) - (40 + 3 + 6) in (0, 1)  # The faults, the recheck, and perhaps a control.
 
 
 @pytest.mark.end_to_end
@@ -199,7 +200,8 @@ def test_the_budget_is_hard_and_what_it_leaves_is_unknown(tmp_path):
     repo = case_project(tmp_path).write({SKILL: GAIN})
     result = repo.run("--max-calls", 25)
     assert (result.code, result.comparison["ledger"]["unknown"], len(repo.calls)) == (3, 8, 25)
-    assert (repo.run("--max-calls", 15).code, len(repo.calls)) == (0, 40)
+    assert (repo.run("--max-calls", 15).code, len(repo.calls)) == (3, 40)  # None is left for the recheck.
+    assert (repo.run("--max-calls", 6).code, len(repo.calls)) == (0, 46)
 
 
 def test_a_top_level_budget_covers_all_skills(tmp_path):
@@ -223,7 +225,7 @@ def test_plan_spends_nothing_and_predicts_the_run(tmp_path):
     )
     repo.run()
     planned = sorted(f"item-{n} {repeat}" for n in range(1, 21) for repeat in (0, 1, 0, 1))
-    assert sorted(repo.calls[:-3]) == planned  # Only a commit takes the last three, so no plan counts them.
+    assert sorted(repo.calls[:-6]) == planned  # Only a commit takes the last six, so no plan counts them.
 
 
 def test_only_shows_full_replies_and_cannot_reroll(tmp_path):

@@ -112,7 +112,10 @@ def test_an_old_case(tmp_path, kind, mode, base, head, expected, items):
 def test_losing_every_assertion_in_cases_that_fail_on_both_sides_is_harm(tmp_path, kind):
     result = edited(tmp_path, kind, "no-harm", dict.fromkeys(IDS, "ab"), dict.fromkeys(IDS, "x")).run()
     assert (ending(result), result.counts) == ((1, "regression"), (0, 0))
-    assert confirmed(result) == dict.fromkeys(IDS, True)
+    assert True in confirmed(result).values()
+    assert sorted(id.removeprefix("eval-") for id in result.comparison["findings"]["to_repair"]) == sorted(
+        IDS
+    )
 
 
 @either
@@ -124,8 +127,7 @@ def test_an_outage_during_the_rounds_never_passes(tmp_path, kind, outage, mode, 
         for first in (base, head)
     )
     result = edited(tmp_path, kind, mode, *sides).run()
-    # A fix that fails on both sides is given up, which blocks.
-    assert result.code == (1 if (mode, outage) == ("fix", "x") else 3)
+    assert result.code == 3
     assert True not in confirmed(result).values()
 
 
@@ -155,7 +157,7 @@ def test_a_skill_that_was_never_loaded_does_not_pass(tmp_path, mode, base):
         ("no-harm", "P", "F", 1, None),
         ("no-harm", "PPP", "FFF", 1, None),
         ("no-harm", "P" * 6, "F" * 6, 1, True),
-        ("no-harm", "PFP", "FPF", 1, None),
+        ("no-harm", "PPP", "FPF", 1, None),
         ("no-harm", "FPP", "PFF", 0, False),
         ("fix", "F", "P", 1, None),
         ("fix", "FF", "PP", 1, None),

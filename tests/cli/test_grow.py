@@ -7,8 +7,8 @@ import shutil
 import pytest
 import yaml
 
-from sage_action.grow.questions import row_in
 from sage_action.cases.reading import read_cases
+from sage_action.grow.questions import row_in
 from sage_action.grow.writing import Layout, file_of
 from tests.support.fake_model import FakeModel, Reply, text_of
 from tests.support.repos import SKILL, Repo

@@ -94,7 +94,9 @@ def test_concurrency_under_a_skill_bounds_that_skill(tmp_path):
 )
 def test_own_commands_and_their_setup_take_turns(tmp_path, log, suite):
     config = suite | {"concurrency": 16, "repeats": 2, "setup": VERSION + 'echo "setup $v" >> "$LOG"'}
-    edited_skills(tmp_path, "ab", config).run(LOG=log)
+    edited_skills(tmp_path, "ab", config | {"policy": {"alpha": 1e-9}}).run(
+        LOG=log
+    )  # No commit is rechecked.
     assert turns(log) == TURNS
     lines = log.read_text().splitlines()
     for version in TURNS:

@@ -41,12 +41,12 @@ def test_no_harm_blocks_only_a_regression_that_recurs(suite):
         (1, "abstain"),
     ]
     assert [run.comparison["items"][0]["rounds"] for run in (flaky, broken)] == [
-        ["cleared"] * 3,
+        ["cleared"] * 2,
         ["recurred"] * 4,
     ]
-    # Base is not asked in the round that clears a suspect, and its rounds serve the next edit too.
+    # Base is not asked in a round that head passes.
     repeats = [call.split()[1] for call in repo.calls if re.search(r"item-1\b", call)]
-    assert "".join(repeat for repeat in repeats if repeat != "0") == "11223" + "12" + "3344"
+    assert "".join(repeat for repeat in repeats if repeat != "0") == "12" + "11223344"
     calls = len(repo.calls)
     assert (repo.run().code, len(repo.calls)) == (1, calls)
 
@@ -58,8 +58,8 @@ def test_a_round_without_a_result_is_undecided_and_resumes(suite, tmp_path):
     (tmp_path / "calls.most").write_text(str(first_pass))
     assert repo.run().code == 3
     (tmp_path / "calls.most").write_text("99")
-    # Base's ten failures get their second run, and the suspect three rounds, the last without base.
-    assert (repo.run().code, len(repo.calls)) == (0, first_pass + 10 + 5)
+    # Base's ten failures get their second run, and the suspect two rounds without base.
+    assert (repo.run().code, len(repo.calls)) == (0, first_pass + 10 + 2)
 
 
 def test_confirmed_regressions_alone_count_toward_rho(suite):
@@ -87,9 +87,9 @@ def test_shards_run_the_rounds_of_one_run(tmp_path):
     )
     for n in "12":
         repo.write({SKILL: LOSES_ONE}).sage("run", "--shard", f"{n}/2", "--out", tmp_path / "shards" / n)
-    # A shard allows for the other's ten cases, and their assertions, being suspects too.
+    # A shard runs more rounds, since the other's cases may be suspects too. The merge counts those that it needs.
     merged = sage("merge", "shards", "--json", cwd=tmp_path)
-    assert (merged.code, merged.comparison["items"][0]["rounds"]) == (1, ["recurred"] * 9)
+    assert (merged.code, merged.comparison["items"][0]["rounds"]) == (1, ["recurred"] * 4)
 
 
 def test_must_pass_blocks_a_commit_and_is_asked_first(tmp_path):

@@ -9,19 +9,19 @@ from tests.support.repos import SKILL, TRADE, sage
 
 
 def test_an_outcome_that_does_not_follow_from_its_two_sides_is_refused(repo, tmp_path):
-    report = repo.write({SKILL: TRADE}).run().report
+    report = repo.write({SKILL: TRADE}).run("--shard", "1/1").report
     path = tmp_path / "report.json"
     path.write_text(json.dumps(report))
-    honest = sage("render", path, cwd=tmp_path)
-    assert honest.code == 0, honest.text
+    honest = sage("merge", path, cwd=tmp_path)
+    assert honest.code == 1, honest.text
 
     # A swap blames another item for the regression, and leaves every total as it was.
     items = {item["outcome"]: item for item in report["comparisons"][0]["items"]}
     items["regression"]["outcome"], items["both_pass"]["outcome"] = "both_pass", "regression"
     path.write_text(json.dumps(report))
-    forged = sage("render", path, cwd=tmp_path)
+    forged = sage("merge", path, cwd=tmp_path)
     assert forged.code == 3, forged.text
-    assert "does not follow from its own items" in forged.stderr, forged.text
+    assert "does not follow from its own items" in forged.text, forged.text
 
 
 @pytest.mark.parametrize("side", ["base", "head"])

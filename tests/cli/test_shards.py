@@ -20,11 +20,11 @@ def test_four_shards_give_the_ledger_of_one_run_and_a_lost_one_is_unknown(tmp_pa
     repo = case_project(tmp_path).write({SKILL: GAIN})
     for number in "1234":
         shard(repo, number, "--shard", f"{number}/4")
-    assert len(repo.calls) == 40 + 6  # Each shard rechecks its own wins.
+    assert len(repo.calls) == 40 + 10  # Each shard rechecks its own wins and failures.
     merged, whole = merge(tmp_path), repo.run()
     assert (merged.code, untimed(merged.comparison["items"])) == (0, untimed(whole.comparison["items"]))
     assert untimed(merged.comparison["usage"]["head"]) == untimed(whole.comparison["usage"]["head"])
-    assert [each.comparison["usage"]["base"]["calls"] for each in (merged, whole)] == [26, 23]
+    assert [each.comparison["usage"]["base"]["calls"] for each in (merged, whole)] == [30, 26]
     assert json.loads((tmp_path / "shards/1/report.json").read_text())["passed"] is False
 
     shutil.copytree(tmp_path / "shards/1", tmp_path / "copy")

@@ -20,8 +20,8 @@ def paid(result):
 
 
 def with_recheck(repo):
-    """What a commit costs from an empty store. A command whose sides ran together is not rechecked."""
-    return [23 if (repo.path / "evals/cases.jsonl").exists() else 20, 20]
+    """What a commit costs from an empty store. This command ignores SAGE_SUSPECTS, and runs in full."""
+    return [26 if (repo.path / "evals/cases.jsonl").exists() else 40, 20]
 
 
 def entries(repo):
@@ -64,7 +64,7 @@ def test_a_damaged_or_expired_entry_is_a_miss(either, damage):
     assert (paid(result), result.counts) == (with_recheck(either), (6, 0))
 
 
-@pytest.mark.parametrize(("narrow", "calls"), [("", [20, 20]), ("suite_files: [evals]", [0, 0])])
+@pytest.mark.parametrize(("narrow", "calls"), [("", [40, 20]), ("suite_files: [evals]", [0, 0])])
 def test_the_key_covers_the_whole_tree_unless_narrowed(tmp_path, narrow, calls):
     repo = project(tmp_path, {"sage.yml": CONFIG + narrow})
     repo.write({SKILL: GAIN}).run()
@@ -73,11 +73,21 @@ def test_the_key_covers_the_whole_tree_unless_narrowed(tmp_path, narrow, calls):
     assert paid(repo.write({SKILL: GAIN}).run()) == calls
 
 
+@pytest.mark.parametrize("other", ["skills/b/SKILL.md", "ungated/SKILL.md", "prompts/other.md"])
+def test_a_narrowed_key_still_covers_the_other_skills(tmp_path, other):
+    config = f"skills: [skills/*, prompts/other.md]\ncommand: {COMMAND}\nsuite_files: [evals]\n"
+    repo = project(tmp_path, {"sage.yml": config, "prompts/other.md": "1", other: "1"})
+    repo.write({SKILL: TRADE}).run()
+    repo.git("stash", "-q")
+    repo.commit({other: "2"})
+    assert paid(repo.write({SKILL: TRADE}).run()) == [20, 20]
+
+
 def test_a_variable_that_the_command_names_is_part_of_the_key(repo):
     repo.write({SKILL: GAIN})
     command = "--command", f"{COMMAND} $MODEL $API_KEY"
     runs = [repo.run(*command, MODEL=model, API_KEY=key) for model, key in ("a1", "a2", "b2")]
-    assert [paid(run) for run in runs] == [[20, 20], [0, 0], [20, 20]]
+    assert [paid(run) for run in runs] == [[40, 20], [0, 0], [40, 20]]
 
 
 def test_changing_only_a_grader_regrades_without_asking(tmp_path):
@@ -85,7 +95,7 @@ def test_changing_only_a_grader_regrades_without_asking(tmp_path):
     assert repo.write({SKILL: GAIN}).run().counts == (0, 0)
     for change, counts, rechecks in (
         ({"grade.sh": "grep -q No"}, (0, 6), 0),
-        ({"grade.sh": None, "sage.yml": AGENT_CONFIG}, (6, 0), 3),
+        ({"grade.sh": None, "sage.yml": AGENT_CONFIG}, (6, 0), 6),
     ):
         repo.git("checkout", "-q", ".")
         repo.commit(change)
@@ -99,11 +109,11 @@ def test_an_error_is_asked_again_and_nothing_else_is(tmp_path):
     )
     assert repo.write({SKILL: GAIN}).run(DOWN="item-1").code == 3
     result = repo.run()
-    assert (result.code, paid(result)) == (0, [1 + 3, 1])  # The error, and the recheck.
+    assert (result.code, paid(result)) == (0, [1 + 6, 1])  # The error, and the recheck.
 
 
 def test_a_second_run_of_a_command_fills_gaps_but_cannot_reroll(tmp_path):
-    spoil = 'sed -i.bak "$SPOIL" "$SAGE_RESULTS/results.jsonl"'
+    spoil = '[ -n "$SAGE_SUSPECTS" ] || sed -i.bak "$SPOIL" "$SAGE_RESULTS/results.jsonl"'
     repo = project(tmp_path, {"evals/run.sh": RUNNER + spoil}).write({SKILL: GAIN})
     assert repo.run(SPOIL='1s/"passed": true/"error": "down"/').code == 3
     result = repo.run(SPOIL="s/false/true/")
@@ -123,7 +133,7 @@ def test_a_killed_run_loses_no_finished_result_and_repeats_none(tmp_path):
             time.sleep(0.01)
         process.kill()
     result = repo.run(STALL=-1)
-    assert (result.counts, paid(result), len(repo.calls)) == ((6, 0), [3, 15], 43)
+    assert (result.counts, paid(result), len(repo.calls)) == ((6, 0), [6, 15], 46)
 
 
 def test_no_secret_is_stored(tmp_path):

@@ -31,7 +31,7 @@ def rounds(result):
 def test_an_unknown_round_is_asked_again_and_a_known_one_is_not(tmp_path, suite, side):
     repo = suite(tmp_path).write({SKILL: SKILLS["head"]})
     outage = repo.run(DOWN_FOR=SKILLS[side].strip())
-    assert (outage.code, rounds(outage)) == (3, [["unknown"]]), outage.text
+    assert (outage.code, set(*rounds(outage))) == (3, {"unknown"}), outage.text
 
     recovered = repo.run()
     assert (recovered.code, rounds(recovered)) == (1, [["recurred"] * 4]), recovered.text

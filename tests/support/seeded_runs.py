@@ -154,7 +154,7 @@ class Seen:
         (comparison,) = self.report["comparisons"]
         return {
             "calls": self.calls[len(first_pass["calls"]) :],
-            "keys": sorted(self.keys - set(first_pass["keys"])),
+            "keys": len(self.keys - set(first_pass["keys"])),  # A control's key holds a time.
             "usage": comparison["usage"],
             "warnings": comparison["warnings"],
         }
