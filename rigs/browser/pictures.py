@@ -7,12 +7,10 @@ import sys
 
 import cmarkgfm
 from cmarkgfm.cmark import Options
-from msgspec.structs import replace
 
 from rigs.browser.chromium import chromium
 from rigs.tools import ROOT
 from sage_action.render.files import FILES
-from sage_action.verdict.judging import judge
 from sage_action.report.opening import open_report
 from tests.support.reports import states
 
@@ -40,15 +38,6 @@ def draw_page(browser, report, width, path):
     page.close()
 
 
-def todays_comment(path):
-    """Words a saved run as a new one is worded. An old report would keep the rules that it was made under."""
-    saved = open_report(path)
-    verdict = saved.verdict
-    saved.comparisons = [judge(replace(each, rules=2)) for each in saved.comparisons]
-    assert saved.concluded().verdict == verdict
-    return FILES["comment.md"](saved).decode()
-
-
 def main():
     with chromium() as browser:
         for name, report in states().items():
@@ -63,7 +52,8 @@ def main():
                 )
                 draw_page(browser, report, width, ROOT / f".rig/pictures/{name}-page-{device}.png")
         if (live := ROOT / ".rig/live/out/report.json").exists():
-            draw(browser, todays_comment(live), WIDTHS["desktop"], ROOT / "docs/comment.png", 2)
+            comment = FILES["comment.md"](open_report(live)).decode()
+            draw(browser, comment, WIDTHS["desktop"], ROOT / "docs/comment.png", 2)
 
 
 if __name__ == "__main__":

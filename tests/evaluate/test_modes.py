@@ -13,21 +13,20 @@ from tempfile import TemporaryDirectory
 import pytest
 
 from benchmarks import modes
-from benchmarks.simulated import play
-from sage_action.cases.case import Case
+from benchmarks.simulated import Memory, SimulatedSuite
 from sage_action.commands.merge import merge_as_recorded
 from sage_action.config.policy import Policy
 from sage_action.errors import Exit, ResultsError
-from sage_action.evaluate.strategies.by_case import ByCase
-from sage_action.evaluate.strategies.comparison import compare
 from sage_action.report import Problem, Report, Shard
-from sage_action.results import Run, Trial
-from sage_action.verdict.criteria import Criteria
-from sage_action.verdict.judging import judge
-from sage_action.verdict.saved import open_report
+from sage_action.results import Trial
+from sage_action.verdict.saved import verified_report
 
 STEADY, FAILING, FLAKY = (1, 1), (0, 0), [(0.9, 0.9), (0.5, 0.5)]
 GAINS, LOSSES = [(0, 1), (0.1, 0.9)], [(1, 0), (0.9, 0.1)]
+
+
+def _named(prefix, count, role):
+    return {f"{prefix}{n}": role for n in range(count)}
 
 
 class World:
@@ -44,20 +43,16 @@ class World:
             confirm_regressions=rng.random() < 0.25,
         )
         self.repeats = rng.choice([1, 1, 2, 3])
-        self.cases = self._named("case", rng.randint(1, 12))
-        self.added = self._named("added", rng.choice([0, 0, 1, 2]))
-        self.open_cases = self._named("open", rng.choice([0, 0, 0, 3]))
+        open_cases = rng.choice([0, 0, 0, 3])
+        self.roles = _named("case", rng.randint(1, 12), "held_out" if open_cases else "counted")
+        self.roles |= _named("added", rng.choice([0, 0, 1, 2]), "added") | _named("open", open_cases, "open")
         kinds = [STEADY] * 6 + [FAILING] * rng.choice([0, 2]) + FLAKY * rng.choice([0, 1])
         kinds += GAINS * rng.choice([0, 1, 8]) + LOSSES * rng.choice([0, 0, 1])
-        ids = [case.id for case in self.cases + self.added + self.open_cases]
+        ids = list(self.roles)
         most = rng.choice([1, 3])
         self.chances = {id: rng.choices(kinds, k=rng.randint(1, most)) for id in ids}
         erring = rng.sample(ids, 1) if rng.random() < 0.3 else []
         self.errors = {id: rng.choice([(1, 1), (0, 1), (1, 0), (0.2, 0.2)]) for id in erring}
-
-    @staticmethod
-    def _named(prefix, count):
-        return [Case(f"{prefix}{n}", str(n), "yes") for n in range(count)]
 
     def is_later(self, ask):
         """Whether the ask is a round, a second run or a control."""
@@ -80,31 +75,28 @@ class World:
         def answer(ask):
             trial = self.trial(ask, favoured)
             self.paid += [ask] * trial.graded
-            return Run([trial], made=1)
+            return trial
 
-        asking = ByCase(
-            name="suite",
-            criteria=Criteria(self.policy),
+        suite = SimulatedSuite(
+            answer,
+            self.roles,
+            store,
+            policy=self.policy,
             repeats=self.repeats,
-            cases=self.cases,
-            added=self.added,
-            open_cases=self.open_cases,
-            held_out=bool(self.open_cases),
+            concurrency=concurrency,
             **how,
         )
-        script = compare(asking, shard and slice(shard.number - 1, None, shard.of))
         report = Report(shard=shard)
         try:
-            (evidence,) = play(script, answer, {} if store is None else store, concurrency)
-            report.comparisons.append(judge(evidence))
+            report.comparisons.append(suite.judged(shard and slice(shard.number - 1, None, shard.of)))
         except ResultsError as error:
             report.problems.append(Problem.of(error))
-        self.renewed = bool(asking.renewed)
+        self.renewed = bool(suite.renewed)
         return self.reopened(report.concluded())
 
     def reopened(self, report):
         (self.folder / "report.json").write_bytes(report.to_json())
-        opened = open_report(self.folder)
+        opened = verified_report(self.folder)
         assert opened.to_json() == report.to_json(), f"seed {self.seed}"
         return opened
 
@@ -116,7 +108,7 @@ def check_of(report):
 def findings(seed, folder):
     """Names each way in which a seed's runs differ from its full run."""
     world, found = World(seed, folder), []
-    store = {}
+    store = Memory()
     full = world.run(store)
     expected, renewed, paid = check_of(full), world.renewed, world.paid
 
@@ -131,7 +123,10 @@ def findings(seed, folder):
     def run_again(way, first, store, **how):
         # Rounds that may be an outage's are not stored.
         is_stored = not any("outage" in text for each in first.comparisons for text in each.warnings)
-        if check_of(world.run(store, **how)) != check_of(first) or (world.paid and is_stored):
+        again = world.run(store, **how)
+        # An error is asked anew, and may then need a sign of life.
+        paid = [ask for ask in world.paid if not (world.errors and ask.series.startswith("control"))]
+        if check_of(again) != check_of(first) or (paid and is_stored):
             found.append(way)
 
     run_again("a re-run", full, store)
@@ -140,7 +135,7 @@ def findings(seed, folder):
         if best == worst == expected and not world.renewed:
             found.append("a needless call")
 
-    store, how = {}, {"stop_early": True, "concurrency": world.rng.choice([1, 4])}
+    store, how = Memory(), {"stop_early": True, "concurrency": world.rng.choice([1, 4])}
     early = world.run(store, **how)
     note("an early stop", early, renewed or world.renewed)
     run_again("a re-run of an early stop", early, store, **how)
@@ -169,6 +164,11 @@ def test_regressions_are_not_run_again_where_there_is_no_fix(tmp_path, seed):
     assert findings(seed, tmp_path) == []
 
 
+def test_an_added_case_that_trades_assertions_is_no_fix():
+    edit = modes.Edit("", "fix", modes.steady(1), added=[(1, 0), (1, 0), (0, 1)])
+    assert modes.World(edit, 4, 0).judged().check.ground == "no_fix"
+
+
 def main(first, last):
     counts, examples = Counter(), {}
     with TemporaryDirectory() as folder:
@@ -182,8 +182,3 @@ def main(first, last):
 
 if __name__ == "__main__":
     main(*map(int, sys.argv[1:]))
-
-
-def test_an_added_case_that_trades_assertions_is_no_fix():
-    edit = modes.Edit("", "fix", modes.steady(1), added=[(1, 0), (1, 0), (0, 1)])
-    assert judge(modes.World(edit, 4, 0).evidence()).check.ground == "no_fix"

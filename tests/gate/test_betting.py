@@ -2,98 +2,156 @@
 
 import random
 from collections import Counter
-from fractions import Fraction
+from functools import partial
 from itertools import product
 
 import pytest
 
-from sage_action.gate.betting import MOST_ROUNDS, bet, recurs
+from sage_action.gate.betting import (
+    MOST_ROUNDS,
+    MOST_ROUNDS_IF_NEVER_MET,
+    Round,
+    Tries,
+    least_odds,
+    odds,
+    pursue,
+    settle,
+    settle_given,
+)
 
-RECURS, BOTH_FAIL = ("pass", "fail"), ("fail", "fail")
-BOTH_PASS, REVERSED = ("pass", "pass"), ("fail", "pass")
-ROUNDS = (RECURS, BOTH_FAIL, BOTH_PASS, REVERSED)
-GOAL = Fraction(40)
+AGREES, NEITHER, WORSE_MEETS = Round(False, True), Round(False, False), Round(True, None)
+BOTH, REVERSED = Round(True, True), Round(True, False)
+IN_OUTAGE = NEITHER._replace(doubted=True)
+GOAL = 40
 
 
-def chance_to_stand(base, head, goal, **options):
-    """Histories with the same counts go on alike, so one of them stands for all."""
-    chances = {RECURS: base * (1 - head), BOTH_FAIL: (1 - base) * (1 - head)}
-    chances |= {BOTH_PASS: base * head, REVERSED: (1 - base) * head}
-    stands, pending = 0, {(): 1}
-    while pending:
+def suspect(rounds, goal=GOAL, floor=0.3):
+    """Bets on a check that the better variant met and the worse one failed, once each."""
+    return settle(rounds, goal, Tries(1, 1), Tries(0, 1), floor)
+
+
+def chances_of_fates(bet, better, worse, most=MOST_ROUNDS_IF_NEVER_MET):
+    """Pending histories with the same counts go on alike, so one of them stands for all."""
+    chances = {AGREES: better * (1 - worse), NEITHER: (1 - better) * (1 - worse), WORSE_MEETS: worse}
+    fates, pending = Counter(), {(): 1}
+    for _ in range(most):
         following, examples = Counter(), {}
-        for (before, chance), last in product(pending.items(), ROUNDS):
+        for (before, chance), last in product(pending.items(), chances):
             rounds = (*before, last)
-            status = bet(rounds, goal, True, **options)
-            if status == "stands":
-                stands += chance * chances[last]
-            elif status == "pending":
-                in_a_row = next((n for n, each in enumerate(rounds[::-1]) if each != BOTH_FAIL), len(rounds))
-                kind = rounds.count(RECURS), rounds.count(REVERSED), in_a_row
+            if (fate := bet(rounds).fate) == "pending":
+                kind = rounds.count(AGREES), rounds.count(NEITHER)
                 following[examples.setdefault(kind, rounds)] += chance * chances[last]
+            else:
+                fates[fate] += chance * chances[last]
         pending = following
-    return stands
+    fates["pending"] = sum(pending.values())
+    return fates
+
+
+def test_a_round_shrinks_the_stake_on_average_unless_the_better_variant_is_better():
+    for better, worse in product(range(201), repeat=2):
+        if better <= worse:
+            p, q = better / 200, worse / 200
+            assert q * WORSE_MEETS.factor + (1 - q) * (p * AGREES.factor + (1 - p) * NEITHER.factor) < 1
+    assert BOTH.factor == REVERSED.factor == WORSE_MEETS.factor
 
 
 @pytest.mark.parametrize("goal", [5, 40, 400])
-@pytest.mark.parametrize("cautious", [True, False])
-def test_a_false_claim_stands_at_most_once_in_goal(goal, cautious):
-    for base, head in [(0.1, 0.1), (0.3, 0.3), (0.5, 0.5), (0.7, 0.7), (0.9, 0.9), (0.4, 0.6)]:
-        assert 0 < chance_to_stand(base, head, Fraction(goal), cautious=cautious) <= 1 / goal
+@pytest.mark.parametrize("bet", [suspect, partial(suspect, floor=0), pursue, settle_given])
+def test_a_false_claim_stands_at_most_once_in_goal(goal, bet):
+    for better, worse in [(0.1, 0.1), (0.3, 0.3), (0.45, 0.45), (0.7, 0.7), (0.9, 0.9), (0.4, 0.6)]:
+        fates = chances_of_fates(partial(bet, goal=goal), better, worse)
+        assert 0 < fates["stands"] <= 1 / goal
+        assert fates.total() == pytest.approx(1)
 
 
-def test_a_real_difference_mostly_stands():
-    assert chance_to_stand(1, 0, GOAL) == 1
-    assert chance_to_stand(0.9, 0, GOAL) > 0.99
-    assert chance_to_stand(0.9, 0.1, GOAL) > 0.9
+@pytest.mark.parametrize("bet", [suspect, pursue])
+def test_a_real_difference_mostly_stands(bet):
+    bet = partial(bet, goal=GOAL)
+    assert chances_of_fates(bet, 1, 0)["stands"] == 1
+    assert chances_of_fates(bet, 0.9, 0)["stands"] > 0.98
+    assert chances_of_fates(bet, 0.9, 0.1)["stands"] > 0.8
 
 
 @pytest.mark.parametrize(("goal", "rounds"), [(20, 3), (40, 4), (80, 5), (400, 6)])
-def test_a_steady_difference_takes_the_rounds_that_reach_the_goal(goal, rounds):
-    assert [bet((RECURS,) * n, Fraction(goal)) for n in (rounds - 1, rounds)] == ["pending", "stands"]
+@pytest.mark.parametrize("bet", [suspect, pursue, settle_given])
+def test_a_steady_difference_takes_the_rounds_that_reach_the_goal(bet, goal, rounds):
+    assert bet([AGREES] * (rounds - 1), goal).fate == "pending"
+    # A shard may have run more, and those do not count.
+    assert bet([AGREES] * rounds + [WORSE_MEETS] * 9, goal)[:2] == ("stands", rounds)
 
 
-def test_one_lucky_round_does_not_clear_a_claim():
-    assert bet((BOTH_PASS,), GOAL) == "pending"
-    assert bet((BOTH_PASS, *[RECURS] * 5), GOAL) == "stands"
-    assert bet((BOTH_PASS,) * 3, GOAL) == bet((REVERSED,), GOAL) == "cleared"
+def test_the_runs_that_made_the_suspect_never_count_in_the_stake():
+    bets = [settle([AGREES] * 3, GOAL, Tries(n, n), Tries(0, n), 0.3) for n in (1, 50)]
+    assert [(bet.fate, bet.stake) for bet in bets] == [("pending", pytest.approx(2.9**3))] * 2
+    assert bets[0].suspicion < bets[1].suspicion
 
 
-@pytest.mark.parametrize("test", [lambda *args: bet(args[0], GOAL, *args[1:]), recurs], ids=["bet", "recurs"])
-def test_rounds_that_fail_on_both_sides_need_a_control(test):
-    assert test((BOTH_FAIL,) * 4) == "pending"
-    found = [test((BOTH_FAIL,) * 5, control) for control in (None, True, False)]
-    assert found == ["needs_control", "pending", "unknown"]
-    found = [test((BOTH_FAIL,) * 6, control) for control in (None, True, False)]
-    assert found == ["needs_control", "cleared", "unknown"]
+def test_the_odds_are_those_of_a_broken_check_against_an_unchanged_one():
+    # After one pass, the chance of meeting the check is Beta(1.5, 0.5), whose mean is 0.75.
+    assert odds(Tries(1, 1), Tries(0, 1)) == pytest.approx(0.75 * 0.9 / 0.25)
+    assert odds(Tries(1, 1), Tries(1, 2)) == pytest.approx(0.75 * 0.9 * 0.1 / (1.5 * 0.5 / (2 * 3)))
 
 
-def test_no_single_outage_clears_a_steady_difference_that_it_has_not_outlasted():
-    for start, length in product(range(4), range(1, 6)):
-        rounds = ((RECURS,) * start + (BOTH_FAIL,) * length + (RECURS,) * MOST_ROUNDS)[:MOST_ROUNDS]
-        assert bet(rounds, 5 * GOAL, True) in ("stands", "unknown")
+def test_the_more_checks_a_suite_has_the_sooner_a_suspect_is_dropped():
+    floors = [least_odds(*suite) for suite in [(4, 1), (10, 1), (99, 1), (4, 3), (10, 6)]]
+    assert floors == pytest.approx([0.12, 0.3, 0.3, 0.36, 0.8])
+    assert [suspect([WORSE_MEETS] * 9, floor=floor)[:2] for floor in (0.12, 0.3, 0.8)] == [
+        ("cleared", 2),
+        ("cleared", 2),
+        ("cleared", 1),
+    ]
 
 
-def test_an_incautious_bet_gives_up_without_a_pass():
-    assert bet((BOTH_FAIL,) * 3, GOAL, cautious=False) == "cleared"
+def test_one_lucky_round_does_not_clear_a_whole_case():
+    assert suspect([WORSE_MEETS]).fate == "pending"
+    assert suspect([WORSE_MEETS, *[AGREES] * 5])[:2] == ("stands", 6)
 
 
-def test_an_unknown_run_decides_nothing_unless_it_could_not_matter():
-    assert bet((*[RECURS] * 3, ("unknown", "fail")), GOAL) == "unknown"
-    assert bet((*[RECURS] * 3, ("pass", "unknown")), GOAL) == "unknown"
-    assert bet((BOTH_PASS, BOTH_PASS, ("unknown", "pass")), GOAL) == "cleared"
+def test_a_check_that_looks_plainly_broken_is_never_cleared_however_high_the_goal():
+    assert suspect([AGREES, NEITHER] * 11, goal=1e30, floor=1e30).fate == "pending"
+    assert suspect([AGREES, NEITHER] * 12, goal=1e30)[:2] == ("unknown", MOST_ROUNDS_IF_NEVER_MET)
+    assert suspect([*[AGREES] * MOST_ROUNDS, WORSE_MEETS], goal=1e30).fate == "cleared"
 
 
-def test_a_regression_recurs_by_the_first_round_that_tells():
-    found = [recurs((BOTH_FAIL, last)) for last in (RECURS, BOTH_PASS, ("unknown", "fail"))]
-    assert found == ["stands", "cleared", "unknown"]
+def test_a_round_that_may_be_an_outages_delays_the_clearing():
+    needed = suspect([NEITHER] * MOST_ROUNDS).rounds
+    waiting = suspect([IN_OUTAGE] * needed)
+    assert (waiting.fate, waiting.needs_life) == ("pending", True)
+    assert suspect([*[IN_OUTAGE] * needed, NEITHER])[:2] == ("cleared", needed + 1)
 
 
-@pytest.mark.parametrize("cautious", [True, False])
-def test_every_bet_ends_by_the_last_round(cautious):
-    """A fix gets no control, so a bet that waited for one would be paid for without end."""
+def test_no_single_outage_clears_a_steady_difference():
+    for start, length in product(range(4), range(1, MOST_ROUNDS_IF_NEVER_MET)):
+        rounds = [AGREES] * start + [IN_OUTAGE] * length + [AGREES] * MOST_ROUNDS_IF_NEVER_MET
+        assert suspect(rounds, 5 * GOAL).fate in ("stands", "unknown")
+
+
+def test_a_pursuit_gives_up_once_it_is_hopeless_or_out_of_reach():
+    assert pursue([WORSE_MEETS] * 9, GOAL)[:2] == ("cleared", 3)
+    assert pursue([NEITHER] * 9, GOAL)[:2] == ("cleared", 5)
+    assert pursue([AGREES, NEITHER], 2.9**MOST_ROUNDS / 2)[:2] == ("cleared", 2)
+
+
+@pytest.mark.parametrize(
+    ("rounds", "fate"),
+    [
+        ([], "pending"),
+        ([BOTH], "pending"),
+        ([AGREES, AGREES], "pending"),
+        ([AGREES, AGREES, BOTH], "pending"),
+        ([AGREES, BOTH, NEITHER], "cleared"),
+        ([AGREES, REVERSED], "cleared"),
+        ([REVERSED] * 3, "cleared"),
+    ],
+)
+def test_given_repeats_clear_a_suspect_within_one_standard_error(rounds, fate):
+    assert settle_given(rounds, GOAL).fate == fate
+
+
+@pytest.mark.parametrize(("bet", "most"), [(suspect, MOST_ROUNDS_IF_NEVER_MET), (pursue, MOST_ROUNDS)])
+def test_every_bet_ends_by_the_last_round(bet, most):
     rng = random.Random(0)
-    control = True if cautious else None
     for _ in range(2000):
-        rounds = tuple(rng.choices([RECURS, BOTH_FAIL, BOTH_PASS, REVERSED], [4, 8, 1, 1], k=12))
-        assert bet(rounds, GOAL, control, cautious=cautious) in ("stands", "cleared", "unknown")
+        rounds = rng.choices([AGREES, NEITHER, IN_OUTAGE, WORSE_MEETS], [4, 4, 4, 1], k=most)
+        assert bet(rounds, rng.choice([GOAL, 1e4])).fate != "pending"

@@ -8,13 +8,11 @@ from math import prod
 
 import pytest
 
-from sage_action.errors import Exit
 from sage_action.gate import anytime, graded, sign_flip
-from sage_action.gate.check import no_harm, unseen_share
+from sage_action.gate.check import unseen_share
 from sage_action.gate.decision import decide
 from sage_action.gate.ledger import Ledger
 from sage_action.gate.noise import items_needed, noise_floor, noise_of
-from sage_action.gate.recurrence import rounds_needed
 from tests.gate import oracle
 
 ONE = graded.ONE
@@ -140,25 +138,21 @@ def test_regressions_that_did_not_recur_leave_only_rho():
         assert decide(ledger, rule.excusing(cleared), doubtful).verdict == expected, (ledger, rule)
 
 
-def test_no_harm_passes_only_what_every_filling_passes():
-    seen = Counter()
-    for ledger, rule in oracle.random_cases(7, 1500, 2):
-        fates = ["stands" if ledger.both_fail % 2 else "cleared"] * ledger.regressions
-
-        def passes(wins, lost, mastered, ledger=ledger, rule=rule, fates=fates):
-            harmless = oracle.tail(lost, wins, Fraction(1)) >= rule.alpha / 2 and "stands" not in fates
-            return oracle.commits(wins, lost, mastered, rule) or (harmless and lost == ledger.regressions)
-
-        results = {passes(*filling) for filling in oracle.fillings(ledger)}
-        code = no_harm(rule.verdict(ledger), ledger, fates, rule.alpha).exit_code
-        assert code == Exit.UNDECIDED or results == {code == Exit.PASSED}, (ledger, rule)
-        assert code != Exit.UNDECIDED or ledger.unknown
-        seen[code] += 1
-    assert min(seen.values()) > 100
+def test_net_harm_is_the_sign_test_in_reverse_for_every_filling():
+    rng, seen, level = random.Random(7), Counter(), Fraction(1, 10)
+    for _ in range(600):
+        pairs = [pair[::-1] for pair in random_pairs(rng, 25, 2)]
+        scored = [graded.Scored(*({"pass": ONE, "fail": 0}.get(state) for state in pair)) for pair in pairs]
+        expected = all(
+            oracle.tail(filled.count(("pass", "fail")), filled.count(("fail", "pass")), Fraction(1)) < level
+            for filled in fillings(pairs)
+        )
+        assert graded.loses(scored, level, 0) == expected, pairs
+        seen[expected] += 1
+    assert min(seen[True], seen[False]) > 100
 
 
-def test_rounds_and_resolution():
-    assert [rounds_needed(n, Fraction(1, 20)) for n in (1, 2, 6, 7, 25, 26)] == [3, 4, 4, 5, 5, 6]
+def test_the_share_that_could_go_unseen():
     assert [round(100 * unseen_share(n, 0.05), 1) for n in (20, 50, 100)] == [13.9, 5.8, 3.0]
 
 

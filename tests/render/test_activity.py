@@ -20,7 +20,7 @@ from tests.support.reports import acted, comparison, report, rerun
         (acted(comparison(0, 3), 3), "In every broken item, the skill no longer loads."),
         (acted(comparison(9, 1), 1), "In the broken item, the skill no longer loads."),
         (acted(comparison(9, 1, must_pass=("regression-0",)), 1), "the skill no longer loads."),
-        (acted(rerun(comparison(1, 1, mode="no-harm"), *["recurred"] * 4), 1), "the skill no longer loads."),
+        (acted(rerun(comparison(1, 1, mode="no-harm"), *["PF"] * 4), 1), "the skill no longer loads."),
     ],
 )
 def test_the_opening_and_the_advice_say_that_the_skill_no_longer_loads(judged, words):
@@ -33,7 +33,7 @@ def test_the_opening_and_the_advice_say_that_the_skill_no_longer_loads(judged, w
     [
         comparison(0, 3),
         acted(comparison(0, 3), 0),
-        acted(rerun(comparison(1, 1, mode="no-harm"), "cleared"), 1),
+        acted(rerun(comparison(1, 1, mode="no-harm"), "-P", "-P"), 1),
     ],
 )
 def test_the_description_is_not_blamed_for_other_or_cleared_regressions(judged):

@@ -11,10 +11,12 @@ from sage_action.render.changes import changes
 from sage_action.render.html import html
 from sage_action.render.markdown import markdown
 from sage_action.render.terminal import terminal
-from sage_action.report import Claim, Side, Size
-from sage_action.verdict.judging import judge
+from sage_action.report import Size
+from sage_action.verdict.judging import judge_again
 from tests.render.test_renderings import ACTED_ON, COMMENT, HOSTILE, STATES, TAGS, Page
-from tests.support.reports import BROKEN, FIXED, LOST, PASSING, asserting, case, comparison, report, suite
+from tests.support.reports import BROKEN, FIXED, asserting, case, comparison, report, rounds, suite
+
+CLEARED, LOST = rounds("harm", *["-P"] * 6), rounds("harm", "-U")
 
 
 @pytest.mark.parametrize(
@@ -24,7 +26,7 @@ from tests.support.reports import BROKEN, FIXED, LOST, PASSING, asserting, case,
         ("fix", "leave out single assertions"),
         ("no_fix", "fails on both sides, which is only noted"),
         ("no_fix_and_a_suspect", "not run again, since the check was already settled"),
-        ("lost_assertion", "(loses cites the 30-day policy; recurred in 5 of 5 fresh rounds)"),
+        ("lost_assertion", "(loses cites the 30-day policy; recurred in 4 of 4 fresh rounds)"),
         ("edited_case", "Head passes the edited form of refund-2"),
         ("edited_case", "a maintainer merges the edit to the cases first, or waives the check"),
         ("held_out", "Held-out cases: +5.6 points (1 fixed and 0 broken, of 18). Open cases: +66.7 points"),
@@ -42,7 +44,7 @@ def test_figures_that_hardly_moved_are_left_out():
     judged = suite("no-harm", size={"base": Size(40, 2000), "head": Size(40, 2010)})
     for item in judged.items:
         item.base, item.head = replace(item.base, tokens=1000), replace(item.head, tokens=1020)
-    assert changes(judge(judged)) == []
+    assert changes(judge_again(judged)) == []
 
 
 def test_a_cut_that_breaks_something_is_not_good_news():
@@ -56,24 +58,12 @@ def test_an_edit_that_breaks_50_of_60_is_not_told_to_add_cases():
     assert advice.startswith("Repair") and "Add cases" not in advice
 
 
-def test_a_report_under_the_first_rules_keeps_its_wording():
-    judged = comparison(1, 1, mode="no-harm")
-    for item in judged.items:
-        item.claims, item.rounds = (), ("recurred",) * 3 if item.broken else ()
-    old = judge(replace(judged, rules=1, can_rerun=True))
-    assert wording.sentence(old) == (
-        "Blocked: the edit breaks 'regression-0', and did so again in 3 fresh rounds out of 3. "
-        "Change the edit so that what passed before passes again."
-    )
-    assert changes(old) == []
-
-
 def test_a_hostile_assertion_stays_text():
     rng = random.Random(0)
     for _ in range(30):
         name, id = ("".join(rng.choices(HOSTILE, k=rng.randrange(1, 7))) for _ in range(2))
-        lost = asserting(id, name, "pass", "fail", Claim(name, rounds=BROKEN))
-        met = asserting(id + "2", name, "fail", "pass", Claim(name, True, FIXED))
+        lost = asserting(id, name, "pass", "fail", BROKEN)
+        met = asserting(id + "2", name, "fail", "pass", FIXED)
         page = Page(markdown(report(suite("fix", lost, met)), COMMENT))
         assert set(page.tags) <= TAGS and not ACTED_ON.search(page.outside_code)
 
@@ -84,19 +74,21 @@ def random_comparison(rng):
     def cases(prefix, most, least=0):
         found = [case(f"{prefix}-{n}", rng.choice(kinds)) for n in range(rng.randint(least, most))]
         for item in found:
-            harm, fix = rng.choice([(), BROKEN, PASSING, LOST]), rng.choice([(), FIXED, PASSING, LOST])
-            item.claims = (Claim(rounds=harm), Claim(None, True, fix)) if seeks_harm else ()
+            harm = rng.choice([(), BROKEN * 2, CLEARED, LOST])
+            fix = rng.choice([(), FIXED * 2, rounds("fix", *["P-"] * 6), rounds("fix", "U-")])
+            if seeks_harm and item.base.state != item.head.state:
+                item.reruns = (*harm, *fix)
             if rng.random() < 0.8 and item.head.state != "unknown":
                 item.base, item.head = (replace(side, output="same") for side in (item.base, item.head))
             if rng.random() < 0.2 and item.outcome == "both_fail" and seeks_harm:
-                item.base_again = Side("pass", 1, 1)
+                item.reruns = (*rounds("harm_screen", "P-"), *item.reruns[1:])
         return found
 
     mode = rng.choice(["strict", "fix", "no-harm", "report"])
     seeks_harm, held_out = mode in ("fix", "no-harm"), rng.random() < 0.4
     fields = {"new_cases": cases("new", 2), "held_out": held_out, "open_cases": cases("open", 3 * held_out)}
     for item in fields["open_cases"]:
-        item.claims = (Claim(rounds=rng.choice([BROKEN, BROKEN, PASSING, LOST])),)
+        item.reruns += rng.choice([BROKEN * 2, BROKEN * 2, CLEARED, LOST])
     return suite(mode, *cases("old", 12, 1), passing=0, **fields)
 
 
@@ -114,7 +106,7 @@ def test_advice_can_be_followed_and_no_warning_is_false():
         if broken and judged.check.exit_code != Exit.PASSED:
             assert advice.startswith("Repair") and "Add " not in advice
         if "Repair" in advice:
-            assert any(item.broken or item.base_again for item in items)
+            assert any(item.broken or item.fate in ("stands", "pending") for item in items)
         candidates = judged.items if judged.held_out else judged.items + judged.new_cases
         is_blocked_fix = judged.verdict == "abstain" and any(item.outcome == "win" for item in candidates)
         if "'mode: fix' would" in advice:
@@ -126,7 +118,8 @@ def test_advice_can_be_followed_and_no_warning_is_false():
             assert all(item.head.output in (None, item.base.output) for item in items)
             assert not any(item.outcome in ("win", "regression") or item.confirmed for item in items)
         if "Every item fails on both sides" in text:
-            assert all(item.outcome == "both_fail" and not item.base_again for item in items)
+            assert all(item.outcome == "both_fail" for item in items)
+            assert not any(item.base_again and item.base_again.state == "pass" for item in items)
     assert grounds >= {"fix", "no_fix", "possible_fix", "regression", "open_regression", "nothing_measured"}
 
 
@@ -140,13 +133,13 @@ def test_every_collapsed_category_is_named():
     judged = comparison(regressions=20)
     for number, item in enumerate(item for item in judged.items if item.outcome == "regression"):
         item.tags = ("abcde"[number % 5],)
-    text = terminal(report(judge(judged)))
+    text = terminal(report(judge_again(judged)))
     assert (text.count(" collapsed from 4/4 to 0/4"), "So did 'd' and 'e'." in text) == (3, True)
 
 
 def test_a_commit_points_at_its_lost_assertions_as_well_as_its_regressions():
     wins = [case(f"win-{n}", "FP") for n in range(12)]
-    lost = asserting("refund-2", "cites the policy", "pass", "fail", Claim("cites the policy"))
+    lost = asserting("refund-2", "cites the policy", "pass", "fail")
     judged = suite("no-harm", lost, case("refund-3", "PF"), *wins, passing=20)
     assert what_to_do(judged).startswith(
         "Look at the regression and the assertions lost in 'refund-2', which"

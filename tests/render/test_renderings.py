@@ -16,7 +16,7 @@ from sage_action.render.terminal import terminal
 from sage_action.render.wording import headline
 from sage_action.report import Edit, Problem, Side, Waiver
 from sage_action.results import Activity
-from sage_action.verdict.judging import judge
+from sage_action.verdict.judging import judge_again
 from tests.support.reports import comparison, paired, report, states, tagged
 
 COMMENT = 65_000
@@ -84,7 +84,7 @@ def hostile_report(rng):
             item.base, item.head = (
                 Side(s.state, 1, 1, None, text(), text(), activity=activity()) for s in (item.base, item.head)
             )
-        comparisons.append(judge(c))
+        comparisons.append(judge_again(c))
     return report(
         *comparisons,
         problems=[

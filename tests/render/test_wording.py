@@ -9,15 +9,15 @@ from sage_action.report import Report
 from tests.support.reports import comparison, states
 
 HEADLINES = {
-    "fix": "OK to merge: the edit fixes 'refund-7', in 4 of 4 fresh rounds; no harm found in the other 5.",
-    "fixed_assertion": "fixes the assertion 'cites the 30-day policy' of 'refund-2', in 4 of 4 fresh rounds",
+    "fix": "OK to merge: the edit fixes 'refund-7', in 3 of 3 fresh rounds; no harm found in the other 5.",
+    "fixed_assertion": "fixes the assertion 'cites the 30-day policy' of 'refund-2', in 3 of 3 fresh rounds",
     "no_fix": "Blocked: no fix is confirmed: the fresh rounds showed no reliable gain on 'refund-7'.",
     "no_fix_and_a_suspect": "Head also failed 'refund-2', which base passed.",
     "no_fix_without_repeats": "too few repeats to confirm 'win-0'.",
     "possible_fix": "Blocked, undecided: a fix can be neither confirmed nor ruled out",
     "lost_assertion": "Blocked: the edit breaks the assertion 'cites the 30-day policy' of 'refund-2'",
-    "added_regression": "Blocked: the edit breaks 'refund-7', and did so again in 5 of 5 fresh rounds.",
-    "nothing_measured": "Blocked, undecided: nothing passes on either side",
+    "added_regression": "Blocked: the edit breaks 'refund-7', and did so again in 4 of 4 fresh rounds.",
+    "nothing_measured": "Blocked, undecided: neither side meets a check that a canned reply would fail",
     "never_loaded": "Blocked, undecided: the agent never loaded the skill",
     "strict_fix": "Head passes 'refund-7' and base does not, but added cases do not count toward a commit.",
     "open_regression": "Blocked: among the open cases, the edit breaks 'open-1'",

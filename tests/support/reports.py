@@ -10,12 +10,12 @@ from sage_action.config.policy import Policy
 from sage_action.errors import ResultsError
 from sage_action.report import (
     Batch,
-    Claim,
     Culprit,
     Edit,
     Problem,
     Quote,
     Report,
+    Rerun,
     Salvage,
     Search,
     Side,
@@ -27,9 +27,16 @@ from sage_action.results import UNASKED, Activity, Run, Trial
 from sage_action.verdict import batch
 from sage_action.verdict.comparing import compare_runs
 from sage_action.verdict.criteria import Criteria
-from sage_action.verdict.judging import judge
+from sage_action.verdict.judging import judge, judge_again
 
 STATUSES = {"P": "pass", "F": "fail", "E": "error", "S": "skip"}
+SIDES = {
+    "P": Side("pass", 1, 1),
+    "F": Side("fail", 0, 1),
+    "E": Side("unknown", 0, 1, reason="Timed out."),
+    "U": Side("unknown", reason=UNASKED["over_budget"], unasked="over_budget"),
+    "-": None,
+}
 TWELVE = {"pdf": (9, 4, 17), "slides": (3,), "docx": (6, 0, 20, 10, 3)} | dict.fromkeys(
     ("xlsx", "mail", "search", "routing", "summary", "translate", "calendar"), (8, 1)
 )
@@ -97,51 +104,60 @@ def report(*comparisons, **fields):
     return Report(comparisons=list(comparisons), **fields).concluded()
 
 
-def rerun(judged, *rounds):
+def rounds(purpose, *letters):
+    """One round for each pair of letters, which are its result on base and on head. "U" was not asked."""
+    return tuple(Rerun(purpose, *(SIDES[letter] for letter in pair)) for pair in letters)
+
+
+FIXED, BROKEN = rounds("fix", *["FP"] * 3), rounds("harm", *["PF"] * 4)
+
+
+def rerun(judged, *letters):
     """Each regression did this in its fresh rounds."""
-    states = {"recurred": ("pass", "fail"), "cleared": ("fail", "pass"), "unknown": ("unknown", "unknown")}
     for item in judged.items:
-        item.rounds = rounds if item.outcome == "regression" else ()
-        if judged.policy.mode == "no-harm":
-            item.claims = (Claim(rounds=tuple(map(states.get, item.rounds))),)
-    return judge(replace(judged, can_rerun=True))
+        if item.outcome == "both_fail" and judged.policy.seeks_harm:
+            item.reruns = rounds("harm_screen", "F-")
+        elif item.outcome == "regression":
+            item.reruns = rounds("harm" if judged.policy.seeks_harm else "recurrence", *letters)
+    return judge_again(judged, can_rerun=True)
 
 
-FIXED, BROKEN = (("fail", "pass"),) * 4, (("pass", "fail"),) * 5
-PASSING, LOST = (("pass", "pass"),) * 3, (("unknown", "unknown"),)
-
-
-def case(id, letters, *claims, **fields):
-    """One case, whose `letters` are its result on base and on head."""
+def case(id, letters, reruns=(), **fields):
+    """One case, whose `letters` are its result on base and on head. Every failure is borne out by a second run."""
     item = next(item for item in paired({id: letters, "other": "PP"}).items if item.id == id)
-    return replace(item, claims=claims, **fields)
+    if letters == "FF":
+        reruns = (*rounds("harm_screen", "F-"), *rounds("fix_screen", "-F"), *reruns)
+    return replace(item, reruns=reruns, **fields)
 
 
-def asserting(id, name, base, head, *claims):
-    """A case that never passes whole. `base` and `head` are its states on the assertion `name`."""
-    item = case(id, "FF", *claims)
+def asserting(id, name, base, head, reruns=()):
+    """A case that never passes whole. `base` and `head` are its states on the assertion `name`, in `reruns` too."""
+    item = case(id, "FF")
     shared = {"gives the order number": "pass", "offers a voucher": "fail"}
-    item.base = replace(item.base, output="Order 1182 qualifies.", assertions=shared | {name: base})
-    item.head = replace(item.head, output="We will refund order 1182.", assertions=shared | {name: head})
-    return item
+    base = replace(item.base, output="Order 1182 qualifies.", assertions=shared | {name: base}, alive=True)
+    head = replace(
+        item.head, output="We will refund order 1182.", assertions=shared | {name: head}, alive=True
+    )
+    later = (Rerun("harm_screen", base), *(Rerun(each.purpose, base, head) for each in reruns))
+    return replace(item, base=base, head=head, reruns=later)
 
 
 def suite(mode, *cases, passing=5, **fields):
     """A case suite that can be run again, with `cases` beside some that pass on both sides."""
     judged = comparison(both_pass=max(passing, 1), both_fail=0, mode=mode, name="skills/refunds")
-    return judge(replace(judged, items=[*cases, *judged.items[:passing]], can_rerun=True, **fields))
+    return judge_again(replace(judged, items=[*cases, *judged.items[:passing]], can_rerun=True, **fields))
 
 
 def _mode_states():
-    def added(letters, rounds):
-        return [case("refund-7", letters, Claim(fix=True, rounds=rounds))]
+    def added(letters, reruns):
+        return [case("refund-7", letters, reruns)]
 
     def held_out(wins, *open_cases):
         judged = comparison(wins, both_pass=14, both_fail=3)
         for item in judged.items:
             item.input = item.expected = None
             item.base, item.head = (Side(side.state, side.passes, 1) for side in (item.base, item.head))
-        return judge(replace(judged, held_out=True, can_rerun=True, open_cases=list(open_cases)))
+        return judge_again(replace(judged, held_out=True, can_rerun=True, open_cases=list(open_cases)))
 
     policy_name = "cites the 30-day policy"
     unloaded, cut = case("refund-1", "PP"), suite("no-harm")
@@ -151,27 +167,21 @@ def _mode_states():
         item.head = replace(item.head, output="Right.", tokens=6_200, cost=0.019)
     found = {
         "fix": suite("fix", new_cases=added("FP", FIXED)),
-        "fixed_assertion": suite(
-            "fix", asserting("refund-2", policy_name, "fail", "pass", Claim(policy_name, True, FIXED))
-        ),
-        "no_fix": suite("fix", new_cases=added("FF", (("fail", "fail"),) * 3)),
+        "fixed_assertion": suite("fix", asserting("refund-2", policy_name, "fail", "pass", FIXED)),
+        "no_fix": suite("fix", new_cases=added("FF", rounds("fix", *["FF"] * 8))),
         "no_fix_and_a_suspect": suite("fix", case("refund-2", "PF")),
         "no_fix_without_repeats": comparison(1, mode="fix"),
-        "possible_fix": suite("fix", new_cases=added("FP", LOST)),
-        "lost_assertion": suite(
-            "no-harm", asserting("refund-2", policy_name, "pass", "fail", Claim(policy_name, rounds=BROKEN))
-        ),
-        "added_regression": suite("no-harm", new_cases=[case("refund-7", "PF", Claim(rounds=BROKEN))]),
-        "edited_case": suite(
-            "no-harm", case("refund-2", "PF", Claim(rounds=BROKEN), edited=Side("pass", 1, 1))
-        ),
-        "deleted_case": suite("no-harm", case("refund-2", "PF", Claim(rounds=BROKEN), deleted=True)),
+        "possible_fix": suite("fix", new_cases=added("FP", rounds("fix", "U-"))),
+        "lost_assertion": suite("no-harm", asserting("refund-2", policy_name, "pass", "fail", BROKEN)),
+        "added_regression": suite("no-harm", new_cases=[case("refund-7", "PF", BROKEN)]),
+        "edited_case": suite("no-harm", case("refund-2", "PF", BROKEN + rounds("edited", "-P"))),
+        "deleted_case": suite("no-harm", case("refund-2", "PF", BROKEN, deleted=True)),
         "nothing_measured": suite("no-harm", case("refund-1", "FF"), passing=0),
         "never_loaded": suite("no-harm", unloaded),
         "strict_fix": suite("strict", new_cases=[case("refund-7", "FP")]),
         "held_out": held_out(1, case("open-1", "FP"), case("open-2", "FP"), case("open-3", "PP")),
-        "open_regression": held_out(7, case("open-1", "PF", Claim(rounds=BROKEN))),
-        "cut": judge(replace(cut, size={"base": Size(2400, 120_000), "head": Size(400, 21_000)})),
+        "open_regression": held_out(7, case("open-1", "PF", BROKEN)),
+        "cut": judge_again(replace(cut, size={"base": Size(2400, 120_000), "head": Size(400, 21_000)})),
     }
     return {name: report(judged) for name, judged in found.items()}
 
@@ -179,7 +189,7 @@ def _mode_states():
 def tagged(judged):
     for item in judged.items:
         item.tags = ("billing",) if item.outcome == "regression" or item.id == "pass-0" else ("login",)
-    return judge(judged)
+    return judge_again(judged)
 
 
 def acted(judged, unloaded):
@@ -196,7 +206,7 @@ def acted(judged, unloaded):
             head = Activity(False, (), ()) if int(item.id.rpartition("-")[2]) < unloaded else denied
         item.base = replace(item.base, activity=working, tokens=12_400, cost=0.031, seconds=14.2)
         item.head = replace(item.head, activity=head, tokens=9_100, cost=0.024, seconds=8.61)
-    return judge(judged)
+    return judge_again(judged)
 
 
 def blamed(outcome="passes"):
@@ -229,7 +239,7 @@ def blamed(outcome="passes"):
         Culprit(path, (5, 5), ["regression-0"]),
         Culprit(path, (7, 7), ["regression-1", "regression-2"]),
     ]
-    return judge(replace(comparison(9, 4, 17), diff=diff, blame=culprits, search=search))
+    return judge_again(replace(comparison(9, 4, 17), diff=diff, blame=culprits, search=search))
 
 
 def candidates():
@@ -257,7 +267,7 @@ def outage():
     for number, item in enumerate(judged.items[-33:]):
         if number < 30:
             item.head = replace(item.head, reason=f"HTTP 429: rate limit reached (request req_{number:06x}).")
-    return judge(judged)
+    return judge_again(judged)
 
 
 def long_outputs():
@@ -278,13 +288,13 @@ def states():
     skills = [
         replace(comparison(*ledger, name=f"skills/{name}"), skill=name) for name, ledger in TWELVE.items()
     ]
-    waived, stopped = judge(replace(comparison(), waived=True)), comparison(0, 3, 2, 0, unknown=22)
+    waived, stopped = judge_again(replace(comparison(), waived=True)), comparison(0, 3, 2, 0, unknown=22)
     for item in stopped.items[5:]:
         item.base, item.head = (
             Side("fail" if item.id < "unknown-2" else "pass", 0, 1),
             Side("unknown", reason=UNASKED["stopped"], unasked="stopped"),
         )
-    stopped = judge(replace(stopped, stopped_early=True))
+    stopped = judge_again(replace(stopped, stopped_early=True))
     return _mode_states() | {
         "commit": report(comparison(9, 1)),
         "worse": report(comparison(1, 3)),
@@ -309,18 +319,18 @@ def states():
             comparison(9, name="a"), comparison(9, 4, name="b"), comparison(6, unknown=3, name="c")
         ),
         "collapsed_tag": report(tagged(comparison(12, 4, 40))),
-        "no_harm": report(rerun(comparison(1, 1, mode="no-harm"), "cleared")),
-        "no_harm_blocked": report(rerun(comparison(1, 1, mode="no-harm"), *["recurred"] * 4)),
+        "no_harm": report(rerun(comparison(1, 1, mode="no-harm"), "-P", "-P")),
+        "no_harm_blocked": report(rerun(comparison(1, 1, mode="no-harm"), *["PF"] * 4)),
         "no_harm_open": report(comparison(unknown=1, mode="no-harm")),
         "net_harm": report(comparison(0, 8, mode="no-harm")),
-        "confirmed": report(rerun(comparison(14, 4, confirm_regressions=True), "cleared")),
+        "confirmed": report(rerun(comparison(14, 4, confirm_regressions=True), "-P")),
         "must_pass": report(comparison(9, 1, must_pass=("regression-0",))),
         "graded": report(comparison(9, 4, 17, scoring="graded")),
         "anytime": report(comparison(12, test="anytime")),
         "repeats": report(
             paired({"flaky": ("PPF", "PFF"), "broken": ("PPP", "FFF"), "fixed": ("FFF", "PPP")})
         ),
-        "third_attempt": report(judge(replace(comparison(6, spend_alpha=True), attempt=3, attempts=3))),
+        "third_attempt": report(judge_again(replace(comparison(6, spend_alpha=True), attempt=3, attempts=3))),
         "waived": report(waived, waiver=Waiver("sage-waive", "maintainer", "c" * 40, lapsed=False)),
         "not_loading": report(acted(comparison(2, 3), unloaded=2)),
         "stopped_early": report(stopped),
@@ -338,4 +348,4 @@ def states():
 
 def compared(name, base, head, **settings):
     """The comparisons of two runs, one for each provider."""
-    return [judge(evidence) for evidence in compare_runs(name, base, head, Criteria(Policy(**settings)))]
+    return [judge(seen) for seen in compare_runs(name, base, head, Criteria(Policy(**settings)))]
