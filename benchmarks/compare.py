@@ -1,4 +1,7 @@
-"""Times `sage-action compare` against a bare script that imports scipy.special and parses the same files."""
+"""Times `sage-action compare` against a bare script that imports scipy.special and parses the same files.
+
+With a commit as its argument, it times this checkout against that commit instead.
+"""
 
 import json
 import os
@@ -41,6 +44,36 @@ def measure(command: list[str], output: Path) -> tuple[float, float]:
     return seconds, usage.ru_maxrss / 1024
 
 
+def against(commit: str, items: int = 200_000, rounds: int = 9) -> None:
+    """Each side passes 60% at random, so that nearly half of the items are wins or regressions."""
+    root, rng = Path(__file__).resolve().parents[1], random.Random(items)
+    with TemporaryDirectory() as name:
+        folder = Path(name)
+        archive = subprocess.run(
+            ["git", "archive", commit, "sage_action"], cwd=root, capture_output=True, check=True
+        )
+        subprocess.run(["tar", "-x"], input=archive.stdout, cwd=folder, check=True)
+        files = [folder / "base.jsonl", folder / "head.jsonl"]
+        for file in files:
+            rows = (json.dumps({"id": f"case-{n}", "passed": rng.random() < 0.6}) for n in range(items))
+            file.write_text("\n".join(rows))
+
+        def seconds(tree: Path, flags: list[str]) -> float:
+            started = time.perf_counter()
+            command = [sys.executable, "-m", "sage_action", "compare", *files, *flags]
+            if subprocess.run(command, cwd=tree, stdout=subprocess.DEVNULL).returncode != 1:
+                sys.exit(f"{command} did not block the edit")
+            return time.perf_counter() - started
+
+        for flags in ([], ["--json"]):
+            ours, theirs = zip(
+                *((seconds(root, flags), seconds(folder, flags)) for _ in range(rounds)), strict=True
+            )
+            print(
+                f"{' '.join(['compare', *flags])} on {items:,} rows: {min(ours) / min(theirs):.2f}× {commit}'s time"
+            )
+
+
 def main() -> None:
     print(
         "| Items | Time against the bare script | Against a tenth of the items: time, memory | Peak memory |"
@@ -67,4 +100,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    against(sys.argv[1]) if sys.argv[1:] else main()

@@ -66,10 +66,8 @@ def _deleted(comparison: Comparison, gone: set[str]) -> str:
 
 def _edited(comparison: Comparison) -> list[str]:
     """Says how head does on the pull request's own form of the cases that it broke."""
-    broken = set(comparison.findings.to_repair)
-    states = {
-        item.id: item.edited.state for item in comparison.every_item if item.edited and item.id in broken
-    }
+    states = {item.id: item.edited.state for item in comparison.every_item if item.edited}
+    states = {id: state for id, state in states.items() if id in comparison.findings.to_repair}
     texts = {
         "pass": "Head passes the edited form of {}, but base's form is what counts. "
         "If that change is intended, a maintainer merges the edit to the cases first, or waives the check.",

@@ -89,9 +89,7 @@ def spending(comparison: Comparison) -> list[str]:
 
 def mean_spending(comparison: Comparison) -> list[str]:
     """Gives a line on what an answer takes on each side, if that is known. Stored answers count too."""
-    base, head = (
-        ", ".join(spent(mean_spent(comparison.items, role))) or "nothing" for role in ("base", "head")
-    )
+    base, head = (", ".join(spent(each)) or "nothing" for each in mean_spent(comparison.items))
     return [] if base == "nothing" else [f"Average answer on base: {base}. On head: {head}."]
 
 

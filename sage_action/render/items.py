@@ -57,7 +57,8 @@ def gaps(comparison: Comparison) -> list[Gap]:
     """Groups the unknown items by side and reason, commonest first."""
     groups: dict[tuple[str, str], Gap] = {}
     added = comparison.new_cases if added_cases_count(comparison) else []
-    for item in (*comparison.items, *added, *comparison.open_cases):
+    every = (*comparison.items, *added, *comparison.open_cases)
+    for item in (item for item in every if item.outcome == "unknown" or item.base_again):
         for name, side in (("base", item.base), ("base", item.base_again), ("head", item.head)):
             if side and side.state == "unknown" and side.unasked != "stopped":
                 reason = side.reason or "No reason was recorded."

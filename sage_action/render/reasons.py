@@ -61,10 +61,10 @@ def _added_wins(comparison: Comparison) -> str:
 
 def not_loading(comparison: Comparison) -> str:
     """Gives a further sentence, if the skill no longer loads on items that the edit broke."""
-    harmed = [item for item in comparison.items if item.harmed]
-    unloaded = sum(item.stopped_loading for item in harmed)
+    unloaded = sum(item.stopped_loading and item.harmed for item in comparison.items if item.head.activity)
     if not unloaded:
         return ""
+    harmed = [item for item in comparison.items if item.harmed]
     if unloaded < len(harmed):
         return f" In {unloaded:,} of the {len(harmed):,} broken items, the skill no longer loads."
     return f" In {'every' if unloaded > 1 else 'the'} broken item, the skill no longer loads."

@@ -148,14 +148,17 @@ class Spent(NamedTuple):
     seconds: float | None
 
 
-def mean_spent(items: list[Item], role: Role) -> Spent:
-    """Averages each figure over the items that have it on both sides, so that the sides can be compared."""
+def mean_spent(items: list[Item]) -> tuple[Spent, Spent]:
+    """Gives base's means and head's. Each figure is over the items that have it on both sides."""
     measured = [item for item in items if item.base.tokens or item.base.cost or item.base.seconds]
 
-    def mean(name: str) -> float | None:
+    def mean(name: str, role: Role) -> float | None:
         pairs = ((getattr(item.base, name), getattr(item.head, name)) for item in measured)
         known = [pair[role == "head"] for pair in pairs if None not in pair]
         return fmean(known) if known else None
 
-    tokens = mean("tokens")
-    return Spent(None if tokens is None else round(tokens), mean("cost"), mean("seconds"))
+    def spent(role: Role) -> Spent:
+        tokens = mean("tokens", role)
+        return Spent(None if tokens is None else round(tokens), mean("cost", role), mean("seconds", role))
+
+    return spent("base"), spent("head")

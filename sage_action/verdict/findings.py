@@ -19,7 +19,7 @@ def findings(comparison: Comparison) -> Findings:
     counted = comparison.items if comparison.held_out else comparison.items + comparison.new_cases
     worse = [item for item in everything if item.fate or item.outcome == "regression" or item.base.score]
     to_repair = [item.id for item in sorted(filter(_needs_repair, worse), key=lambda item: item.mildness)]
-    spent = mean_spent(comparison.items, "base"), mean_spent(comparison.items, "head")
+    spent = mean_spent(comparison.items)
     lines, size = _sizes(comparison)
     return Findings(
         suspects=suspects,

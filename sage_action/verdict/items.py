@@ -50,11 +50,9 @@ class Items:
             for case in cases
         ]
         noted = {*self._claims, *self._recurrences, *self._standing.seen.reruns}
-        for case, item in zip(cases, items, strict=True):
-            if case.deleted or case.id in noted:
-                self._complete(item, case)
-            elif case.role == "held_out" and item.outcome == "regression":
-                item.fate = "stands"  # Beside it, an open case's regression needs rounds.
+        for place, case in enumerate(cases):
+            if case.id in noted or case.deleted or case.role == "held_out":
+                self._complete(items[place], case)
         return items
 
     def _add_unexamined(self) -> None:
@@ -70,6 +68,8 @@ class Items:
     def _complete(self, item: Item, case: Pair) -> None:
         seen = self._standing.seen
         item.deleted = case.deleted
+        if case.role == "held_out" and item.outcome == "regression":
+            item.fate = "stands"  # Unlike an open case's, it needs no rounds to count.
         item.reruns = tuple(seen.reruns.get(case.id, ()))
         item.base_again = next(
             (each.base for each in seen.reruns_for(case.id, "harm_screen") if each.base), None

@@ -102,8 +102,8 @@ def pair(base: Repeats, head: Repeats, role: CaseRole = "counted") -> tuple[list
     for id in base | head:
         before, after = base.get(id, nothing), head.get(id, nothing)
         # A side that repeats other items, but this one less than the other side does, has lost results.
-        old = _folded(before, min(len(after), base_most))
-        new = _folded(after, min(len(before), head_most))
+        old = _folded(before, 1 if base_most == 1 else min(len(after), base_most))
+        new = _folded(after, 1 if head_most == 1 else min(len(before), head_most))
         if not old.runs and not new.runs:
             skipped += 1
             continue
