@@ -4,8 +4,9 @@ A notice is any number of labels, such as `Error:`, then a known wording, then o
 """
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from enum import Enum, auto
+from functools import cache, partial
 from http import HTTPStatus
 
 _PART_LENGTH = 1500
@@ -13,8 +14,9 @@ _MOST_PARTS = 40
 _MOST_LABELS = 6
 
 
-def _pattern(*alternatives: str) -> re.Pattern[str]:
-    return re.compile("|".join(alternatives), re.IGNORECASE)
+def _pattern(*alternatives: str) -> Callable[[], re.Pattern[str]]:
+    """Compiles on first use, since most result files hold no reply."""
+    return cache(partial(re.compile, "|".join(alternatives), re.IGNORECASE))
 
 
 _LIMIT = (
@@ -79,7 +81,7 @@ _STATUS = (
     rf"|request failed with status(?: code)?)[ :=(]{{1,4}}{_CODE}\)?|{_CODE}(?= ?[:{{-]? ?\S))"
 )
 _STATUS_NAMES = r"bad request|unauthorized|forbidden|request timeout|client error"
-_FAULT = rf"(?:the )?(?:{_PASSING.pattern}|{_LASTING.pattern})"
+_FAULT = rf"(?:the )?(?:{_PASSING().pattern}|{_LASTING().pattern})"
 _STOCK = _pattern(
     rf"(?:{_STATUS}[ :-]{{1,3}}(?:{_FAULT}|{_STATUS_NAMES})|{_FAULT}|(?!\d){_STATUS})"
     r"(?: (?:by peer|after \d|in \d|for (?:url|model|requests|tokens|quota|org|`|\S*[\d/]))\S*(?: [^ .]\S*?)*?)?"
@@ -152,12 +154,12 @@ def is_notice(text: str, expected: Iterable[str | None] = (), *, bare: bool = Tr
 
 def may_pass(message: str) -> bool:
     """Says whether an API's error names trouble that waiting can clear."""
-    return bool(_PASSING.search(message.replace("_", " ")))
+    return bool(_PASSING().search(message.replace("_", " ")))
 
 
 def mentions_trouble(text: str) -> bool:
     """Says whether a text has any word for an outage or a crash. That is a reason for doubt, and no proof."""
-    return bool(_TROUBLE.search(text))
+    return bool(_TROUBLE().search(text))
 
 
 def _find(text: str) -> tuple[_Kind | None, str]:
@@ -191,23 +193,23 @@ def _plain(part: str) -> str:
 
 def _kind(part: str) -> _Kind | None:
     kind = _opening(part)
-    return None if kind is None or _EXPLAINS.search(part) else kind
+    return None if kind is None or _EXPLAINS().search(part) else kind
 
 
 def _opening(part: str) -> _Kind | None:
     """Takes off one label after another, until a known wording begins."""
     kind = None
     for labels in range(_MOST_LABELS):
-        if _PROGRAM.match(part):
+        if _PROGRAM().match(part):
             return _Kind.PROGRAM
-        body = _BODY.match(part)
-        if body and _FAULT_IN_BODY.search(body[0]):
+        body = _BODY().match(part)
+        if body and _FAULT_IN_BODY().search(body[0]):
             return _Kind.LABELLED
-        if labels and (_STOCK.match(part) or _BARE_CODE.match(part)):
+        if labels and (_STOCK().match(part) or _BARE_CODE().match(part)):
             kind = _Kind.LABELLED
-        elif (stock := _STOCK.match(part)) and _is_advice(part[stock.end() :]):
+        elif (stock := _STOCK().match(part)) and _is_advice(part[stock.end() :]):
             kind = _Kind.BARE
-        if not (label := _LABEL.match(part)):
+        if not (label := _LABEL().match(part)):
             break
         part = _plain(part[label.end() :])
     return kind
@@ -216,7 +218,7 @@ def _opening(part: str) -> _Kind | None:
 def _is_advice(text: str) -> bool:
     """Says whether a text adds only what a service would: ids, addresses, more faults, and what to do next."""
     sentences = (each.strip(" .,:;!·-") for each in _SENTENCE_END.split(_DETAILS.sub("", text)))
-    return all(_ADVICE.match(each) or _STOCK.match(each) or _PROGRAM.match(each) for each in sentences)
+    return all(_ADVICE().match(each) or _STOCK().match(each) or _PROGRAM().match(each) for each in sentences)
 
 
 def _asks_for(expected: str, kind: _Kind, notice: str) -> bool:
@@ -228,7 +230,7 @@ def _asks_for(expected: str, kind: _Kind, notice: str) -> bool:
         return False
     if kind is _Kind.BARE and wanted.strip() in _STATUS_LINES:
         return True
-    named = re.findall(rf"\b{_CODE}|{_PASSING.pattern}|{_LASTING.pattern}", notice, re.IGNORECASE)
+    named = re.findall(rf"\b{_CODE}|{_PASSING().pattern}|{_LASTING().pattern}", notice, re.IGNORECASE)
     return any(_words(each) in wanted for each in named)
 
 

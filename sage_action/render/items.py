@@ -39,7 +39,10 @@ def regressions(comparison: Comparison) -> list[Item]:
     suspects = {suspect.id for suspect in comparison.findings.suspects}
     found = [item for item in comparison.items if item.outcome == "regression" or item.id in suspects]
     found += (item for item in comparison.new_cases + comparison.open_cases if item.id in suspects)
-    return sorted(found, key=lambda item: item.mildness)
+    # Judging has sorted those that need repair, and there may be a hundred thousand.
+    places = {id: place for place, id in enumerate(comparison.findings.to_repair)}
+    rest = sorted((item for item in found if item.id not in places), key=lambda item: item.mildness)
+    return sorted((item for item in found if item.id in places), key=lambda item: places[item.id]) + rest
 
 
 def fixed(comparison: Comparison) -> list[Item]:
