@@ -162,7 +162,9 @@ def _folded(trials: list[Trial], expected: int) -> Side:
     output, activity = (shown or first).output, (shown or first).activity
     tokens, cost, seconds = (_mean_of(trials, name) for name in ("tokens", "cost", "seconds"))
     spent = (None if tokens is None else round(tokens), cost, seconds)
-    alive = any(trial.shows_life for trial in trials)
+    # Checks are folded by majority, but one repeat in an outage lowers a mean score.
+    needed = runs // 2 + 1 if score in (None, passes / runs) else runs
+    alive = sum(trial.shows_life for trial in trials) >= needed
     return Side(
         state,
         passes,
