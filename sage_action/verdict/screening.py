@@ -79,20 +79,21 @@ def screen_for_harm(
     fails_whole = not all(map(WHOLE.is_met, head))
     suspects = [each for each in failed if any(map(each.is_met, base))]
     passed_whole = any(map(WHOLE.is_met, base))
-    never_met = len(suspects) < len(failed) or (fails_whole and not failed and not passed_whole)
+    never_whole = fails_whole and not passed_whole
+    never_met = len(suspects) < len(failed) or (never_whole and not failed)
     if fails_whole and passed_whole and not suspects:
         suspects = [WHOLE]
     if not suspects and not assertions:
         suspects = _fallen_score(base, head, band)
     if scope == "regressed":
         suspects = suspects if fails_whole and passed_whole else []
-        never_met = fails_whole and not passed_whole
+        never_met = never_whole
     found = Screened(suspects, base=base, head=head)
     if not can_rerun:
         return _as_given(case, found)
 
     gets_one_try = scope == "all" and len(base) == 1
-    if never_met and (gets_one_try or not _is_trusted(base)):
+    if (never_met and gets_one_try) or ((never_met or never_whole) and not _is_trusted(base)):
         return _wanting(found, "base", later)
     if _meets_some(case.head) and not _is_trusted(head):
         return _wanting(found, "head", later)
@@ -116,10 +117,9 @@ def screen_for_fix(case: Pair, later: Sequence[Rerun], *, shows_fix: bool, can_r
     if fails_whole and not suspects and any(map(WHOLE.is_met, head)):
         suspects = [WHOLE]
     found = Screened(suspects, base=base, head=head)
-    if suspects:
-        return found
     if not can_rerun:
-        return found._replace(is_unchecked="unknown" in (case.base.state, case.head.state) and _may_win(case))
+        is_open = "unknown" in (case.base.state, case.head.state) and _may_win(case)
+        return found._replace(is_unchecked=is_open and not suspects)
 
     if (failed or fails_whole) and not _is_trusted(head):
         return _wanting(found, "head", later)
