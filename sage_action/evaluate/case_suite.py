@@ -63,6 +63,7 @@ class CaseSuite(Suite):
         else:
             yield from self._both_sides(counted + beside, share)
         seen = self._observed(elsewhere=set(self.ids).difference(counted + beside))
+        self.elsewhere = [CaseRef(case.id) for case in seen.cases if case.is_elsewhere]
         for turn in self._both:
             self.timeline.add(
                 self._timed(CaseTurn(turn, CaseRef(case.id)), case.on(turn.role)) for case in seen.cases

@@ -40,14 +40,14 @@ def compare(suite: Suite, share: slice | None = None) -> Script[list[Observation
         checked.add(role)
         result = yield from recheck(suite, gains, role)
         if result.is_stale:
-            suite.renewed.add(role)
+            suite.renewed.append(role)
             warnings.append(_STALE[role])
             found = yield from _examined(suite, share)
         elif result.lost:
             found = [_without_gain(seen, gains, role, result.lost) for seen in found]
             yield from examine(suite, found)
     if (yield from _is_fall_in_doubt(suite, found)):
-        suite.renewed.update(SIDES)
+        suite.renewed.extend(SIDES)
         warnings.append(_SCORES_FELL)
         found = yield from _examined(suite, share, is_second=True)
     return [replace(seen, warnings=[*seen.warnings, *warnings, *_lost_rounds(seen)]) for seen in found]

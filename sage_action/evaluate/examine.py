@@ -113,10 +113,14 @@ def _screen(suite: Suite, inquiries: list[Inquiry]) -> Script[bool]:
 
 
 def _turns(suite: Suite, series: str, role: Role, numbers: dict[CaseRef, int]) -> list[CaseTurn]:
-    """Base's rounds go in a series. So they are made for this head, and no other edit's are evidence."""
+    """Base's rounds go in a series. So they are made for this head, and no other edit's are evidence.
+
+    A round's two runs must be from one time. So a fix has its own on head too, and a renewed side keeps its rounds.
+    """
+    if (role, series) == ("head", "round"):
+        series = ""
     return [
-        CaseTurn(suite.turn(role, number, series if role == "base" else ""), case)
-        for case, number in numbers.items()
+        CaseTurn(suite.turn(role, number)._replace(series=series), case) for case, number in numbers.items()
     ]
 
 

@@ -32,7 +32,7 @@ def await_life(suite: Suite, doubted: Sequence[tuple[Role, CaseRef]]) -> Script[
         return None
     if suite.is_lifeless:
         return NO_LIFE
-    controls = islice(cycle(_controls(timeline) or doubted), _tries(timeline))
+    controls = islice(cycle(_controls(timeline, suite.elsewhere) or doubted), _tries(timeline))
     for number, (role, case) in enumerate(controls, 1):
         # The time is part of the key, so a stored control is never older than the runs that it speaks for.
         turn = suite.turn(role, number, f"control {number} {since}", once=True)
@@ -56,9 +56,9 @@ def _tries(timeline: Timeline) -> int:
     return min(max(ceil(log(_CHANCE_TO_MISS, lifeless)), _FEWEST_CONTROLS), MOST_CONTROLS)
 
 
-def _controls(timeline: Timeline) -> list[tuple[Role, CaseRef]]:
+def _controls(timeline: Timeline, elsewhere: Sequence[CaseRef]) -> list[tuple[Role, CaseRef]]:
     """Lists the cases that have shown life, the most reliable first. Base answers where it can."""
-    merit: Counter[CaseRef] = Counter()
+    merit = Counter(dict.fromkeys(elsewhere, 0))  # Every case of one shard may be a hard one.
     roles: dict[CaseRef, Role] = {}
     for (turn, case), *_ in timeline.alive:
         merit[case] += 1
@@ -68,4 +68,4 @@ def _controls(timeline: Timeline) -> list[tuple[Role, CaseRef]]:
         merit[case] -= 2
     # If nothing has, the whole first pass may have been an outage's, and any case will do.
     cases = sorted(roles or merit, key=lambda case: (roles.get(case) != "base", -merit[case], case[:2]))
-    return [(roles.get(case, "base"), case) for case in cases]
+    return [(roles.get(case, "head" if case in elsewhere else "base"), case) for case in cases]

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from sage_action.errors import OutOfBudget, ResultsError
 from sage_action.evaluate import keys
-from sage_action.evaluate.asks import Ask, CaseTurn, Script, Turn
+from sage_action.evaluate.asks import Ask, CaseRef, CaseTurn, Script, Turn
 from sage_action.evaluate.budget import Allowance, Budget
 from sage_action.evaluate.context import Context
 from sage_action.evaluate.store import Store
@@ -37,17 +37,17 @@ class Suite(ABC):
         self.site, self.store = site, store
         self.usage = {role: Usage() for role in SIDES}
         self.timeline = Timeline()
-        self.renewed: set[Role] = set()
-        """The sides whose first results proved stale, and are set aside."""
+        self.renewed: list[Role] = []
+        """A side for each time that its results proved stale, and were set aside."""
         self.is_lifeless = False
         """No call shows life any more."""
+        self.elsewhere: list[CaseRef] = []
+        """The cases of other shards."""
 
     def turn(self, role: Role, round: int = 0, series: str = "", *, once: bool = False) -> Turn:
         """Round 0 is the first pass. The repeats of later rounds count on from it."""
         first, repeats = round * self.settings.repeats, 1 if once else self.settings.repeats
-        if role in self.renewed:
-            series = f"renewed {series}"
-        return Turn(role, range(first, first + repeats), series)
+        return Turn(role, range(first, first + repeats), "renewed " * self.renewed.count(role) + series)
 
     def run(self, wanted: Sequence[CaseTurn]) -> Script[list[Side]]:
         """Gives a result for each. What keeps them from running leaves them unasked."""
