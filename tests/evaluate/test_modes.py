@@ -124,13 +124,13 @@ def findings(seed, folder):
         # Rounds that may be an outage's are not stored.
         is_stored = not any("outage" in text for each in first.comparisons for text in each.warnings)
         again = world.run(store, **how)
-        # An error is asked anew, and may then need a sign of life.
-        paid = [ask for ask in world.paid if not (world.errors and ask.series.startswith("control"))]
+        # An error is asked anew, so the runs that follow it may need a new sign of life.
+        paid = [ask for ask in world.paid if not (world.errors and world.is_later(ask))]
         if check_of(again) != check_of(first) or (paid and is_stored):
             found.append(way)
 
     run_again("a re-run", full, store)
-    if not renewed and any(map(world.is_later, paid)):
+    if not renewed and any(world.is_later(ask) and not ask.series.startswith("control") for ask in paid):
         best, worst = (check_of(world.run(favoured=role)) for role in ("head", "base"))
         if best == worst == expected and not world.renewed:
             found.append("a needless call")

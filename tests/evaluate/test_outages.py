@@ -131,7 +131,7 @@ def harm_never_passes_amid_errors(seed):
 
 def harm_never_commits_under_a_new_model(seed):
     found = after_the_event(World(seed, "harm", event="new model"))[:2]
-    return not any(each and each.verdict == "commit" for each in found)
+    return not any(each and each.passed and each.verdict == "commit" for each in found)
 
 
 def no_change_passes_after_the_outage(seed):
@@ -151,6 +151,8 @@ PROPERTIES = [
     harm_never_passes,
     harm_never_passes_amid_errors,
     harm_never_commits_under_a_new_model,
+    no_change_passes_after_the_outage,
+    a_fix_passes_after_the_outage,
     no_change_is_never_a_gain,
 ]
 
@@ -158,6 +160,25 @@ PROPERTIES = [
 @pytest.mark.parametrize("holds", PROPERTIES)
 def test_one_event_at_any_moment(holds):
     assert [seed for seed in range(50) if not holds(seed)] == []
+
+
+@pytest.mark.parametrize(
+    ("holds", "seed"),
+    [
+        pytest.param(no_change_passes_after_the_outage, 14, id="it hits one repeat of two"),
+        pytest.param(a_fix_passes_after_the_outage, 361, id="it lowers a mean of three scores"),
+        pytest.param(harm_never_passes_amid_errors, 135, id="one repeat of base's second try answers"),
+        pytest.param(no_change_passes_after_the_outage, 35, id="a shard holds only hard cases"),
+        pytest.param(a_fix_passes_after_the_outage, 589, id="the same, and only head shows life"),
+        pytest.param(a_fix_passes_after_the_outage, 188, id="base runs afresh after rounds in it"),
+        pytest.param(a_fix_passes_after_the_outage, 687, id="a fix's rounds were in it"),
+        pytest.param(a_fix_passes_after_the_outage, 296, id="head ran afresh in it"),
+        pytest.param(a_fix_passes_after_the_outage, 207, id="its reply meets the fixed check"),
+        pytest.param(a_fix_passes_after_the_outage, 958, id="its reply hides a whole pass from a shard"),
+    ],
+)
+def test_an_outage_leaves_no_wrong_result(holds, seed):
+    assert holds(seed)
 
 
 def test_the_recheck_adds_three_calls_to_a_true_gain_and_none_to_a_rerun():

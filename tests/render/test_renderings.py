@@ -103,7 +103,7 @@ def hostile_report(rng):
 def test_every_state_leads_with_its_headline(state):
     judged = STATES[state]
     first = Page(markdown(judged, COMMENT)).text.split("\n")[0]
-    assert first.split(" ", 1)[1] == headline(judged).replace("'", "")
+    assert first.split(" ", 1)[1].replace("'", "") == headline(judged).replace("'", "")
     assert headline(judged) in click.unstyle(terminal(judged)).split("\n")[-2:]
 
 

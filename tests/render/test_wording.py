@@ -41,6 +41,13 @@ HEADLINES = {
     "must_pass": "Blocked: the edit breaks 'regression-0', which must pass",
     "graded": "the edit raises 9 scores and lowers 4, which loses more than 10% of what the base scored.",
     "not_loading": "more harm than good. In 2 of the 3 broken items, the skill no longer loads.",
+    "score_gain": "OK to merge: the cases' scores rose by more than luck explains",
+    "score_gain_with_a_regression": "Blocked: the edit breaks '0'",
+    "overruled_commit": "Blocked: the edit breaks 2 assertions of '0'",
+    "net_harm_in_scores": "Blocked: the cases' scores fell by more than luck explains.",
+    "no_answer": "Blocked, undecided: head gives no answer to '0'",
+    "unfinished": "Base gave no answer to '4' and '5'",
+    "too_few_answers": "Blocked, undecided: base gives no answer to 4 cases",
     "waived": "Waived by 'maintainer'",
 }
 

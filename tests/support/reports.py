@@ -28,6 +28,7 @@ from sage_action.verdict import batch
 from sage_action.verdict.comparing import compare_runs
 from sage_action.verdict.criteria import Criteria
 from sage_action.verdict.judging import judge, judge_again
+from tests.support.steady import DIPS, LOSES_ONE, RISES, STEADY, suite_of
 
 STATUSES = {"P": "pass", "F": "fail", "E": "error", "S": "skip"}
 SIDES = {
@@ -186,6 +187,21 @@ def _mode_states():
     return {name: report(judged) for name, judged in found.items()}
 
 
+def _asked_states():
+    """The states that take many runs, so a simulated agent gives them."""
+    suites = {
+        "score_gain": [LOSES_ONE, *[RISES] * 12],
+        "score_gain_with_a_regression": [("PPPP", "PPPF"), *[RISES] * 12],
+        "overruled_commit": [*[("PPPF", "PFFF")] * 4, *[("PPPF", "PPPP")] * 6],
+        "net_harm_in_scores": [DIPS] * 8,
+        "fallen_score": [(0.9, 0.55), *[(0.9, 0.9)] * 4],
+        "no_answer": [("P", "E"), *[STEADY] * 4],
+        "unfinished": [*[STEADY] * 4, ("E", "E"), ("E", "E")],
+        "too_few_answers": [*[STEADY] * 2, *[("E", "E")] * 4],
+    }
+    return {name: report(suite_of(cases).judged()) for name, cases in suites.items()}
+
+
 def tagged(judged):
     for item in judged.items:
         item.tags = ("billing",) if item.outcome == "regression" or item.id == "pass-0" else ("login",)
@@ -295,55 +311,63 @@ def states():
             Side("unknown", reason=UNASKED["stopped"], unasked="stopped"),
         )
     stopped = judge_again(replace(stopped, stopped_early=True))
-    return _mode_states() | {
-        "commit": report(comparison(9, 1)),
-        "worse": report(comparison(1, 3)),
-        "broke_too_much": report(comparison(9, 4, 17)),
-        "salvaged": report(blamed()),
-        "blamed": report(blamed("blocked")),
-        "not_blamed": report(
-            replace(blamed(), blame=[], search=None, can_rerun=True, reproduce="sage-action run --base main")
-        ),
-        "outweighed": report(comparison(3, 2, 40, lam=2)),
-        "too_little_evidence": report(comparison(4)),
-        "no_change": report(comparison()),
-        "suite_too_easy": report(comparison(3, both_fail=0)),
-        "undecided": report(comparison(6, unknown=3)),
-        "report_mode": report(comparison(4, mode="report")),
-        "error": report(problems=[problem()]),
-        "error_in_report_mode": report(problems=[problem("report")]),
-        "error_beside_commit": report(comparison(9), problems=[problem()]),
-        "skipped": report(),
-        "edits": report(edits=[edit]),
-        "several": report(
-            comparison(9, name="a"), comparison(9, 4, name="b"), comparison(6, unknown=3, name="c")
-        ),
-        "collapsed_tag": report(tagged(comparison(12, 4, 40))),
-        "no_harm": report(rerun(comparison(1, 1, mode="no-harm"), "-P", "-P")),
-        "no_harm_blocked": report(rerun(comparison(1, 1, mode="no-harm"), *["PF"] * 4)),
-        "no_harm_open": report(comparison(unknown=1, mode="no-harm")),
-        "net_harm": report(comparison(0, 8, mode="no-harm")),
-        "confirmed": report(rerun(comparison(14, 4, confirm_regressions=True), "-P")),
-        "must_pass": report(comparison(9, 1, must_pass=("regression-0",))),
-        "graded": report(comparison(9, 4, 17, scoring="graded")),
-        "anytime": report(comparison(12, test="anytime")),
-        "repeats": report(
-            paired({"flaky": ("PPF", "PFF"), "broken": ("PPP", "FFF"), "fixed": ("FFF", "PPP")})
-        ),
-        "third_attempt": report(judge_again(replace(comparison(6, spend_alpha=True), attempt=3, attempts=3))),
-        "waived": report(waived, waiver=Waiver("sage-waive", "maintainer", "c" * 40, lapsed=False)),
-        "not_loading": report(acted(comparison(2, 3), unloaded=2)),
-        "stopped_early": report(stopped),
-        "batch": candidates(),
-        "scores_by_tag": report(scored()),
-        "outage": report(outage()),
-        "long_outputs": report(long_outputs()),
-        "twelve_skills": report(
-            *skills,
-            problems=[problem()],
-            unjudged={"skills/notes": "no suite"},
-        ),
-    }
+    return (
+        _mode_states()
+        | _asked_states()
+        | {
+            "commit": report(comparison(9, 1)),
+            "worse": report(comparison(1, 3)),
+            "broke_too_much": report(comparison(9, 4, 17)),
+            "salvaged": report(blamed()),
+            "blamed": report(blamed("blocked")),
+            "not_blamed": report(
+                replace(
+                    blamed(), blame=[], search=None, can_rerun=True, reproduce="sage-action run --base main"
+                )
+            ),
+            "outweighed": report(comparison(3, 2, 40, lam=2)),
+            "too_little_evidence": report(comparison(4)),
+            "no_change": report(comparison()),
+            "suite_too_easy": report(comparison(3, both_fail=0)),
+            "undecided": report(comparison(6, unknown=3)),
+            "report_mode": report(comparison(4, mode="report")),
+            "error": report(problems=[problem()]),
+            "error_in_report_mode": report(problems=[problem("report")]),
+            "error_beside_commit": report(comparison(9), problems=[problem()]),
+            "skipped": report(),
+            "edits": report(edits=[edit]),
+            "several": report(
+                comparison(9, name="a"), comparison(9, 4, name="b"), comparison(6, unknown=3, name="c")
+            ),
+            "collapsed_tag": report(tagged(comparison(12, 4, 40))),
+            "no_harm": report(rerun(comparison(1, 1, mode="no-harm"), "-P", "-P")),
+            "no_harm_blocked": report(rerun(comparison(1, 1, mode="no-harm"), *["PF"] * 4)),
+            "no_harm_open": report(comparison(unknown=1, mode="no-harm")),
+            "net_harm": report(comparison(0, 8, mode="no-harm")),
+            "confirmed": report(rerun(comparison(14, 4, confirm_regressions=True), "-P")),
+            "must_pass": report(comparison(9, 1, must_pass=("regression-0",))),
+            "graded": report(comparison(9, 4, 17, scoring="graded")),
+            "anytime": report(comparison(12, test="anytime")),
+            "repeats": report(
+                paired({"flaky": ("PPF", "PFF"), "broken": ("PPP", "FFF"), "fixed": ("FFF", "PPP")})
+            ),
+            "third_attempt": report(
+                judge_again(replace(comparison(6, spend_alpha=True), attempt=3, attempts=3))
+            ),
+            "waived": report(waived, waiver=Waiver("sage-waive", "maintainer", "c" * 40, lapsed=False)),
+            "not_loading": report(acted(comparison(2, 3), unloaded=2)),
+            "stopped_early": report(stopped),
+            "batch": candidates(),
+            "scores_by_tag": report(scored()),
+            "outage": report(outage()),
+            "long_outputs": report(long_outputs()),
+            "twelve_skills": report(
+                *skills,
+                problems=[problem()],
+                unjudged={"skills/notes": "no suite"},
+            ),
+        }
+    )
 
 
 def compared(name, base, head, **settings):
