@@ -18,7 +18,7 @@ def test_the_edit_commits(programs, tmp_path):
     assert items(result, "win").keys() == WINS
     refund = items(result, "win")["refund"]
     assert (refund["input"], refund["base"]["output"]) == ("When will I get my refund?", "other")
-    assert calls == 24
+    assert calls == 36  # Both sides, and the recheck.
 
 
 def test_a_run_that_aborts_on_base_makes_no_wins(programs, tmp_path):

@@ -41,7 +41,7 @@ def test_the_edit_commits(repo):
     assert items(result, "win").keys() == WINS
     refund = items(result, "win")["refund"]
     assert (refund["input"], refund["base"]["output"]) == ("When will I get my refund?", "other")
-    assert calls == 24
+    assert calls == 36  # Both sides, and the recheck.
 
 
 def test_an_outage_on_base_makes_no_wins_with_the_run_in_every_format(repo):

@@ -20,7 +20,7 @@ def test_the_edit_commits(programs, tmp_path):
     assert items(result, "win").keys() == set(map(ID.format, WINS))
     refund = items(result, "win")[ID.format("refund")]
     assert (refund["input"], refund["base"]["output"]) == ("When will I get my refund?", "other")
-    assert calls == 24
+    assert calls == 36  # Both sides, and the recheck.
 
 
 def test_errors_on_base_make_no_wins(programs, tmp_path):

@@ -59,7 +59,7 @@ def test_the_edit_commits_by_the_skills_own_tasks_as_base_has_them(prefix, tmp_p
     assert result.comparison["ledger"] == LEDGER
     assert items(result, "win").keys() == WINS
     assert items(result, "win")["refund"]["base"]["output"] == "other"
-    assert calls == 24
+    assert calls == 36  # Both sides, and the recheck.
 
 
 def test_an_agent_that_fails_on_base_makes_no_wins(prefix, tmp_path):

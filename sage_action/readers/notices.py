@@ -14,9 +14,13 @@ _MOST_PARTS = 40
 _MOST_LABELS = 6
 
 
+def _either(*alternatives: str) -> str:
+    return "|".join(alternatives)
+
+
 def _pattern(*alternatives: str) -> Callable[[], re.Pattern[str]]:
     """Compiles on first use, since most result files hold no reply."""
-    return cache(partial(re.compile, "|".join(alternatives), re.IGNORECASE))
+    return cache(partial(re.compile, _either(*alternatives), re.IGNORECASE))
 
 
 _LIMIT = (
@@ -54,7 +58,7 @@ _PROGRAM = _pattern(
 )
 """The wording of a particular program. Anything may follow it."""
 
-_PASSING = _pattern(
+_PASSING = _either(
     r"too many requests|(?:service|server|model) (?:is )?(?:temporarily |currently )?(?:unavailable|overloaded)",
     r"bad gateway|gateway time-?out|(?:internal )?server error|overloaded(?:[ _]error)?",
     r"rate[ _-]?limit(?:ed|[ _](?:exceeded|reached|error|hit))|resource[ _]?(?:has been )?exhausted",
@@ -65,7 +69,7 @@ _PASSING = _pattern(
     r"unexpected EOF|(?-i:Timeout(?:Error|Expired|Exception)|(?:Read|Connect)Timeout)",
     r"(?-i:Connect\w{0,20}(?:Error|Exception)|ServerError|ServiceUnavailable)",
 )
-_LASTING = _pattern(
+_LASTING = _either(
     rf"payment required|{_LIMIT} (?:has been )?(?:reached|exceeded)|not logged in",
     r"you(?:'ve| have) (?:hit|reached) your (?:daily |monthly )?limit",
     r"insufficient[ _](?:quota|credits?|balance)|out of credits?",
@@ -81,7 +85,7 @@ _STATUS = (
     rf"|request failed with status(?: code)?)[ :=(]{{1,4}}{_CODE}\)?|{_CODE}(?= ?[:{{-]? ?\S))"
 )
 _STATUS_NAMES = r"bad request|unauthorized|forbidden|request timeout|client error"
-_FAULT = rf"(?:the )?(?:{_PASSING().pattern}|{_LASTING().pattern})"
+_FAULT = rf"(?:the )?(?:{_PASSING}|{_LASTING})"
 _STOCK = _pattern(
     rf"(?:{_STATUS}[ :-]{{1,3}}(?:{_FAULT}|{_STATUS_NAMES})|{_FAULT}|(?!\d){_STATUS})"
     r"(?: (?:by peer|after \d|in \d|for (?:url|model|requests|tokens|quota|org|`|\S*[\d/]))\S*(?: [^ .]\S*?)*?)?"
@@ -154,7 +158,7 @@ def is_notice(text: str, expected: Iterable[str | None] = (), *, bare: bool = Tr
 
 def may_pass(message: str) -> bool:
     """Says whether an API's error names trouble that waiting can clear."""
-    return bool(_PASSING().search(message.replace("_", " ")))
+    return bool(re.search(_PASSING, message.replace("_", " "), re.IGNORECASE))
 
 
 def mentions_trouble(text: str) -> bool:
@@ -230,7 +234,7 @@ def _asks_for(expected: str, kind: _Kind, notice: str) -> bool:
         return False
     if kind is _Kind.BARE and wanted.strip() in _STATUS_LINES:
         return True
-    named = re.findall(rf"\b{_CODE}|{_PASSING().pattern}|{_LASTING().pattern}", notice, re.IGNORECASE)
+    named = re.findall(rf"\b{_CODE}|{_PASSING}|{_LASTING}", notice, re.IGNORECASE)
     return any(_words(each) in wanted for each in named)
 
 
