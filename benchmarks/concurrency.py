@@ -30,7 +30,8 @@ class Load(NamedTuple):
 
     @property
     def calls(self) -> int:
-        return 2 * self.skills * self.cases
+        """Five wins commit, and three of them are then rechecked."""
+        return self.skills * (2 * self.cases + (3 if self.cases >= 5 else 0))
 
 
 MANY_SKILLS = Load(skills=20, cases=4, concurrency=32, latency=1.0)

@@ -114,7 +114,7 @@ def test_a_gain_in_partial_credit_is_pointed_out_and_does_not_pass(settings):
 
 def test_a_gain_in_partial_credit_counts_as_a_fix():
     found = Gate(mode="fix").decide([0.4] * 10 + [1], [0.8] * 10 + [1])
-    assert (found.passed, found.verdict, "scores rose" in found.reason) == (True, "abstain", True)
+    assert (found.passed, found.verdict, "score rises" in found.reason) == (True, "abstain", True)
 
 
 @pytest.mark.parametrize(

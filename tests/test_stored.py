@@ -75,6 +75,7 @@ def test_a_store_of_every_kind_of_suite_replays_and_pays_only_for_the_newer_chec
     item |= {"outcome": "both_pass", "base": {"state": "pass", "passes": 2, "score": 0.625, "output": "No"}}
     paid = replay(repo, files_in(SUITES / "head"), store, saved, **RECORDED_ENV)
     assert {name: calls for name, calls in paid.items() if any(calls)} == {
+        "skills/judged": [3, 4],  # Under 'suite_files', the key did not cover the other skills.
         "skills/flips": [3, 0],  # The recheck of its win and its failure, and a control.
         "skills/case-rounds": [4, 1],  # Base's rounds, and head's fourth.
         "skills/command-rounds": [24, 6],  # The same, as two repeats of three items.

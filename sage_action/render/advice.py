@@ -51,7 +51,7 @@ def what_to_do(comparison: Comparison) -> str:
 def beyond_culprits(comparison: Comparison) -> list[str]:
     """Gives the rest of what blame found. A salvage is left out where the next step tells of it."""
     salvage = blame.salvage_text(comparison)
-    is_told = not comparison.waived and salvage in what_to_do(comparison)
+    is_told = bool(salvage) and not comparison.waived and salvage in what_to_do(comparison)
     return [*blame.unexplained(comparison), *([salvage] if salvage and not is_told else [])]
 
 
@@ -132,6 +132,8 @@ def _advice(comparison: Comparison) -> str:
         return "Fix what left items without a result, then run again."
     if comparison.harm and check.ground == "no_harm":
         return f"Review the edit as usual. {_unseen(comparison, comparison.harm.unseen_share)}"
+    if check.ground == "net_harm" and not found.to_repair:
+        return "Look at the cases whose scores fell, and change the edit so that they recover."
     if check.ground != "verdict":
         return "" if found.to_repair else "Change the edit so that what passed before passes again."
     if comparison.verdict == "commit":

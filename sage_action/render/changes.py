@@ -32,6 +32,12 @@ def changes(comparison: Comparison) -> list[str]:
     return lines
 
 
+def score_shift(comparison: Comparison) -> str:
+    """Gives the mean score on each side, where `fix` or `no-harm` weighed scores."""
+    scores = comparison.harm and comparison.harm.mean_scores
+    return f"{scores.before:.2f} to {scores.after:.2f}" if scores else ""
+
+
 def cut(comparison: Comparison) -> str:
     """Gives a further sentence for the headline, if the skill got much shorter and nothing broke."""
     lines = comparison.findings.lines

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from sage_action.gate.decision import Condition, certainty
 from sage_action.render import claims, items
+from sage_action.render.changes import score_shift
 from sage_action.render.labels import filled, labels
 from sage_action.render.numbers import beside, count, delta_text, exact, p_text
 from sage_action.report import Comparison, Harm
@@ -96,12 +97,14 @@ def _mode_checklist(comparison: Comparison, harm: Harm) -> Checklist:
     if ground == "nothing_measured":
         questions.append(Question(None, "Did the suite test the skill?", "nothing passed", "a pass"))
     elif ground == "too_few_answers":
-        questions.append(Question(None, "Did the suite test the skill?", "most cases lack an answer", "half"))
+        questions.append(
+            Question(None, "Did the suite test the skill?", "most cases lack an answer", "answers to half")
+        )
     elif ground == "never_loaded":
         questions.append(Question(None, "Did the suite test the skill?", "it never loaded", "one load"))
-    if harm.scores == "commit":
+    if harm.scores == "commit" and harm.mean_scores:
         questions = [
-            Question(True, "Do the scores show a gain?", "yes", "a gain beyond luck"),
+            Question(True, "Do the scores show a gain?", score_shift(comparison), "a gain beyond luck"),
             *questions[1:],
         ]
     if comparison.policy.mode != "fix" or "commit" in (comparison.verdict, harm.scores):
@@ -127,7 +130,7 @@ def _no_harm(comparison: Comparison, harm: Harm) -> list[Question]:
     regressions = [item for item in items.regressions(comparison) if item.id not in open_ids]
     standing = sum(item.fate in ("stands", "pending") for item in regressions)
     unknown = sum(item.fate == "unknown" for item in regressions)
-    if not regressions:
+    if not regressions or (harm.all_cleared and all(item.fate == "pending" for item in regressions)):
         remaining = "none to re-run"
     elif all(item.fate == "pending" for item in regressions):
         remaining = f"{standing:,} not re-run"
@@ -136,6 +139,8 @@ def _no_harm(comparison: Comparison, harm: Harm) -> list[Question]:
             f", {unknown:,} unknown" if unknown else ""
         )
     changes = f"{count(comparison.ledger.wins, 'win')}, {count(comparison.ledger.regressions, 'regression')}"
+    if harm.mean_scores:
+        changes += f"; mean score {score_shift(comparison)}"
     checked = None if harm.unchecked else True
     return [
         Question(harm.no_net_harm, "Is it no worse overall?", changes, "no loss beyond luck"),

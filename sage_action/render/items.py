@@ -48,7 +48,7 @@ def regressions(comparison: Comparison) -> list[Item]:
 def fixed(comparison: Comparison) -> list[Item]:
     """Lists the items with a confirmed fix."""
     ids = {fix.id for fix in claims.having(comparison.findings.fixes, "stands")}
-    return [item for item in comparison.every_item if item.id in ids]
+    return [item for item in comparison.every_item if item.id in ids] if ids else []
 
 
 def added_cases_count(comparison: Comparison) -> bool:
@@ -60,7 +60,8 @@ def gaps(comparison: Comparison) -> list[Gap]:
     """Groups the unknown items by side and reason, commonest first."""
     groups: dict[tuple[str, str], Gap] = {}
     added = comparison.new_cases if added_cases_count(comparison) else []
-    every = (*comparison.items, *added, *comparison.open_cases)
+    counted = comparison.items if comparison.ledger.unknown or comparison.harm else []
+    every = (*counted, *added, *comparison.open_cases)
     for item in (item for item in every if item.outcome == "unknown" or item.base_again):
         for name, side in (("base", item.base), ("base", item.base_again), ("head", item.head)):
             if side and side.state == "unknown" and side.unasked != "stopped":

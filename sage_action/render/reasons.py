@@ -3,7 +3,7 @@
 from sage_action.errors import Exit
 from sage_action.gate.decision import Reason
 from sage_action.render import claims, items, models
-from sage_action.render.changes import cut
+from sage_action.render.changes import cut, score_shift
 from sage_action.render.labels import filled, labels
 from sage_action.render.numbers import count, exact
 from sage_action.render.text import named
@@ -47,7 +47,7 @@ def _unfinished(comparison: Comparison) -> str:
     """Gives a further sentence, if the check passes beside cases that base cannot finish either."""
     if not (comparison.harm and comparison.harm.unfinished and comparison.check.passes):
         return ""
-    return f" Base gave no answer to {named(comparison.harm.unfinished)}, so that guards nothing."
+    return f" Base gave no answer to {named(comparison.harm.unfinished)}, and what base cannot finish guards nothing."
 
 
 def _added_wins(comparison: Comparison) -> str:
@@ -110,14 +110,15 @@ def _must_pass(comparison: Comparison) -> str:
 def _no_harm(comparison: Comparison) -> str:
     ground, regressions = comparison.check.ground, len(items.regressions(comparison))
     if ground == "net_harm":
-        if comparison.ledger.regressions <= comparison.ledger.wins + 1:
-            return "the cases' scores fell by more than luck explains."
-        return f"{_effect(comparison)}, which is more harm than luck explains."
+        effect = (
+            f"the mean score falls from {score_shift(comparison)}"
+            if score_shift(comparison)
+            else _effect(comparison)
+        )
+        return f"{effect}, which is more harm than luck explains."
     harm = comparison.harm
     if ground == "score_gain":
-        return (
-            "the cases' scores rose by more than luck explains, and no case that passed is confirmed broken."
-        )
+        return f"the mean score rises from {score_shift(comparison)}, a gain that is unlikely to be luck."
     if harm and ground == "no_answer":
         return f"head gives no answer to {named(harm.unanswered)}, again and again, while base does."
     if harm and ground == "too_few_answers":
@@ -141,7 +142,8 @@ def _no_harm(comparison: Comparison) -> str:
         open_ids = {item.id for item in comparison.open_cases}
         suspects = [suspect for suspect in found.suspects if suspect.id in open_ids]
         return claims.regression(suspects, comparison, "among the open cases, ")
-    return claims.regression(found.suspects, comparison)
+    despite = "SAGE's verdict is commit, but " if comparison.verdict == "commit" else ""
+    return claims.regression(found.suspects, comparison, despite)
 
 
 def _unanswered(comparison: Comparison, findings: list[Finding]) -> str:

@@ -102,6 +102,8 @@ class Harm(Struct):
     """An edit could break this share of inputs like the mastered ones without being noticed."""
     scores: Verdict | None = None
     """The graded rule's verdict on the cases' scores."""
+    mean_scores: Shift | None = None
+    """Over the cases known on both sides, where the scores say more than the passes."""
     unfinished: list[str] = []
     """The cases to which base gave no answer either, and which so guard nothing."""
     unanswered: list[str] = []

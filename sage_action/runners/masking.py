@@ -132,6 +132,8 @@ class Masker:
 
     def report(self, report: Report) -> None:
         """Masks every text in place. One search of the JSON usually shows that there is nothing to mask."""
+        if not self._secrets:
+            return
         with suppress(UnicodeEncodeError):
             whole = report.to_json()
             if not any(json.encode(secret)[1:-1] in whole for secret in self._secrets):

@@ -1,5 +1,7 @@
 """Sets two runs side by side, whichever suite or file they came from."""
 
+from operator import attrgetter
+
 from sage_action.errors import ResultsError, on_side
 from sage_action.report import Rerun, Side
 from sage_action.results import Run
@@ -85,6 +87,8 @@ def require_usable(run: Run, side: str) -> None:
             raise ResultsError(
                 "There is no usable result: the run is empty.", "Check that the suite ran its cases."
             )
+        if {"pass", "fail"}.issuperset(map(attrgetter("status"), run.trials)):
+            return
         usable = {trial.provider for trial in run.trials if trial.status in ("pass", "fail")}
         if unusable := [trial for trial in run.trials if trial.provider not in usable and not trial.unasked]:
             provider = f" for '{unusable[0].provider}'" if usable else ""

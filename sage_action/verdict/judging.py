@@ -15,6 +15,7 @@ from sage_action.verdict.doubts import SENTENCES, doubts_about
 from sage_action.verdict.findings import findings
 from sage_action.verdict.items import Items
 from sage_action.verdict.observations import Observations, observations_in
+from sage_action.verdict.scores import mean_scores
 from sage_action.verdict.standing import Standing
 from sage_action.verdict.tags import by_tag
 
@@ -85,6 +86,7 @@ def _harm(standing: Standing) -> Harm:
         unchecked=sum(inquiry.unchecked for inquiry in standing.harms),
         unseen_share=unseen_share(standing.ledger.surely_mastered, float(standing.policy.alpha)),
         scores=standing.score_verdict,
+        mean_scores=mean_scores(standing.counted),
         unfinished=[id for inquiry in (*standing.harms, *standing.guards) for id in inquiry.unfinished],
         unanswered=[id for inquiry in standing.harms for id in inquiry.unanswered],
     )

@@ -1,7 +1,7 @@
 """Turns two runs' trials into pairs: repeats folded, and each case set beside itself."""
 
 from collections.abc import Iterable
-from itertools import groupby
+from itertools import chain, groupby
 from operator import attrgetter
 from statistics import fmean
 
@@ -97,6 +97,8 @@ def _by_input(items: Repeats) -> Repeats | None:
 def pair(base: Repeats, head: Repeats, role: CaseRole = "counted") -> tuple[list[Pair], int]:
     """The pairs, and how many more cases were run by neither side."""
     base_most, head_most = (max(map(len, side.values()), default=0) for side in (base, head))
+    every = chain.from_iterable(chain(base.values(), head.values()))
+    is_described = any(map(any, map(attrgetter("input", "expected", "tags"), every)))
     pairs, skipped = [], 0
     nothing: list[Trial] = []
     for id in base | head:
@@ -111,7 +113,9 @@ def pair(base: Repeats, head: Repeats, role: CaseRole = "counted") -> tuple[list
             old, new = _cut_together(old, new)
         question = expected = None
         tags: tuple[str, ...] = ()
-        for trial in before + after:  # An attempt that erred or was lost may lack these.
+        for trial in (
+            before + after if is_described else ()
+        ):  # An attempt that erred or was lost may lack these.
             question, expected = question or trial.input, expected or trial.expected
             if trial.tags != tags:
                 tags = tuple(dict.fromkeys(tags + trial.tags))

@@ -7,7 +7,7 @@ from sage_action.config.policy import Policy
 from sage_action.gate import graded
 from sage_action.gate.ledger import Outcome
 from sage_action.gate.rule import Rule, Verdict
-from sage_action.report import Side
+from sage_action.report import Shift, Side
 from sage_action.verdict.observations import Pair
 
 
@@ -39,13 +39,27 @@ def outcome_by_score(base: Side, head: Side, policy: Policy) -> Outcome:
 
 def score_verdict(cases: Sequence[Pair], sage: Verdict, policy: Policy, rule: Rule) -> Verdict:
     """Runs the graded rule. For cases that only pass or fail, that is SAGE."""
-    if not any(has_partial_credit(case.base) or has_partial_credit(case.head) for case in cases):
+    if not _have_scores(cases):
         return sage
     return graded.decide_graded(_scored(cases), rule, _band(policy)).verdict
 
 
 def is_net_harm(cases: Iterable[Pair], policy: Policy, level: Fraction) -> bool:
     return graded.loses(_scored(cases), level, _band(policy))
+
+
+def mean_scores(cases: Sequence[Pair]) -> Shift | None:
+    if not _have_scores(cases):
+        return None
+    known = [(base, head) for base, head, _ in _scored(cases) if base is not None and head is not None]
+    if not known:
+        return None
+    before, after = (sum(side) / len(known) / graded.ONE for side in zip(*known, strict=True))
+    return Shift(before, after)
+
+
+def _have_scores(cases: Sequence[Pair]) -> bool:
+    return any(has_partial_credit(case.base) or has_partial_credit(case.head) for case in cases)
 
 
 def _scored(cases: Iterable[Pair]) -> list[graded.Scored]:
