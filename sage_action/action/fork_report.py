@@ -41,7 +41,7 @@ def publish_saved(path: Path, job: WorkflowJob) -> Exit:
     if not pulls:
         console.log("No open pull request has the run's commit as its head, so nothing is posted.")
         return Exit.PASSED
-    console.masker.report(report)
+    report = console.masker.masked(report)
     console.show(report)
     job.tell_runner(report, str(path / "report.json" if path.is_dir() else path))
     posted = [job.comment(report, pull.number) for pull in pulls if job.wants("comment")]

@@ -36,8 +36,7 @@ def _save_verdicts(report: Report, context: Context) -> None:
     """Blame can take long, and being stopped in it must not lose the report."""
     if context.out and any(each.can_be_blamed for each in report.comparisons):
         saved = deepcopy(report).concluded()
-        context.machine.masker.report(saved)
-        write_files(saved, context.out, page=False)
+        write_files(context.machine.masker.masked(saved), context.out, page=False)
 
 
 def _blame(report: Report, engine: Engine) -> None:

@@ -1,7 +1,6 @@
 """Finds the files that a case is given."""
 
 import posixpath
-from collections.abc import Collection
 
 from sage_action.cases.case import Case
 from sage_action.errors import ConfigError
@@ -10,13 +9,11 @@ from sage_action.repo.snapshot import FILE, Entry, Files, Snapshot, join, parent
 
 
 class Given:
-    """Serves one file of cases, at `source`. `answers` are all the suite's files of cases."""
+    """Serves one file of cases, at `source`."""
 
-    def __init__(
-        self, repository: Repository, snapshot: Snapshot, skill: str, source: str, answers: Collection[str]
-    ) -> None:
+    def __init__(self, repository: Repository, snapshot: Snapshot, skill: str, source: str) -> None:
         self._repository, self._snapshot = repository, snapshot
-        self._source, self._answers = source, answers
+        self._source = source
         self._folder = posixpath.dirname(source) or "."
         plugins = (each for each in parents(skill) if snapshot.exists(join(each, ".claude-plugin")))
         self._roots = [skill, self._folder, ".", *parents(self._folder), *plugins]
@@ -41,8 +38,7 @@ class Given:
                 continue
             place = self._find(file.source, case) if file.source else self._folder
             for path in self._snapshot.under(place):
-                if path not in self._answers:
-                    laid_out[relocated(path, place, file.path)] = tracked[path]
+                laid_out[relocated(path, place, file.path)] = tracked[path]
         return files | laid_out, placed | laid_out
 
     def _find(self, name: str, case: Case) -> str:

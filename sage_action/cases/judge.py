@@ -45,7 +45,7 @@ class Judge:
         self._judge.prepare()
 
     def grade(self, answer: Answer, meter: Meter) -> list[Grade]:
-        shown = bounded(self._site.machine.masker.copy(answer.transcript), JUDGED)
+        shown = bounded(self._site.machine.masker.masked(answer.transcript), JUDGED)
         question = _question(answer.case, replace(shown, text=answer.transcript.text))
         grades = read_judgement(
             meter.call(partial(self._ask, question), judge=True),

@@ -44,7 +44,7 @@ def load_cases(repository: Repository, snapshot: Snapshot, patterns: Sequence[st
             raise ConfigError(f"'cases' names the folder '{path}'.", "Name the file that holds the cases.")
         found = read_cases(snapshot.read(snapshot.files[path].oid), path, len(cases))
         unused |= found.ignored
-        finder = Given(repository, snapshot, skill, path, paths)
+        finder = Given(repository, snapshot, skill, path)
         for case in found.cases:
             if not add_apart(cases, case):
                 raise ConfigError(

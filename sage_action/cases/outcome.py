@@ -57,14 +57,14 @@ def require_answer(case: Case, transcript: Transcript, settings: Settings) -> No
 
 def trial_of(case: Case, repeat: int, transcript: Transcript, grades: list[Grade], site: Site) -> Trial:
     """A case fails only if it would however its unknown checks came out, and no denied tool may be the cause."""
-    settings, mask = site.settings, site.machine.masker.text
+    settings = site.settings
     unknown = [grade for grade in grades if grade.state == "unknown"]
     faults = [grade for grade in grades if grade.state == "graded" and grade.score < 1]
     at_best = [grade if grade.state == "graded" else Grade(1) for grade in grades]
     score = None if unknown else fmean(grade.score for grade in grades)
     loaded_wrongly = case.should_trigger is False and transcript.loaded
     if unknown and (settings.policy.scoring == "graded" or passes(at_best, settings)):
-        trial = case.trial(repeat, "error", reason=mask(_reasons(unknown)))
+        trial = case.trial(repeat, "error", reason=_reasons(unknown))
     elif passes(grades, settings):
         trial = case.trial(repeat, "pass", score)
     elif transcript.denied and not loaded_wrongly:
@@ -73,13 +73,12 @@ def trial_of(case: Case, repeat: int, transcript: Transcript, grades: list[Grade
             f"The agent was denied a tool ({tools}), so this failure may not be the skill's. "
             f"Allow the tool in the runner's 'args'.\n{_reasons(faults)}"
         )
-        trial = case.trial(repeat, "error", reason=mask(reason))
+        trial = case.trial(repeat, "error", reason=reason)
     else:
-        trial = case.trial(repeat, "fail", score, reason=mask(_reasons(faults)) or None)
+        trial = case.trial(repeat, "fail", score, reason=_reasons(faults) or None)
     if trial.graded and len(grades) > 1:
         results = {grade.name: grade.score == 1 for grade in grades if grade.state == "graded"}
-        results_or_none = results | dict.fromkeys(grade.name for grade in unknown)
-        trial.assertions = {mask(name): met for name, met in results_or_none.items()}
+        trial.assertions = results | dict.fromkeys(grade.name for grade in unknown)
     return with_transcript(trial, transcript, site.machine.masker)
 
 
@@ -93,12 +92,11 @@ def shows_life(grades: list[Grade], rubric: Rubric) -> bool:
 
 
 def with_transcript(trial: Trial, transcript: Transcript | None, masker: Masker) -> Trial:
-    """Adds the reply, what the agent did and what that cost, masked and cut short."""
+    """Adds the reply, what the agent did and what that cost, cut short. Actions are masked before they are cut."""
     if transcript:
         names = transcript.files and tuple(replace(file, text=None) for file in transcript.files)
-        masked = masker.copy(replace(transcript, files=names))
-        trial.output = trim_output(masked.text) if masked.text or trial.graded else None
-        trial.activity = activity_of(masked)
+        trial.output = trim_output(transcript.text) if transcript.text or trial.graded else None
+        trial.activity = activity_of(masker.masked(replace(transcript, text="", files=names)))
         trial.tokens, trial.cost = transcript.tokens, transcript.cost
         # The time of one call says something only of an agent that takes steps.
         if transcript.tools is not None:

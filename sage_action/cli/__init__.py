@@ -40,7 +40,8 @@ class _Main(click.CommandCollection):
             raise
         except Exception as error:
             failure = explained(error)
-            click.echo(defuse(f"Error: {failure}\n{failure.log}".rstrip()), err=True)
+            mask = ctx.meta.get("mask", str)
+            click.echo(defuse(mask(f"Error: {failure}\n{failure.log}".rstrip())), err=True)
             ctx.exit(failure.exit_code)
 
 

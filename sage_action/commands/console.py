@@ -55,6 +55,8 @@ class Console:
     def __init__(self, out: Path | None = None, secrets: Iterable[str] = ()) -> None:
         self.out = out
         self.masker = Masker(os.environ, secrets)
+        if command := click.get_current_context(silent=True):
+            command.meta["mask"] = self.masker.text  # For an error that ends the command.
         self._spoke, self._last = -_QUIET_SECONDS - 1.0, ""
         self._said_done = False
         signal.signal(signal.SIGINT, _stop)
@@ -92,8 +94,7 @@ class Console:
             report = work()
         except Exception as error:
             report = Report(problems=[Problem.of(explained(error))]).concluded()
-        self.masker.report(report)
-        return report
+        return self.masker.masked(report)
 
     def save(self, report: Report, *, page: bool = True) -> None:
         if self.out is None:

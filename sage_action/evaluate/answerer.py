@@ -17,7 +17,7 @@ from sage_action.evaluate.asks import Ask
 from sage_action.evaluate.budget import Allowance
 from sage_action.evaluate.context import Context
 from sage_action.evaluate.remarks import deleted_notes, pasted_warnings
-from sage_action.plan.cases import JobCases
+from sage_action.plan.cases import JobCases, without_answers
 from sage_action.plan.plan import Job
 from sage_action.repo.trees import Variant
 from sage_action.results import SIDES, Role, Run, Trial
@@ -40,7 +40,7 @@ class Answerer:
     def __init__(self, job: Job, context: Context, loaded: JobCases, site: Site | None = None) -> None:
         self.job, self.settings, self.context = job, job.settings, context
         self.site, self.store = site or context.site_for(job), context.store_for(job)
-        self._loaded, self._masker = loaded, context.machine.masker
+        self._loaded, self._masker = without_answers(loaded, job), context.machine.masker
         self._cases = {case.id: case for case in (*loaded.counted, *loaded.added, *loaded.edited.values())}
         self.cases = dict(self._cases)
         """The cases as far as a report may show them."""
@@ -105,8 +105,7 @@ class Answerer:
         rubric = self._loaded.rubrics[ask.case]
         if rubric.only_trigger and self._has_no_skill(ask.role):
             return Transcript("", loaded=False)
-        stored = self.store.get(self.key(ask), Transcript)
-        transcript = stored and self._masker.unsealed(stored)
+        transcript = self.store.get(self.key(ask), Transcript)
         if transcript and self.settings.agent and transcript.files is None and rubric.acts:
             return None  # It was stored before workspaces were.
         with suppress(CallFailed):
@@ -137,13 +136,14 @@ class Answerer:
                 allowance.usage.from_store -= 1
             transcript = None  # If the call fails, the stored reply must not be shown as its own.
             transcript = self._answer(ask, allowance)
+            # It is sealed before it is cut, or half of a secret could be left.
             self.store.put(self.key(ask), bounded(self._masker.sealed(transcript), STORED))
             self.grading.prepare()
             return self._graded(ask, transcript, allowance)
         except OverBudget:
             return Run([case.unasked(ask.repeat, "over_budget")])
         except CallFailed as failure:
-            trial = case.trial(ask.repeat, "error", reason=self._masker.text(str(failure)))
+            trial = case.trial(ask.repeat, "error", reason=str(failure))
             return Run(
                 [with_transcript(trial, transcript or failure.spent, self._masker)],
                 began=began,
@@ -202,7 +202,7 @@ class Answerer:
             key = keys.grades(self.key(ask), sealed, recipe, subject)
             self._grade_keys[ask].add(key)
             if (grades := self.store.get(key, list[Grade])) is None:
-                self.store.put(key, grades := self._masker.masked(make()))
+                self.store.put(key, grades := make())
             return grades
 
         return self.grading.grades(answer, stored, allowance, every=every)

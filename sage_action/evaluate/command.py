@@ -10,6 +10,7 @@ from sage_action.evaluate import keys
 from sage_action.evaluate.asks import Ask
 from sage_action.evaluate.budget import Allowance
 from sage_action.evaluate.context import Context
+from sage_action.phrases import first_few_quoted
 from sage_action.plan.plan import Job
 from sage_action.readers import ReadOptions, check_options
 from sage_action.repo.trees import Variant
@@ -65,7 +66,6 @@ class Command:
         allowance.usage.calls += len(run.trials)
         for trial in run.trials:
             allowance.usage.spend(trial.tokens, trial.cost)
-            machine.masker.trial(trial)
         if not ask.variant:
             passed, seconds = sum(trial.status == "pass" for trial in run.trials), time.monotonic() - started
             label = f"{ask.role}, repeat {ask.repeat + 1}," if job.settings.repeats > 1 else ask.role
@@ -76,12 +76,17 @@ class Command:
         """Copies what the command wrote, usable or not, into the output folder."""
         if self._context.out is None or ask.variant:
             return
-        skill = quote(self._job.name, safe="", errors="replace")
+        masker = self._context.machine.masker
+        skill = quote(masker.text(self._job.name), safe="", errors="replace")
         if len(skill) > _LONGEST_NAME:
             skill = f"{skill[:_LONGEST_NAME]}-{keys.key_of(skill)[:12]}"
         name = "-".join([ask.role, str(ask.repeat), *ask.series.split()[:2]])
         try:
-            harness.copy_to(self._context.out / "results" / skill / name)
+            if left_out := harness.copy_to(self._context.out / "results" / skill / name, masker):
+                self._job.notes.append(
+                    f"Not copied to results/{skill}/{name}, since a secret there could not be masked: "
+                    f"{first_few_quoted(left_out, 3)}."
+                )
         except OSError as error:
             self._job.warnings.append(
                 f"The results of {ask.role} could not be copied to the output folder: {error}."

@@ -9,6 +9,7 @@ from sage_action.evaluate.store import Store
 from sage_action.plan.plan import Job
 from sage_action.results import Role
 from sage_action.runners.machine import Machine
+from sage_action.runners.secrets import in_linked
 
 if TYPE_CHECKING:
     from sage_action.runners.site import Site
@@ -27,10 +28,12 @@ class Context:
     out: Path | None = None
 
     def store_for(self, job: Job) -> Store:
-        return replace(self.store, days=job.settings.cache_days, faults=[])
+        return replace(self.store, days=job.settings.cache_days, faults=[], masker=self.machine.masker)
 
     def site_for(self, job: Job) -> "Site":
         from sage_action.runners.site import Site
 
+        root, links = self.machine.repository.root, job.settings.link
+        self.machine.masker.add(*in_linked(root / path for path in {*links, *map(job.on_head, links)}))
         suite = [*job.skill.suite, *job.other_skills]
         return Site(self.machine, job.settings, job.base, suite, job.skill.config_name)

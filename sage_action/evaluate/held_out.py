@@ -44,8 +44,9 @@ class HeldOutAnswerer(Answerer):
 
     def __init__(self, job: Job, context: Context) -> None:
         repository = context.machine.repository
-        found, rubrics, self._secret = held_out_cases(job, repository)
+        found, rubrics, self._secret, answers = held_out_cases(job, repository)
         loaded = cases_of(job, repository, reserved=rubrics.keys())
+        loaded = loaded._replace(answers=loaded.answers | answers)
         if taken := [case.id for case in loaded.counted if case.id in rubrics]:
             raise ConfigError(f"The id '{taken[0]}' is that of a held-out case.", "Rename the open case.")
         self._held = {case.id: case for case in found.cases}

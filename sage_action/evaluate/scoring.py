@@ -17,7 +17,7 @@ from sage_action.outputs import Evaluation, Scored
 from sage_action.plan.plan import Plan
 from sage_action.report import Problem
 from sage_action.results import Run
-from sage_action.runners.masking import is_credential
+from sage_action.runners.secrets import is_credential
 from sage_action.verdict.comparing import require_usable
 
 _SHELL_STATE = ("_", "PWD", "OLDPWD", "SHLVL")

@@ -1,5 +1,6 @@
 """The result store: one small file for each paid result, so that nothing is bought or rolled twice."""
 
+import re
 import time
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -12,9 +13,12 @@ import msgspec
 
 from sage_action.config.settings import LONGEST_CACHE_DAYS
 from sage_action.errors import ConfigError
+from sage_action.runners.calls import Transcript
+from sage_action.runners.masking import Masker
 
 FORMAT_VERSION = 1
 _DAY = 86400
+_MASKED_NAME = re.compile(rb'"(id|input|name)":"([^"\\]|\\.)*\*\*\*|\*\*\*([^"\\]|\\.)*":(true|false|null)')
 
 T = TypeVar("T")
 
@@ -25,6 +29,8 @@ class _Entry(msgspec.Struct):
     checksum: str
     """Of the key and the value, so that neither damage nor a misplaced file passes for a result."""
     value: msgspec.Raw
+    sealed: bool = False
+    """Earlier releases sealed only transcripts. They masked the rest, so its names may not pair with fresh ones."""
 
 
 @dataclass(frozen=True)
@@ -34,6 +40,8 @@ class Store:
     days: float = LONGEST_CACHE_DAYS
     faults: list[str] = field(default_factory=list)
     """Why each result that could not be stored was not."""
+    masker: Masker = field(default_factory=lambda: Masker({}))
+    """No secret is written, and a result comes back with its secrets as it went in."""
 
     def prepare(self) -> None:
         """Checks that results can be kept before any is paid for, and drops those too old for any setting."""
@@ -54,23 +62,24 @@ class Store:
                     path.unlink()
 
     def get(self, key: str, kind: type[T]) -> T | None:
-        """A damaged or expired entry is a miss."""
+        """A damaged or expired entry is a miss, and so is one with a secret that has changed."""
         if self.folder is not None:
-            with suppress(OSError, ValueError, msgspec.DecodeError, RecursionError):
+            with suppress(OSError, ValueError, IndexError, msgspec.DecodeError, RecursionError):
                 entry = msgspec.json.decode(self._path(key).read_bytes(), type=_Entry)
                 fresh = time.time() - entry.created < self.days * _DAY
                 if (
                     fresh
                     and entry.version == FORMAT_VERSION
                     and entry.checksum == _checksum(key, entry.value)
+                    and (entry.sealed or kind is Transcript or not self._has_masked_name(bytes(entry.value)))
                 ):
-                    return msgspec.json.decode(entry.value, type=kind)
+                    return msgspec.json.decode(self.masker.unsealed(bytes(entry.value)), type=kind)
         return None
 
     def put(self, key: str, value: object) -> None:
         if self.folder is not None:
-            data = msgspec.Raw(msgspec.json.encode(value))
-            entry = _Entry(FORMAT_VERSION, time.time(), _checksum(key, data), data)
+            data = msgspec.Raw(msgspec.json.encode(self.masker.sealed(value)))
+            entry = _Entry(FORMAT_VERSION, time.time(), _checksum(key, data), data, sealed=True)
             try:
                 self._write(self._path(key), msgspec.json.encode(entry))
             except OSError as error:  # A full disk must not cost this run the result too.
@@ -89,6 +98,9 @@ class Store:
         return (
             f"The store '{self.folder}' could not keep {len(self.faults):,} of the results: {self.faults[0]}."
         )
+
+    def _has_masked_name(self, value: bytes) -> bool:
+        return bool(self.masker.spellings and b"***" in value and _MASKED_NAME.search(value))
 
     def _path(self, key: str) -> Path:
         assert self.folder

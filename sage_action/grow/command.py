@@ -192,7 +192,7 @@ class _Grower:
         found, path, repository = self.found, self._file.path, self._working.repository
         (repository.root / path).parent.mkdir(parents=True, exist_ok=True)
         with (repository.root / path).open("xb") as file:
-            file.write(file_of(kept, drafts.layout))
+            file.write(file_of(self._engine.context.machine.masker.masked(kept), drafts.layout))
         found.file = path
         if not snapshots_of(repository, Commits("", None), self._request)[1].exists(path):
             found.notes.append(

@@ -40,11 +40,11 @@ class Drafter(Answerer):
     def perform(self, ask: Ask, allowance: Allowance) -> Run:
         call = partial(self._drafter.ask, SYSTEM, ask.case)
         try:
-            reply = self._masker.text(allowance.call(call, judge=True).text)
+            reply = allowance.call(call, judge=True).text
         except OverBudget:
             return Run([Trial("", "error", unasked="over_budget")])
         except CallFailed as failure:
-            return Run([Trial("", "error", reason=self._masker.text(str(failure)))])
+            return Run([Trial("", "error", reason=str(failure))])
         self.store.put(self.key(ask), reply)
         return Run([Trial("", "pass", output=reply)])
 
@@ -54,4 +54,5 @@ def drafted(suite: CaseSuite, questions: list[tuple[str, int]]) -> Script[list[T
     asks = [Ask("head", number, question) for question, number in questions]
     found = {ask: run for ask in asks if (run := suite.answerer.recall(ask))}
     yield InOrder([ask for ask in dict.fromkeys(asks) if ask not in found], found)
-    return [found[ask].trials[0] for ask in asks]
+    # What is screened must be what is written.
+    return suite.context.machine.masker.masked([found[ask].trials[0] for ask in asks])

@@ -3,6 +3,7 @@
 import posixpath
 from collections.abc import Collection
 from contextlib import suppress
+from glob import escape
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -50,9 +51,9 @@ def cases_of(job: Job, repository: Repository, reserved: Collection[str] = ()) -
     if job.only_triggers:
         triggers = [case.trigger_alone() for case in known.cases if case.should_trigger is not None]
         known = known._replace(cases=triggers)
-    checks = rubrics(known.cases, settings)
+    checks, answers = rubrics(known.cases, settings), _answers(job, repository, known.paths)
     try:
-        new = _proposed(job, repository, known, reserved)
+        new = _proposed(job, repository, known, reserved, answers)
         checks |= rubrics(new.added, settings, beside=known.cases, reviewed=False)
         checks |= rubrics([*new.edited.values()], settings, beside=known.cases + new.added, reviewed=False)
     except ConfigError as error:
@@ -68,7 +69,6 @@ def cases_of(job: Job, repository: Repository, reserved: Collection[str] = ()) -
         [id for id, rubric in checks.items() if rubric.lacks_judge],
     )
     _note_triggers(job, counted)
-    answers = _answers(job, repository, known.paths)
     files, places = known.files | new.files, known.places | new.places
     return JobCases(counted, added, files, checks, known.paths, places, answers, new.edited, new.deleted)
 
@@ -96,16 +96,39 @@ def _without_commands(job: Job, added: list[Case], checks: dict[str, Rubric]) ->
 
 
 def _answers(job: Job, repository: Repository, paths: list[str]) -> set[str]:
-    """Finds the cases of both commits, and their counterparts in copies of the skill, which may be outdated."""
+    """Finds the cases of both commits, the grown ones beside them, and their counterparts in copies of the skill."""
     base, head = job.skill.snapshots
-    tree, root = job.base.common | job.base.skill, job.skill.root(base)
+    tree, root = Snapshot("", job.base.common | job.base.skill, repository.read), job.skill.root(base)
+    grown = [f"{escape(stem)}*.grown*{ending}" for stem, ending in map(posixpath.splitext, paths)]
+    places = {*paths, *tree.select(grown)}
     endings = tuple(
-        f"/{relocated(path, root, posixpath.basename(root))}" for path in paths if within(path, root)
+        f"/{relocated(path, root, posixpath.basename(root))}" for path in places if within(path, root)
     )
-    entries = [entry for path, entry in tree.items() if path in paths or path.endswith(endings)]
-    entries += head.select(job.proposed_cases).values()
-    files = {entry.oid for entry in entries if entry.mode not in (LINK, SUBMODULE)}
+    known = [entry for path, entry in tree.files.items() if path in places or path.endswith(endings)]
+    offered = head.select([*job.proposed_cases, *map(job.on_head, [*job.skill.cases, *grown])])
+    # Or head could take any file away from base's side, by offering a copy of it as cases.
+    on_base = {entry.oid for entry in base.files.values()}
+    proposed = [entry for entry in offered.values() if entry.oid not in on_base]
+    files = {entry.oid for entry in (*known, *proposed) if entry.mode not in (LINK, SUBMODULE)}
     return {oid for oid in files if repository.read(oid).strip()}
+
+
+def without_answers(loaded: JobCases, job: Job) -> JobCases:
+    """Takes all that holds answers from the cases' files, and notes that and what the skill loses."""
+    given = [job.base.skill, job.head.skill, *loaded.files.values()]
+    paths = {path for files in given for path, entry in files.items() if entry.oid in loaded.answers}
+    notes = sentence_for_each("'{}' holds cases, so it is left out of workspaces and prompts.", sorted(paths))
+    job.notes += [note for note in notes if note not in job.notes]
+    return loaded._replace(
+        files=_hiding(loaded.files, loaded.answers), places=_hiding(loaded.places, loaded.answers)
+    )
+
+
+def _hiding(by_case: dict[str, Files], answers: set[str]) -> dict[str, Files]:
+    return {
+        id: {path: entry for path, entry in files.items() if entry.oid not in answers}
+        for id, files in by_case.items()
+    }
 
 
 def check_cases(repository: Repository, snapshot: Snapshot, skill: Skill) -> CaseSet:
@@ -129,7 +152,9 @@ def repaired_cases(repository: Repository, skill: Skill) -> Files:
     return head.below([*found.paths, *(named - base.files.keys())])
 
 
-def _proposed(job: Job, repository: Repository, known: CaseSet, reserved: Collection[str]) -> Proposed:
+def _proposed(
+    job: Job, repository: Repository, known: CaseSet, reserved: Collection[str], answers: set[str]
+) -> Proposed:
     head = job.skill.snapshots[1]
     offered = head.select(job.proposed_cases)
     same_cases = offered.items() <= job.base.common.items() and offered.keys() >= set(known.paths)
@@ -137,6 +162,7 @@ def _proposed(job: Job, repository: Repository, known: CaseSet, reserved: Collec
     if job.only_triggers or (same_cases and same_files):
         return nothing_proposed()
     on_head = load_cases(repository, head, job.proposed_cases, job.name) if offered else _NO_CASES
+    known, on_head = (each._replace(places=_hiding(each.places, answers)) for each in (known, on_head))
     return proposed_changes(known, on_head, reserved)
 
 

@@ -1,7 +1,7 @@
 """Reads the untracked file of held-out cases."""
 
 from contextlib import suppress
-from hashlib import scrypt
+from hashlib import scrypt, sha1, sha256
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -24,6 +24,8 @@ class HeldOut(NamedTuple):
     rubrics: dict[str, Rubric]
     secret: str
     """Goes into every key of the store. To work it out takes the whole file, and is slow."""
+    answers: set[str]
+    """The object ids of the file, and of any copy that git has."""
 
 
 def held_out_cases(job: Job, repository: Repository) -> HeldOut:
@@ -35,9 +37,10 @@ def held_out_cases(job: Job, repository: Repository) -> HeldOut:
     with suppress(ConfigError):
         found = _numbered(load_cases(repository, tree, [path], job.base.path))
         fault = "has a case that cannot be graded with these settings"
-        if not any(path in named for named in found.files.values()):
-            secret = scrypt(content, salt=b"sage-action holdout", n=2**14, r=8, p=1).hex()
-            return HeldOut(found, rubrics(found.cases, job.settings), secret)
+        secret = scrypt(content, salt=b"sage-action holdout", n=2**14, r=8, p=1).hex()
+        blob = b"blob %d\0%s" % (len(content), content)
+        answers = {_UNSTORED, sha1(blob).hexdigest(), sha256(blob).hexdigest()}
+        return HeldOut(found, rubrics(found.cases, job.settings), secret, answers)
     raise ConfigError(
         f"The holdout file '{path}' {fault}. The details are withheld, since they would quote it.",
         "To see them, give the file as 'cases' in a private clone.",

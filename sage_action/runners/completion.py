@@ -56,7 +56,9 @@ def _error_in(data: Any) -> Any:
 def _fault(status: int, error: Any, body: str, spent: Transcript) -> CallFailed:
     fields = error if isinstance(error, dict) else {"message": error}
     detail = fields["message"] if isinstance(fields.get("message"), str) else body
-    detail = " ".join(detail.split())[:500]
+    detail = " ".join(detail.split())
+    if len(detail) > 500:  # The mark lets the masker find what is left of a key.
+        detail = f"{detail[:500]}…"
     code = values.number(fields.get("code")) if status == 200 else status
     if code is not None and 300 <= code < 600:
         passing = code in (408, 409, 429) or code >= 500

@@ -1,6 +1,5 @@
 """Runs the repository's own harness, and reads its results."""
 
-import shutil
 from collections.abc import Sequence
 from pathlib import Path
 from tempfile import mkdtemp
@@ -12,6 +11,8 @@ from sage_action.errors import ConfigError, ResultsError
 from sage_action.readers import ReadOptions, read
 from sage_action.results import Run
 from sage_action.runners.copies import remove
+from sage_action.runners.masked_files import copy_masked
+from sage_action.runners.masking import Masker
 from sage_action.runners.shell import Finished, Shell
 
 _VARIABLE_LIMIT = 100_000
@@ -41,13 +42,10 @@ class HarnessRun:
             cause = error.cause.replace(folder, "$SAGE_RESULTS").replace(f"{shell.tree}/", "")
             raise ResultsError(cause, error.remedy, done.tail) from None
 
-    def copy_to(self, place: Path) -> None:
+    def copy_to(self, place: Path, masker: Masker) -> list[str]:
+        """Gives the names of the files that are left out, since they could not be masked."""
         remove(place)
-        if self._results.is_dir() and any(self._results.iterdir()):
-            shutil.copytree(self._results, place, symlinks=True)
-        elif self._results.is_file():
-            place.mkdir(parents=True)
-            shutil.copy(self._results, place)
+        return copy_masked(self._results, place, masker)
 
 
 def _require_whole(done: Finished, results: Path, settings: Settings, timeout: float) -> None:

@@ -1,35 +1,28 @@
-"""Keeps secrets out of reports. GitHub masks its logs, but not comments or artifacts."""
+"""Keeps secrets out of all that leaves the gate. GitHub masks its logs, but not comments, caches or artifacts.
+
+Results are judged as they came. The store seals them, and whatever is shown or saved is masked last.
+"""
 
 import os
 import re
-from collections.abc import Callable, Iterable, Mapping
-from contextlib import suppress
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from copy import copy
 from functools import cache
 from hashlib import pbkdf2_hmac
-from typing import Any, TypeVar, cast
+from itertools import count
+from threading import Lock
+from typing import Any, NamedTuple, TypeVar, cast
 
 from msgspec import Struct, json, structs
 
-from sage_action.report import Report
-from sage_action.results import Trial
+from sage_action.runners.secrets import SHORTEST, in_variables, spellings
 
 T = TypeVar("T")
 
 MASK = "***"
-_TAG = re.compile("\0secret [0-9a-f]{4}\0")
-_SECRET_NAME = re.compile(
-    r"SECRET|PASSW(OR)?D|PASSPHRASE|CREDENTIAL|APIKEY|TOKEN(?!S|IZ)|(^|[_-])(KEYS?|PAT|PASS|AUTH|DSN|WEBHOOK)($|[_-])",
-    re.IGNORECASE,
-)
-_NOT_THE_SECRET = re.compile(
-    r"[_-](FILE|PATH|DIR|SOCK|ENV|NAME|TYPE|MODE|METHOD)$|COMMENT.KEY$|^GIT_CONFIG_KEY", re.IGNORECASE
-)
-_SURELY_SECRET = re.compile(
-    r"SECRET|PASSW|PASSPHRASE|CREDENTIAL|TOKEN|(API|ACCESS|PRIVATE)_?KEY|_(PASS|AUTH|DSN)$", re.IGNORECASE
-)
-_RANDOM_RUN = re.compile(r"[A-Za-z0-9+/]{16}")
-_URL_PASSWORD = re.compile(r"://[^/\s:@]*:([^/\s@]+)@")
-_SHORTEST = 8  # Masking a value such as "true" would garble the report and hide nothing.
+_TAG = re.compile(r"\0secret ([0-9a-f]{4})(?: (\d+) (\d+) (\d+))?\0")
+_CUT = re.compile(r"(\n\[… [^…]{1,60} …\]\n|…)")
+_SHORTEST_PIECE = 4
 _FIXED_WORDS = {
     "verdict",
     "why",
@@ -49,106 +42,145 @@ _FIXED_WORDS = {
     "first_pass",
     "doubts",
 }
+"""The fields that hold the gate's own words, which a report needs in order to open."""
 
 
-def looks_secret(name: str) -> bool:
-    return bool(_SECRET_NAME.search(name)) and not _NOT_THE_SECRET.search(name)
+class _Piece(NamedTuple):
+    """One spelling of a secret, or what a cut has left of it."""
 
+    secret: str
+    spelling: int
+    start: int
+    end: int
 
-def is_credential(name: str, value: str) -> bool:
-    """Tells a key from a setting whose name only looks like one, such as MODEL_KEY=small."""
-    return looks_secret(name) and bool(_SURELY_SECRET.search(name) or _RANDOM_RUN.search(value))
+    @property
+    def tag(self) -> str:
+        if self == (self.secret, 0, 0, len(self.secret)):
+            return f"\0secret {_digest(self.secret)}\0"
+        return f"\0secret {_digest(self.secret)} {self.spelling} {self.start} {self.end}\0"
 
 
 @cache
-def _tag(secret: str) -> str:
+def _digest(secret: str) -> str:
     """Is slow to make and two bytes long: enough to notice a new secret, and of little use in guessing it."""
-    return f"\0secret {pbkdf2_hmac('sha256', os.fsencode(secret), b'sage-action', 100_000, 2).hex()}\0"
-
-
-def _with_texts(value: Any, change: Callable[[str], str]) -> Any:
-    if isinstance(value, str):
-        return change(value)
-    if isinstance(value, list | tuple):
-        return type(value)(_with_texts(inner, change) for inner in value)
-    if isinstance(value, dict):
-        return {change(key): _with_texts(inner, change) for key, inner in value.items()}
-    if isinstance(value, Struct):
-        return type(value)(*(_with_texts(inner, change) for inner in structs.astuple(value)))
-    return value
+    return pbkdf2_hmac("sha256", os.fsencode(secret), b"sage-action", 100_000, 2).hex()
 
 
 class Masker:
     def __init__(self, env: Mapping[str, str], known: Iterable[str] = ()) -> None:
-        values = [value for name, value in env.items() if looks_secret(name)]
-        values += (password for value in env.values() for password in _URL_PASSWORD.findall(value))
+        self._secrets = {value for value in known if value}
+        self._adding = Lock()
+        self.spellings: dict[str, _Piece] = {}
+        """All that is masked, the longest first."""
+        self.add(*in_variables(env))
+
+    def add(self, *values: str) -> None:
         lines = {line.strip() for value in values for line in value.splitlines()}
-        secrets = {line for line in lines if len(line) >= _SHORTEST} | {value for value in known if value}
-        self._secrets = sorted(secrets, key=len, reverse=True)
+        with self._adding:
+            self._secrets = self._secrets | {line for line in lines if len(line) >= SHORTEST}
+            found = {
+                text: _Piece(secret, number, 0, len(text))
+                for secret in sorted(self._secrets)
+                for number, text in enumerate(spellings(secret))
+            }
+            self.spellings = {text: found[text] for text in sorted(found, key=len, reverse=True)}
 
-    def add(self, secret: str) -> None:
-        if len(secret) >= _SHORTEST and secret not in self._secrets:
-            self._secrets = [secret, *self._secrets]
-
-    def text(self, text: str) -> str:
-        for secret in self._secrets:
-            text = text.replace(secret, MASK)
+    def text(self, text: str, mask: str = MASK) -> str:
+        text = self._replaced(text, lambda _: mask)
         # Git allows file names that are not UTF-8, and JSON does not.
         return text if text.isascii() else text.encode(errors="replace").decode()
 
-    def copy(self, value: T) -> T:
-        """Gives a masked copy, and leaves the value as it is."""
-        return cast(T, _with_texts(value, self.text))
+    def masked(self, value: T) -> T:
+        """Masks every text in a value, and leaves the original as it is.
+
+        Texts that differed still do, as `***` and `***(2)`, so that no two ids or providers become one.
+        """
+        if self._is_clean(value):
+            return value
+        texts: dict[str, str] = {}
+        _with_texts(value, lambda text: texts.setdefault(text, self.text(text)), _FIXED_WORDS)
+        taken = {text for text, shown in texts.items() if text == shown}
+        for text in [text for text in texts if text not in taken]:
+            numbers = count(2)
+            while texts[text] in taken and MASK in texts[text]:
+                texts[text] = self.text(text, f"{MASK}({next(numbers)})")
+            taken.add(texts[text])
+        return cast(T, _with_texts(value, texts.__getitem__, _FIXED_WORDS))
 
     def sealed(self, value: T) -> T:
-        """Gives a copy for the store, in which a short tag stands for each secret."""
+        """Gives the value for the store, with a short tag in place of each secret."""
+        if self._is_clean(value):
+            return value
+        return cast(T, _with_texts(value, lambda text: self._replaced(text, lambda piece: piece.tag)))
 
-        def seal(text: str) -> str:
-            for secret in self._secrets:
-                if secret in text:
-                    text = text.replace(secret, _tag(secret))
-            return text
+    def unsealed(self, stored: bytes) -> bytes:
+        """Puts the secrets back into JSON. Raises ValueError if one of them has changed."""
 
-        return cast(T, _with_texts(value, seal))
+        def original(tag: re.Match[str]) -> str:
+            (secret,) = (secret for secret in self._secrets if _digest(secret) == tag[1])
+            if tag[2] is None:
+                return secret
+            return spellings(secret)[int(tag[2])][int(tag[3]) : int(tag[4])]
 
-    def unsealed(self, value: T) -> T | None:
-        """Puts the secrets back, so that a stored reply is graded as it came. None if one of them has changed."""
+        if b"\\u0000secret " not in stored:
+            return stored
+        return json.encode(_with_texts(json.decode(stored), lambda text: _TAG.sub(original, text)))
 
-        def secret_of(tag: re.Match[str]) -> str:
-            (secret,) = {secret for secret in self._secrets if _tag(secret) == tag[0]}
-            return secret
-
+    def _is_clean(self, value: object) -> bool:
+        """One search of the JSON usually shows that there is nothing to mask."""
         try:
-            return cast(T, _with_texts(value, lambda text: _TAG.sub(secret_of, text)))
-        except ValueError:
-            return None
+            whole = json.encode(value)
+            written = [json.encode(text)[1:-1] for text in self.spellings]
+        except (UnicodeEncodeError, TypeError):
+            return False
+        if "…".encode() in whole:
+            written = [end for text in written for end in (text[:_SHORTEST_PIECE], text[-_SHORTEST_PIECE:])]
+        return not any(text in whole for text in written)
 
-    def trial(self, trial: Trial) -> None:
-        for name in ("id", "input", "expected", "output", "reason"):
-            if text := getattr(trial, name):
-                setattr(trial, name, self.text(text))
-        if trial.assertions:
-            trial.rename_assertions(self.text)
+    def _replaced(self, text: str, stand_in: Callable[[_Piece], str]) -> str:
+        for spelling, piece in self.spellings.items():
+            if spelling in text:
+                text = text.replace(spelling, stand_in(piece))
+        if "…" not in text:
+            return text
+        parts = _CUT.split(text)
+        for cut in range(1, len(parts), 2):
+            if start := max(self._starts(parts[cut - 1]), key=_length, default=None):
+                parts[cut - 1] = parts[cut - 1][: -_length(start)] + stand_in(start)
+            if end := max(self._ends(parts[cut + 1]), key=_length, default=None):
+                parts[cut + 1] = stand_in(end) + parts[cut + 1][_length(end) :]
+        return "".join(parts)
 
-    def report(self, report: Report) -> None:
-        """Masks every text in place. One search of the JSON usually shows that there is nothing to mask."""
-        if not self._secrets:
-            return
-        with suppress(UnicodeEncodeError):
-            whole = report.to_json()
-            if not any(json.encode(secret)[1:-1] in whole for secret in self._secrets):
-                return
-        self.masked(report)
+    def _starts(self, before_cut: str) -> Iterator[_Piece]:
+        """Finds the starts of secrets with which a text ends."""
+        for spelling, piece in self.spellings.items():
+            if spelling[:_SHORTEST_PIECE] in before_cut[-len(spelling) :]:
+                ends = range(_SHORTEST_PIECE, len(spelling))
+                yield from (piece._replace(end=end) for end in ends if before_cut.endswith(spelling[:end]))
 
-    def masked(self, value: Any) -> Any:
-        if isinstance(value, str):
-            return self.text(value)
-        if isinstance(value, list | tuple):
-            return type(value)(map(self.masked, value))
-        if isinstance(value, dict):
-            return {self.text(key): self.masked(inner) for key, inner in value.items()}
-        if isinstance(value, Struct):
-            for name in value.__struct_fields__:
-                if name not in _FIXED_WORDS and (inner := getattr(value, name)):
-                    structs.force_setattr(value, name, self.masked(inner))
-        return value
+    def _ends(self, after_cut: str) -> Iterator[_Piece]:
+        """Finds the ends of secrets with which a text starts."""
+        for spelling, piece in self.spellings.items():
+            if spelling[-_SHORTEST_PIECE:] in after_cut[: len(spelling)]:
+                starts = range(1, len(spelling) - _SHORTEST_PIECE + 1)
+                yield from (piece._replace(start=at) for at in starts if after_cut.startswith(spelling[at:]))
+
+
+def _length(piece: _Piece) -> int:
+    return piece.end - piece.start
+
+
+def _with_texts(value: Any, change: Callable[[str], str], kept: Collection[str] = ()) -> Any:
+    """Copies a value with every text changed, but for the fields named in `kept`."""
+    if isinstance(value, str):
+        return change(value)
+    if isinstance(value, list | tuple):
+        return type(value)(_with_texts(inner, change, kept) for inner in value)
+    if isinstance(value, dict):
+        return {_with_texts(key, change): _with_texts(inner, change, kept) for key, inner in value.items()}
+    if isinstance(value, Struct):
+        value = copy(value)
+        for name in value.__struct_fields__:
+            if name not in kept and (inner := getattr(value, name)):
+                structs.force_setattr(value, name, _with_texts(inner, change, kept))
+    return value

@@ -23,13 +23,13 @@ class Endpoint:
 
     def __init__(self, site: Site, model: Model) -> None:
         self._site, self._model = site, model
+        site.machine.masker.add(site.machine.env.get(model.key_env or "", ""))
         self.recipe = Recipe(model.url or site.machine.env.get("OPENAI_BASE_URL"), model.name, model.params)
 
     @cached_property
     def chat(self) -> Chat:
         machine, settings, model = self._site.machine, self._site.settings, self._model
         machine.require_env([*settings.required_env, model.key_env])
-        machine.masker.add(machine.env.get(model.key_env or "", "").strip())
         return Chat(model, machine.env, settings.case_seconds, settings.concurrency)
 
     def prepare(self) -> None:

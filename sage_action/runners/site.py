@@ -18,7 +18,7 @@ from sage_action.runners.calls import Recipe
 from sage_action.runners.copies import mirror
 from sage_action.runners.installing import Skills, installed_skills, skill_folders
 from sage_action.runners.machine import Machine
-from sage_action.runners.masking import is_credential, looks_secret
+from sage_action.runners.secrets import is_credential, looks_secret
 from sage_action.runners.shell import Answered, Shell
 
 GRADING = "grading"

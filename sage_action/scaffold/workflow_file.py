@@ -14,8 +14,8 @@ from jinja2 import Environment
 from sage_action.config.cases import RunnerKeys
 from sage_action.errors import ConfigError
 from sage_action.repo.snapshot import Snapshot
-from sage_action.runners.masking import looks_secret
 from sage_action.runners.programs.releases import RELEASES
+from sage_action.runners.secrets import looks_secret
 from sage_action.scaffold.case_files import CASES
 from sage_action.scaffold.harnesses.recipe import Suite
 

@@ -12,13 +12,13 @@ from sage_action.config.cases import RunnerKeys
 from sage_action.errors import ResultsError, SageError
 from sage_action.repo.trees import Variant
 from sage_action.runners.calls import Recipe
-from sage_action.runners.masking import is_credential
 from sage_action.runners.programs.claude import Claude
 from sage_action.runners.programs.codex import Codex
 from sage_action.runners.programs.copilot import Copilot
 from sage_action.runners.programs.lookup import Found, look_up, shared_cache
 from sage_action.runners.programs.program import Program, Room
 from sage_action.runners.programs.stream import Stream
+from sage_action.runners.secrets import is_credential
 from sage_action.runners.shell import Answered, Launch, Shell
 from sage_action.runners.site import Site
 
