@@ -42,7 +42,8 @@ class _Contrast:
     goal: float
 
     def is_met(self, side: Side) -> bool:
-        return self.check.state(side) != "fail"
+        """Only a missing result ends a round early."""
+        return self.check.state(side) == "unknown"
 
     def weigh(self, reruns: Sequence[Rerun]) -> Bet:
         if self.lost(reruns):

@@ -1,7 +1,7 @@
 """Whether one check really differs between two variants, decided by a bet on fresh rounds.
 
 The *better* variant is the one that is thought to meet the check, and the *worse* one to fail it. The stake starts
-at 1. If the worse one meets the check at least as often, a round multiplies the stake by less than 1 on average.
+at 1. If the worse one meets the check at least as often, a round multiplies the stake by at most 1 on average.
 So by Ville's inequality it ever reaches the goal with probability at most 1/goal, however flaky the check is and
 whenever the rounds stop.
 """
@@ -16,7 +16,7 @@ Fate = Literal["stands", "cleared", "unknown", "pending"]
 MOST_ROUNDS = 12
 MOST_ROUNDS_IF_NEVER_MET = 24
 _WORSE_MEETS, _ONLY_BETTER_MEETS, _NEITHER_MEETS = 0.25, 2.9, 0.5
-_HOPELESS = 0.06
+_AS_CLAIMED, _NOT_AS_CLAIMED, _HOPELESS = 1.7, 0.3, 0.25
 _BROKEN = 0.1
 """How often a broken check is still met."""
 
@@ -108,13 +108,17 @@ def settle(rounds: Sequence[Round], goal: float, better: Tries, worse: Tries, fl
 
 
 def pursue(rounds: Sequence[Round], goal: float) -> Bet:
-    """Bets on a difference that nothing depends on missing, and so gives it up as soon as it looks hopeless."""
+    """Bets on a difference that is likely, and gives it up as soon as it looks hopeless.
+
+    Both variants run in every round, and each run counts by itself. That finds a slight difference more often.
+    """
     stake = 1.0
     for number, each in enumerate(rounds, 1):
-        stake *= each.factor
+        stake *= _AS_CLAIMED if each.better else _NOT_AS_CLAIMED
+        stake *= _NOT_AS_CLAIMED if each.worse else _AS_CLAIMED
         if stake >= goal:
             return Bet("stands", number, stake)
-        at_best = stake * _ONLY_BETTER_MEETS ** (MOST_ROUNDS - number)
+        at_best = stake * _AS_CLAIMED ** (2 * (MOST_ROUNDS - number))
         if stake < _HOPELESS or at_best < goal:
             return Bet("cleared", number, stake)
     return Bet("pending", len(rounds), stake)

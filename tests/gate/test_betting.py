@@ -32,14 +32,15 @@ def suspect(rounds, goal=GOAL, floor=0.3):
 
 def chances_of_fates(bet, better, worse, most=MOST_ROUNDS_IF_NEVER_MET):
     """Pending histories with the same counts go on alike, so one of them stands for all."""
-    chances = {AGREES: better * (1 - worse), NEITHER: (1 - better) * (1 - worse), WORSE_MEETS: worse}
+    chances = {AGREES: better * (1 - worse), NEITHER: (1 - better) * (1 - worse)}
+    chances |= {BOTH: better * worse, REVERSED: (1 - better) * worse}
     fates, pending = Counter(), {(): 1}
     for _ in range(most):
         following, examples = Counter(), {}
         for (before, chance), last in product(pending.items(), chances):
             rounds = (*before, last)
             if (fate := bet(rounds).fate) == "pending":
-                kind = rounds.count(AGREES), rounds.count(NEITHER)
+                kind = rounds.count(AGREES), rounds.count(NEITHER), rounds.count(BOTH)
                 following[examples.setdefault(kind, rounds)] += chance * chances[last]
             else:
                 fates[fate] += chance * chances[last]
@@ -128,9 +129,9 @@ def test_no_single_outage_clears_a_steady_difference():
 
 
 def test_a_pursuit_gives_up_once_it_is_hopeless_or_out_of_reach():
-    assert pursue([WORSE_MEETS] * 9, GOAL)[:2] == ("cleared", 3)
-    assert pursue([NEITHER] * 9, GOAL)[:2] == ("cleared", 5)
-    assert pursue([AGREES, NEITHER], 2.9**MOST_ROUNDS / 2)[:2] == ("cleared", 2)
+    assert pursue([REVERSED] * 9, GOAL)[:2] == ("cleared", 1)
+    assert pursue([NEITHER] * 9, GOAL)[:2] == pursue([BOTH] * 9, GOAL)[:2] == ("cleared", 3)
+    assert pursue([AGREES, NEITHER], 2.89**MOST_ROUNDS / 2)[:2] == ("cleared", 2)
 
 
 @pytest.mark.parametrize(
