@@ -19,6 +19,9 @@ CUT = re.compile(r"\n\[… (\d[\d,]{0,15}) characters cut(?:, digest \w+)? …\]
 Role = Literal["base", "head"]
 SIDES: tuple[Role, Role] = ("base", "head")
 
+SandboxLevel = Literal["landlock", "program", "none", "off"]
+"""What confined the calls: Landlock, the program's own sandbox, nothing since none was to be had, or `sandbox: false`."""
+
 Unasked = Literal["stopped", "other_shard", "over_budget", "gave_up"]
 UNASKED: dict[Unasked, str] = {
     "stopped": "Not asked: it could not change the result.",

@@ -11,12 +11,13 @@ from sage_action.config.globs import covers
 from sage_action.readers import values
 from sage_action.repo.snapshot import LINK, Entry
 from sage_action.runners.calls import CallFailed, File, ToolCall
+from sage_action.runners.confining import refusal_advice, refused_paths
 from sage_action.runners.shell import Finished
 
 ActionTest = Callable[[Answer], str | None]
 """Gives what is wrong with an answer, or None. It raises CallFailed if it cannot tell."""
 
-_PASSED_ON = ("PATH", "LD_LIBRARY_PATH", "LANG", "LC_ALL", "TZ", "TMPDIR")
+_PASSED_ON = ("LANG", "LC_ALL", "TZ")
 _FILE_TOOL = re.compile("(?i)read|view|grep|glob|write|create|edit|apply_patch|file_change|todo|skill|task")
 _LOOKING = re.compile(r"(?<![\w/.-])(cat|sed|head|tail|less|nl|wc|grep|rg|ls|find|stat|chmod|echo|test) ")
 """With these tools and commands, an agent names a script without running it."""
@@ -99,12 +100,15 @@ def _command(command: str, _: str) -> ActionTest:
         _require_workspace(answer)
         site = answer.site
         with answer.workspace() as folder:
-            (home := folder.with_name("home")).mkdir()
             env = {name: value for name, value in site.machine.env.items() if name in _PASSED_ON}
-            env |= {"HOME": str(home), "SAGE_WORKSPACE": str(folder), "SAGE_CASE_ID": answer.case.id}
+            env |= site.sandbox.variables(folder.parent)
+            env |= {"SAGE_WORKSPACE": str(folder), "SAGE_CASE_ID": answer.case.id}
+            limits = site.sandbox.enclosure(folder.parent) if site.sandbox.level == "landlock" else None
             with site.bare_shell(folder, env) as shell:
-                done = shell.answer(command, "", {}, site.settings.case_seconds)
+                done = shell.answer(command, "", {}, site.settings.case_seconds, limits)
         fault = f"The command '{command}' {done.fate}"
+        if limits and (refused := refused_paths(done.errors + done.output, limits)):
+            fault += f"\n{refusal_advice(refused)}"
         is_not_installed = done.code == 127 and "command not found" in done.errors
         if done.code is None or is_not_installed or Finished(done.code, "").killed:
             raise CallFailed(fault)

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 from sage_action.cases.case import Case
@@ -38,7 +37,7 @@ class Answer(NamedTuple):
         transcript = self.transcript
         if transcript.more_files or any(file.cut for file in transcript.files or ()):
             raise self.lacks("the whole workspace")
-        with TemporaryDirectory(prefix="sage-", ignore_cleanup_errors=True) as parent:
+        with self.site.machine.repository.temporary_folder() as parent:
             (folder := Path(parent).resolve() / "workspace").mkdir()
             try:
                 restore(self.site.machine.repository, self.given, transcript, folder)

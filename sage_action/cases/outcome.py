@@ -15,6 +15,7 @@ from sage_action.readers.outage import notice_reason
 from sage_action.results import Trial, forbids, trim_output
 from sage_action.runners.bounds import activity_of
 from sage_action.runners.calls import CallFailed, Transcript
+from sage_action.runners.confining import refusal_advice
 from sage_action.runners.masking import Masker
 from sage_action.runners.reasoning import answer_in
 from sage_action.runners.site import Site
@@ -75,7 +76,7 @@ def trial_of(case: Case, repeat: int, transcript: Transcript, grades: list[Grade
         )
         trial = case.trial(repeat, "error", reason=reason)
     else:
-        trial = case.trial(repeat, "fail", score, reason=_reasons(faults) or None)
+        trial = case.trial(repeat, "fail", score, reason=_with_refusals(faults, transcript) or None)
     if trial.graded and len(grades) > 1:
         results = {grade.name: grade.score == 1 for grade in grades if grade.state == "graded"}
         trial.assertions = results | dict.fromkeys(grade.name for grade in unknown)
@@ -106,3 +107,7 @@ def with_transcript(trial: Trial, transcript: Transcript | None, masker: Masker)
 
 def _reasons(grades: list[Grade]) -> str:
     return "\n".join(dict.fromkeys(grade.reason for grade in grades if grade.reason))
+
+
+def _with_refusals(faults: list[Grade], transcript: Transcript) -> str:
+    return "\n".join(filter(None, [_reasons(faults), refusal_advice(transcript.refused)]))

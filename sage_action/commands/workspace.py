@@ -87,7 +87,8 @@ def make_context(console: Console, repository: Repository, cache: Path | None, s
         )
     env = {k: v for k, v in suite_environment(os.environ).items() if k not in _REPOSITORY_VARIABLES}
     store = Store(cache.absolute() if cache else None)
-    machine = Machine(repository, env, console.log, console.masker)
+    kept = [folder.absolute() for folder in (cache, default_cache(), console.out) if folder]
+    machine = Machine(repository, env, console.log, console.masker, kept)
     return Context(machine, store, console.progress, scope, console.out)
 
 

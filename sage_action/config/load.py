@@ -16,7 +16,15 @@ from msgspec.structs import fields
 from sage_action.config.cases import GraderKeys, JudgeKeys, Model, Price, RunnerKeys
 from sage_action.config.ignore import Ignore
 from sage_action.config.policy import Policy
-from sage_action.config.settings import RIVAL_KEYS, WAIVER_LABEL, ConfigFile, Settings, SkillEntry, inside
+from sage_action.config.settings import (
+    RIVAL_KEYS,
+    WAIVER_LABEL,
+    ConfigFile,
+    SandboxKeys,
+    Settings,
+    SkillEntry,
+    inside,
+)
 from sage_action.errors import ConfigError
 
 DEFAULT_NAMES = ("sage.yml", "sage.yaml")
@@ -124,14 +132,14 @@ def _tidy(keys: Any) -> Any:
     if not isinstance(keys, dict):
         return keys
     known = {*_key_names(SkillEntry), *_key_names(ConfigFile)}
-    defaults = _defaults(SkillEntry) | _defaults(Policy)
+    defaults = _defaults(SkillEntry) | _defaults(Policy) | _defaults(SandboxKeys)
 
     def tidied(key: str, value: Any) -> Any:
         if isinstance(defaults.get(key), tuple) and isinstance(value, str | int):
             return [value]
         if isinstance(defaults.get(key), bool) and isinstance(value, str):
             return _SWITCH_WORDS.get(value.lower(), value)
-        return _tidy(value) if key == "policy" else value
+        return _tidy(value) if key in ("policy", "sandbox") else value
 
     return {key: tidied(key, value) for key, value in keys.items() if value is not None or key not in known}
 
@@ -181,6 +189,7 @@ def _suggest(key: str, place: str) -> str:
         "grader": GraderKeys,
         "price": Price,
         "ignore": Ignore,
+        "sandbox": SandboxKeys,
     }
     known = _key_names(inner.get(place.rpartition(".")[2], SkillEntry if place else ConfigFile))
     if place.endswith(("model", "judge")) and key in ("temperature", "max_tokens", "top_p", "seed"):

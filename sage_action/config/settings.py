@@ -33,6 +33,17 @@ def name_of(asked: Model | RunnerKeys | None) -> str | None:
     return asked.name if asked else None
 
 
+class SandboxKeys(Struct, frozen=True, forbid_unknown_fields=True):
+    """Further paths for a runner's calls and `command` checks. Each may start with `~`, or hold a `$VARIABLE`."""
+
+    read: Annotated[Paths, about("Files and folders that they may read.")] = ()
+    write: Annotated[Paths, about("Files and folders that they may read and write.")] = ()
+
+    def __post_init__(self) -> None:
+        if any("\0" in path for path in (*self.read, *self.write)):
+            raise ValueError("a path holds a NUL character")
+
+
 class Settings(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
     """Holds the keys that stand under a skill, or at the top of the file as every skill's defaults."""
 
@@ -70,6 +81,9 @@ class Settings(Struct, frozen=True, forbid_unknown_fields=True, kw_only=True):
         RunnerName | RunnerKeys | None,
         about("The agent's own program, which loads the skill and answers."),
     ] = None
+    sandbox: Annotated[
+        bool | SandboxKeys, about("Whether agents are confined, or what more they may reach.")
+    ] = True
     grader: Annotated[GraderName | GraderKeys | None, about("How a reply is set against 'expected'.")] = None
     judge: Annotated[
         JudgeKeys | Text | None, about("The model, program or command that checks expectations.")

@@ -82,11 +82,20 @@ class Answerer:
         found = judge(seen)
         pasted = pasted_warnings(found, self._cases, self.job, self.context.machine.repository)
         warnings = [*seen.warnings, *self.runner_warnings, *pasted]
-        return replace(seen, warnings=warnings, notes=[*seen.notes, *deleted_notes(found)])
+        return replace(
+            seen,
+            sandbox=self._runners["head"].sandbox,
+            warnings=warnings,
+            notes=[*seen.notes, *deleted_notes(found)],
+        )
 
     @property
     def runner_warnings(self) -> list[str]:
-        return list(dict.fromkeys(text for runner in self._runners.values() for text in runner.warnings))
+        warnings = [text for runner in self._runners.values() for text in runner.warnings]
+        warnings += self.site.sandbox.warnings(
+            self._runners["head"].sandbox, has_checks=self.grading.runs_checks
+        )
+        return list(dict.fromkeys(warnings))
 
     def calls_for(self, id: str) -> int:
         return self.answer_calls(id) + (id in self.judged)

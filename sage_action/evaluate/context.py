@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from sage_action.evaluate.store import Store
+from sage_action.plan.answers import answer_paths
 from sage_action.plan.plan import Job
 from sage_action.results import Role
 from sage_action.runners.machine import Machine
@@ -35,5 +36,7 @@ class Context:
 
         root, links = self.machine.repository.root, job.settings.link
         self.machine.masker.add(*in_linked(root / path for path in {*links, *map(job.on_head, links)}))
-        suite = [*job.skill.suite, *job.other_skills]
-        return Site(self.machine, job.settings, job.base, suite, job.skill.config_name)
+        suite = [*job.skill.suite, *(skill.path for skill in job.gated if skill.path != job.skill.path)]
+        return Site(
+            self.machine, job.settings, job.base, suite, job.skill.config_name, lambda: answer_paths(job)
+        )

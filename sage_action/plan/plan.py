@@ -35,8 +35,8 @@ class Job:
     """The patterns of the cases on head."""
     notes: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
-    other_skills: Sequence[str] = ()
-    """The paths of the other gated skills."""
+    gated: Sequence[Skill] = ()
+    """Every gated skill."""
     skills: int = 1
     """How many skills the pull request judges, this one included."""
     attempt: int | None = None

@@ -105,9 +105,7 @@ class _Planner:
         self.roles = FileRoles(
             gate.ownership, asked, gated, patterns, [edit.path for edit in self.policy_edits]
         )
-        self.builder = JobBuilder(
-            self.repository, self.base, self.head, self.roles.swapped, list(gate.established)
-        )
+        self.builder = JobBuilder(self.repository, self.base, self.head, self.roles.swapped, gated)
         self.as_before: set[str] = set()
         """The skills whose edits are all ignored."""
         self.result = Plan.under(config, request)

@@ -40,7 +40,7 @@ class JobBuilder:
     head: Snapshot
     swapped: set[str]
     """The edits that head's tree takes from the change."""
-    gated: list[str]
+    gated: list[Skill]
 
     def job(self, change: Change, source: Source, repaired: Files) -> Job:
         """Lays out both sides. A new skill's base is empty. `repaired` stands in for unreadable cases."""
@@ -71,7 +71,7 @@ class JobBuilder:
             skill=home,
             proposed_cases=new.cases,
             notes=notes,
-            other_skills=[path for path in self.gated if path != home.path],
+            gated=self.gated,
         )
         job.base = job.base._replace(ignored=self._ignored(home, self.base))
         is_same = self.base is self.head and old is new

@@ -82,7 +82,7 @@ class WorkingTree:
         """
         tree, every = self.tree, list(self.skills.values())
         plan = Plan.under(self.config, self.request)
-        builder = JobBuilder(self.repository, tree, tree, set(), list(self.skills))
+        builder = JobBuilder(self.repository, tree, tree, set(), every)
         for skill in self.with_suites() if skills is None else skills:
             try:
                 skill.check(self.deleted)

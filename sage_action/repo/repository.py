@@ -40,11 +40,18 @@ def open_repository(
     header = {
         f"http.{server_url.rstrip('/')}/.extraheader": f"Authorization: Basic {basic_credential(token)}"
     }
-    with TemporaryDirectory(prefix="sage-", ignore_cleanup_errors=True) as scratch:
+    # To hide a folder from an `agent`, Landlock must also refuse the files that are later made beside it. So the
+    # scratch folder keeps out of /tmp, where scripts make theirs, unless TMPDIR asks for that.
+    apart = "/var/tmp" if not env.get("TMPDIR") and os.access("/var/tmp", os.W_OK) else None
+    with TemporaryDirectory(
+        prefix=Repository.SCRATCH_PREFIX, dir=apart, ignore_cleanup_errors=True
+    ) as scratch:
         yield Repository(git, Path(scratch).resolve(), header if server_url and token else {})
 
 
 class Repository:
+    SCRATCH_PREFIX = "sage-scratch-"
+
     def __init__(self, git: Git, scratch: Path, credentials: Mapping[str, str]) -> None:
         try:
             facts = git(
@@ -59,6 +66,8 @@ class Repository:
             ) from None
         root, object_format, objects, shallow, index = facts.split("\n")
         self.root, self.scratch, self._index = Path(root), scratch, Path(index)
+        """All of a run's temporary files lie in `scratch`, so that the sandbox can hide them as one."""
+        self._objects = Path(objects)
         self._workspace = Git(self.root, git.env)
         self._store = scratch / "git"
         git("init", "-q", "--bare", "--template=", f"--object-format={object_format}", str(self._store))
@@ -73,6 +82,16 @@ class Repository:
         self._blobs: dict[str, bytes] = {}
         self._trees: dict[bytes, str] = {}
         self._listed: dict[str, Files] = {}
+
+    @property
+    def objects(self) -> list[Path]:
+        """The folders in which the checkout's git objects lie, those that it borrows included."""
+        borrowed = self._objects / "info/alternates"
+        lines = os.fsdecode(borrowed.read_bytes()).splitlines() if borrowed.is_file() else []
+        return [self._objects, *(self._objects / line for line in lines if line and not line.startswith("#"))]
+
+    def temporary_folder(self) -> TemporaryDirectory[str]:
+        return TemporaryDirectory(dir=self.scratch, ignore_cleanup_errors=True)
 
     def read(self, oid: str) -> bytes:
         if oid not in self._blobs:

@@ -3,7 +3,6 @@
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
 from sage_action.errors import ConfigError
@@ -36,12 +35,9 @@ class Variant(NamedTuple):
 
 @contextmanager
 def temporary_tree(repository: Repository, variant: Variant, links: Iterable[str]) -> Iterator[Path]:
-    """Checks the variant out at a random path, so that nothing tells a command which side it is on.
-
-    The tree is outside the scratch folder, and apart from the graders' tree, which holds the answers.
-    """
-    with TemporaryDirectory(prefix="sage-", ignore_cleanup_errors=True) as parent:
-        tree = Path(Path(parent).resolve(), repository.root.name or "repository")
+    """Checks the variant out at a random path, so that nothing tells a command which side it is on."""
+    with repository.temporary_folder() as parent:
+        tree = Path(parent, repository.root.name or "repository")
         tree.mkdir()
         repository.check_out(variant.common | variant.skill, tree)
         for path in links:

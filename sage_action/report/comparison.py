@@ -16,7 +16,7 @@ from sage_action.gate.region import Region
 from sage_action.gate.rule import Verdict
 from sage_action.report.blame import Culprit, Search
 from sage_action.report.items import Item
-from sage_action.results import Role
+from sage_action.results import Role, SandboxLevel
 
 Positive = Annotated[int, Meta(ge=1, le=10**6)]
 FirstPass = Literal["stored", "together", "renewed"]
@@ -179,6 +179,8 @@ class Subject(Struct, frozen=True, kw_only=True):
     provider: str = ""
     models: dict[Role, str] = {}
     """The model or program that answered on each side, where that is known."""
+    sandbox: SandboxLevel | None = None
+    """None where nothing answered that could be confined, such as a plain model or a harness."""
     format: str = "native"
     metric: str | None = None
     skipped: int = 0

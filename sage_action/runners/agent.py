@@ -10,9 +10,12 @@ from sage_action.readers import values
 from sage_action.readers.notices import is_notice
 from sage_action.readers.outage import notice_reason
 from sage_action.repo.trees import Variant
+from sage_action.results import SandboxLevel
 from sage_action.runners.calls import CallFailed, Charge, Prompt, Transcript, joined
 from sage_action.runners.reported import read_reported
+from sage_action.runners.shell import Answered
 from sage_action.runners.site import Site
+from sage_action.runners.untouched import Untouched
 from sage_action.runners.workspace import Workspace
 
 
@@ -26,6 +29,10 @@ class AgentRunner:
     def warnings(self) -> list[str]:
         names = first_few([values.show(name) for name in sorted(self._unread)], 5)
         return [f"In SAGE_TRANSCRIPT, these fields were not understood: {names}."] if names else []
+
+    @property
+    def sandbox(self) -> SandboxLevel:
+        return self._site.sandbox.level
 
     def prepare(self) -> None:
         self._site.shell(self._variant)
@@ -53,7 +60,6 @@ class AgentRunner:
             return workspace.observed(joined(turns))
 
     def _turn(self, prompt: Prompt, question: str, folder: Path) -> Transcript:
-        assert self._site.settings.agent
         with TemporaryDirectory(dir=folder.parent, ignore_cleanup_errors=True) as reports:
             report = Path(reports, "transcript.json")
             env = {
@@ -63,7 +69,7 @@ class AgentRunner:
                 "SAGE_WORKSPACE": str(folder),
                 "SAGE_TRANSCRIPT": str(report),
             }
-            done = self._site.answer(self._variant, self._site.settings.agent, question, env)
+            done = self._answer(question, env, folder.parent)
             if done.code != 0:
                 raise CallFailed(f"The agent {done.fate}")
             reported, unread = read_reported(report)
@@ -72,3 +78,15 @@ class AgentRunner:
             calls = (replace(call, input=call.input.replace(f"{folder}/", "")) for call in reported.tools)
             reported.tools = tuple(calls)
         return replace(reported, text=done.output.replace(f"{folder}/", "").rstrip("\r\n"))
+
+    def _answer(self, question: str, env: dict[str, str], own: Path) -> Answered:
+        site, variant = self._site, self._variant
+        assert site.settings.agent
+        with site.copy_of(variant) as copy:
+            env |= site.sandbox.agent_variables(own, copy)
+            # The copy's installed packages are links into the tree that `setup` ran in.
+            limits = site.sandbox.blinkers([own, copy.parent, site.shell(variant).tree])
+            skill = Untouched(copy, variant.skill)
+            done = site.answer_in(copy, variant, site.settings.agent, question, env, limits)
+            skill.require()
+        return done

@@ -6,6 +6,7 @@ from typing import NamedTuple, Protocol
 from msgspec import Struct
 
 from sage_action.repo.snapshot import Files
+from sage_action.results import SandboxLevel
 
 Charge = Callable[[], None]
 """Pays for one attempt at a call, or raises OverBudget."""
@@ -68,6 +69,8 @@ class Transcript(Struct, omit_defaults=True):
     """This copy holds less than the call gave, so that asking afresh would show more."""
     denied: tuple[str, ...] = ()
     """The tools that the agent was not allowed to use."""
+    refused: tuple[str, ...] = ()
+    """The paths that the sandbox refused it."""
     acted: bool = False
     """Whether the call changed any file."""
     began: float = 0
@@ -117,6 +120,10 @@ class Runner(Protocol):
     @property
     def warnings(self) -> list[str]:
         """What a reader of its results should know. It may grow as calls are made."""
+
+    @property
+    def sandbox(self) -> SandboxLevel | None:
+        """What confines its calls. It is None where they run no command."""
 
     def prepare(self) -> None:
         """Gets ready for calls, or raises a SageError if none could work."""

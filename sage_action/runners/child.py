@@ -2,10 +2,10 @@
 
 import os
 import selectors
-import subprocess
 import threading
-from contextlib import suppress
 from typing import IO
+
+from sage_action.sandbox.process import Process
 
 _PIPE_BYTES = 1024**2
 """One read of this size empties a pipe."""
@@ -36,28 +36,24 @@ class Output:
 
 
 class Child:
-    """A process group's leader. Its pipes stay open while any of its children lives, so its exit is watched apart."""
+    """A command's pipes stay open while any of its children lives, so its exit is watched apart."""
 
-    def __init__(self, process: subprocess.Popen[bytes], outputs: list[Output]) -> None:
-        self._process, self.outputs = process, outputs
+    def __init__(self, process: Process, outputs: list[Output]) -> None:
+        self.process, self.outputs = process, outputs
+        self._code: int | None = None
         self._selector = selectors.PollSelector()
         for output in outputs:
             self._selector.register(output.pipe, selectors.EVENT_READ, output)
-        self._exit_seen, self._exit_sent = os.pipe()
-        self._selector.register(self._exit_seen, selectors.EVENT_READ)
-        self._exited = threading.Event()
-        threading.Thread(target=self._await_exit, daemon=True).start()
-
-    def _await_exit(self) -> None:
-        self._process.wait()
-        self._exited.set()
-        os.close(self._exit_sent)
+        self._selector.register(process.line.fileno(), selectors.EVENT_READ)
 
     def read(self, seconds: float) -> int | None:
         """Waits that long at most for output or the exit. It gives the exit code once all before it is read."""
-        code = self._process.returncode
-        for ready, _ in self._selector.select(seconds):
-            if ready.data and not ready.data.read():
+        code = self._code
+        for ready, _ in self._selector.select(seconds if code is None else 0):
+            if ready.data is None:
+                self._code = self.process.wait()
+                self._selector.unregister(ready.fileobj)
+            elif not ready.data.read():
                 self._selector.unregister(ready.fileobj)
                 ready.data.pipe.close()
         return code
@@ -65,17 +61,9 @@ class Child:
     def stop_reading(self) -> None:
         """Discards whatever comes later. A server that `setup` started would die if its pipe closed."""
         self._selector.close()
-        os.close(self._exit_seen)
         for output in self.outputs:
             if not output.pipe.closed:
                 threading.Thread(target=_discard, args=[output.pipe], daemon=True).start()
-
-    def wait(self, seconds: float | None = None) -> None:
-        self._exited.wait(seconds)
-
-    def signal(self, number: int) -> None:
-        with suppress(ProcessLookupError, PermissionError):
-            os.killpg(self._process.pid, number)
 
 
 def _discard(pipe: IO[bytes]) -> None:

@@ -52,8 +52,10 @@ class Echo:
         self._taken = self._output.size - len(kept)
         if skipped:  # The first line has lost its start.
             lines[0] = bytearray(f"({skipped + len(lines[0]):,} bytes are not shown)".encode())
-        shown = (line.rstrip(b"\r").rpartition(b"\r")[2][:LONGEST_LINE] for line in lines)
-        return [line.decode(errors="replace") for line in shown]
+        shown = (line.rstrip(b"\r").rpartition(b"\r")[2] for line in lines)
+        return [
+            line[:LONGEST_LINE].decode(errors="replace") + "…" * (len(line) > LONGEST_LINE) for line in shown
+        ]
 
     def _say(self, line: str) -> None:
         self._log(line)

@@ -1,7 +1,8 @@
 """What running a skill needs from the process around it."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from sage_action.errors import ResultsError
 from sage_action.repo.repository import Repository
@@ -16,6 +17,8 @@ class Machine:
     """The environment of users' commands."""
     log: Log
     masker: Masker
+    kept: Sequence[Path] = ()
+    """The folders in which results are kept: the stores and the output folder."""
 
     def require_env(self, names: Iterable[str | None]) -> None:
         """Refuses an empty variable too, since that is how an unset secret reaches a workflow."""

@@ -40,6 +40,8 @@ class Endpoint:
 
 
 class ModelRunner:
+    sandbox = None
+
     def __init__(self, site: Site, variant: Variant) -> None:
         assert site.settings.model
         self._endpoint = Endpoint(site, site.settings.model)

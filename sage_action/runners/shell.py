@@ -1,13 +1,12 @@
-"""Runs users' commands, each in a process group of its own so that none of its children outlives it."""
+"""Runs users' commands, so that none of their children outlives them or the gate."""
 
+import os
 import shutil
 import signal
-import subprocess
-import sys
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory, TemporaryFile
 from typing import IO, NamedTuple, Self
@@ -15,16 +14,16 @@ from typing import IO, NamedTuple, Self
 from sage_action.errors import ResultsError
 from sage_action.runners.child import Child, Output
 from sage_action.runners.child_echo import LONGEST_LINE, QUIET_SECONDS, TICK_SECONDS, Echo
+from sage_action.sandbox.confinement import Confinement
+from sage_action.sandbox.process import Process
 
 Log = Callable[[str], None]
 
-_GRACE_SECONDS = 2
 _TICK_BYTES = 32 * LONGEST_LINE
 _ANSWER_BYTES = 16 * 1024**2
 _ERROR_BYTES = 128 * 1024**2
 _LOG_BYTES = 16 * 1024**2
 _STREAM_BYTES = 256 * 1024**2
-_REAPER = [sys.executable, "-I", "-S", str(Path(__file__).with_name("child_reaper.py"))]
 _KILLED = {signal.SIGINT, signal.SIGABRT, signal.SIGKILL, signal.SIGSEGV, signal.SIGTERM, signal.SIGBUS}
 
 
@@ -50,7 +49,8 @@ class Answered(NamedTuple):
     def fate(self) -> str:
         """How it failed, to follow a subject."""
         how = "timed out" if self.code is None else f"exited with {self.code}"
-        said = (self.errors.strip() or self.output.strip())[-1000:]
+        said = self.errors.strip() or self.output.strip()
+        said = said if len(said) <= 1000 else f"…{said[-1000:]}"
         return f"{how}: {said}" if said else f"{how}."
 
 
@@ -61,6 +61,8 @@ class Launch(NamedTuple):
     folder: Path
     env: Mapping[str, str]
     input: str = ""
+    limits: Confinement | None = None
+    leaves_servers: bool = False
 
 
 class Shell:
@@ -91,7 +93,7 @@ class Shell:
     @contextmanager
     def folder(self) -> Iterator[Path]:
         """Gives an empty folder apart from the tree. It is removed even if the run is stopped meanwhile."""
-        folder = TemporaryDirectory(prefix="sage-", ignore_cleanup_errors=True)
+        folder = TemporaryDirectory(dir=self.tree.parent.parent, ignore_cleanup_errors=True)
         self._folders.add(folder)
         try:
             yield Path(folder.name).resolve()
@@ -115,7 +117,7 @@ class Shell:
 
     def run(self, command: str, env: Mapping[str, str], *, keep_children: bool = False) -> Finished:
         """Logs the output as it comes. A flood is skipped, and does not stop a command that has paid for results."""
-        child = self._start(command, env, subprocess.DEVNULL, _TICK_BYTES)
+        child = self._start(self._launch(command, env)._replace(leaves_servers=keep_children), _TICK_BYTES)
         echo = Echo(child.outputs[0], self._log, _LOG_BYTES)
         deadline, code = time.monotonic() + self.timeout, None
         try:
@@ -132,10 +134,17 @@ class Shell:
         self._require_open()
         return Finished(code, "\n".join(echo.tail))
 
-    def answer(self, command: str, question: str, env: Mapping[str, str], timeout: float) -> Answered:
+    def answer(
+        self,
+        command: str,
+        question: str,
+        env: Mapping[str, str],
+        timeout: float,
+        limits: Confinement | None = None,
+    ) -> Answered:
         """Runs a command on one input. Several threads may do so at once."""
-        with _as_file(question) as source:
-            child = self._start(command, env, source, _ANSWER_BYTES, LONGEST_LINE)
+        launch = self._launch(command, env)._replace(input=question, limits=limits)
+        child = self._start(launch, _ANSWER_BYTES, LONGEST_LINE)
         output, errors = child.outputs
         deadline, code, flood = time.monotonic() + timeout, None, None
         try:
@@ -157,11 +166,9 @@ class Shell:
     def follow(self, launch: Launch, timeout: float, take: Callable[[bytes], bool]) -> Answered:
         """Runs a program, and gives `take` each line that it prints. If `take` gives False, the program is stopped.
 
-        The code is then None, as after a timeout. No descendant is left, whatever its process group.
+        The code is then None, as after a timeout.
         """
-        with _as_file(launch.input) as source:
-            arguments = [*_REAPER, *launch.arguments]
-            child = self._spawn(arguments, launch.folder, launch.env, source, _STREAM_BYTES, _TICK_BYTES)
+        child = self._start(launch, _STREAM_BYTES, _TICK_BYTES)
         output, errors = child.outputs
         deadline, code, wanted = time.monotonic() + timeout, None, True
         try:
@@ -176,43 +183,33 @@ class Shell:
         self._require_open()
         return Answered(code if wanted else None, "", errors.kept.decode(errors="replace"))
 
-    def _start(
-        self, command: str, env: Mapping[str, str], stdin: int | IO[bytes], keep: int, keep_errors: int = 0
-    ) -> Child:
-        arguments = [self._program, "-c", command]
-        return self._spawn(arguments, self.tree, {**self._env, **env}, stdin, keep, keep_errors)
+    def _launch(self, command: str, env: Mapping[str, str]) -> Launch:
+        return Launch([self._program, "-c", command], self.tree, {**self._env, **env})
 
-    def _spawn(
-        self,
-        arguments: list[str],
-        folder: Path,
-        env: Mapping[str, str],
-        stdin: int | IO[bytes],
-        keep: int,
-        keep_errors: int,
-    ) -> Child:
+    def _start(self, launch: Launch, keep: int, keep_errors: int = 0) -> Child:
         """Keeps that many bytes of each output. Without `keep_errors`, standard error joins standard output."""
-        with self._lock:
-            self._require_open()
+        self._require_open()
+        with ExitStack() as given, ExitStack() as kept:
+            streams, outputs = [given.enter_context(_input_of(launch)).fileno()], []
+            for size in filter(None, (keep, keep_errors)):
+                read, written = os.pipe()
+                given.callback(os.close, written)
+                streams.append(written)
+                outputs.append(Output(kept.enter_context(os.fdopen(read, "rb", buffering=0)), size))
+            streams += streams[-1:] * (3 - len(streams))
             try:
-                process = subprocess.Popen(
-                    arguments,
-                    cwd=folder,
-                    env=env,
-                    stdin=stdin,
-                    stdout=subprocess.PIPE,
-                    stderr=subprocess.PIPE if keep_errors else subprocess.STDOUT,
-                    bufsize=0,
-                    start_new_session=True,
-                )
-            except (OSError, ValueError) as error:
+                process = Process(*launch[:3], streams, launch.limits, leaves_servers=launch.leaves_servers)
+            except OSError as error:
                 raise ResultsError(
-                    f"A command could not be started: {getattr(error, 'strerror', error)}.",
+                    f"A command could not be started: {error.strerror}.",
                     "Check that no command removes its own tree, and that commands and ids are short, plain text.",
                 ) from None
-            pipes = ((process.stdout, keep), (process.stderr, keep_errors))
-            child = Child(process, [Output(pipe, size) for pipe, size in pipes if pipe])
+            kept.pop_all()
+        child = Child(process, outputs)
+        with self._lock:
             self._running.add(child)
+        if self._closed:
+            child.process.stop()
         return child
 
     def _require_open(self) -> None:
@@ -221,24 +218,19 @@ class Shell:
             raise ResultsError("The run was stopped.", "Run it again.")
 
     def _end(self, *children: Child) -> None:
-        try:
-            for child in children:
-                child.signal(signal.SIGTERM)
-            deadline = time.monotonic() + _GRACE_SECONDS
-            for child in children:
-                child.wait(max(deadline - time.monotonic(), 0))
-        finally:
-            for child in children:
-                child.signal(signal.SIGKILL)
-                child.wait()
-                with self._lock:
-                    self._running.discard(child)
+        for child in children:
+            child.process.stop()
+        for child in children:
+            child.process.join()
+            with self._lock:
+                self._running.discard(child)
 
 
 @contextmanager
-def _as_file(text: str) -> Iterator[IO[bytes]]:
-    with TemporaryFile() as file:
-        file.write(text.encode(errors="replace"))
+def _input_of(launch: Launch) -> Iterator[IO[bytes]]:
+    """A confined command can open /dev/stdin only if the file lies in its own folder."""
+    with TemporaryFile(dir=launch.limits.own[0] if launch.limits else None) as file:
+        file.write(launch.input.encode(errors="replace"))
         file.seek(0)
         yield file
 

@@ -2,7 +2,7 @@
 
 import re
 import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -15,11 +15,13 @@ from sage_action.repo.skills import named_paths, skill_name
 from sage_action.repo.snapshot import Snapshot, digest, relocated
 from sage_action.repo.trees import Variant, temporary_tree
 from sage_action.runners.calls import Recipe
+from sage_action.runners.confining import Sandbox
 from sage_action.runners.copies import mirror
 from sage_action.runners.installing import Skills, installed_skills, skill_folders
 from sage_action.runners.machine import Machine
 from sage_action.runners.secrets import is_credential, looks_secret
 from sage_action.runners.shell import Answered, Shell
+from sage_action.sandbox.confinement import Confinement
 
 GRADING = "grading"
 """The role of the tree in which graders run. It is made from base, and neither side's agent runs there."""
@@ -51,11 +53,21 @@ class Site:
     """
 
     def __init__(
-        self, machine: Machine, settings: SkillEntry, base: Variant, suite: list[str], config_name: str
+        self,
+        machine: Machine,
+        settings: SkillEntry,
+        base: Variant,
+        suite: list[str],
+        config_name: str,
+        answers: Callable[[], Sequence[str]],
     ) -> None:
-        """`suite` holds the patterns of the suite's files, and of the other skills, which it may read."""
+        """`suite` holds the patterns of the suite's files, and of the other skills, which it may read.
+
+        `answers` lists the checkout's files of cases.
+        """
         self.machine, self.settings, self.base = machine, settings, base
         self._suite, self._config_name = suite, config_name
+        self.sandbox = Sandbox(machine, settings, answers)
         self._trees: dict[str, _Tree] = {}
         self._bare: set[Shell] = set()
         self._skills: dict[str, Skills] = {}
@@ -88,24 +100,39 @@ class Site:
         return self.base._replace(role=GRADING)
 
     def answer(self, variant: Variant, command: str, question: str, env: Mapping[str, str]) -> Answered:
-        """Runs a command on one input, in a copy of the tree that no other call is using. It is put right afterwards."""
-        shell = self.shell(variant)
+        """Runs a command on one input, in a tree of its own."""
+        with self.copy_of(variant) as copy:
+            return self.answer_in(copy, variant, command, question, env)
+
+    @contextmanager
+    def copy_of(self, variant: Variant) -> Iterator[Path]:
+        """Gives a copy of the variant's tree that no other call is using. It is put right afterwards."""
+        tree = self.shell(variant).tree
         spare = self._trees[variant.role].spare_copies
         try:
             copy = spare.pop()
         except IndexError:
-            copy = Path(mkdtemp(dir=shell.tree.parent), shell.tree.name)
+            copy = Path(mkdtemp(dir=tree.parent), tree.name)
             copy.mkdir()
-            mirror(shell.tree, copy)
-        done = shell.answer(
-            f"cd {quote(str(copy))} || exit 127; {command}", question, env, self.settings.case_seconds
-        )
-        done = Answered(done.code, done.output.replace(f"{copy}/", ""), done.errors.replace(f"{copy}/", ""))
+            mirror(tree, copy)
+        yield copy
         # If what the command left cannot be removed, the copy is dropped.
         with suppress(OSError, RecursionError):
-            mirror(shell.tree, copy)
+            mirror(tree, copy)
             spare.append(copy)
-        return done
+
+    def answer_in(
+        self,
+        copy: Path,
+        variant: Variant,
+        command: str,
+        question: str,
+        env: Mapping[str, str],
+        limits: Confinement | None = None,
+    ) -> Answered:
+        command = f"cd {quote(str(copy))} || exit 127; {command}"
+        done = self.shell(variant).answer(command, question, env, self.settings.case_seconds, limits)
+        return Answered(done.code, done.output.replace(f"{copy}/", ""), done.errors.replace(f"{copy}/", ""))
 
     @contextmanager
     def bare_shell(self, folder: Path, env: Mapping[str, str]) -> Iterator[Shell]:

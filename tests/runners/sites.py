@@ -36,7 +36,7 @@ def open_site(folder, env, files=None, **settings):
         )
         machine = Machine(repository, {name: str(value) for name, value in env.items()}, print, Masker({}))
         base = Variant("base", "skills/greeter", skill, common)
-        with closing(Site(machine, entry, base, [], "sage.yml")) as site:
+        with closing(Site(machine, entry, base, [], "sage.yml", lambda: ["evals/cases.jsonl"])) as site:
             yield site
 
 

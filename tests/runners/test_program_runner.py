@@ -45,6 +45,7 @@ def fake(tmp_path_factory):
             runner = {"name": name, "url": "http://127.0.0.1:9", "key_env": RELEASES[name].key_env} | (
                 keys or {}
             )
+            settings.setdefault("sandbox", {"read": [str(STREAMS)], "write": [str(folder)]})
             site = stack.enter_context(
                 open_site(folder, variables, files, runner=runner, **{"timeout": 60} | settings)
             )

@@ -6,12 +6,13 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
-from tempfile import gettempdir
 
 from sage_action.config.cases import RunnerKeys
 from sage_action.errors import ResultsError, SageError
 from sage_action.repo.trees import Variant
+from sage_action.results import SandboxLevel
 from sage_action.runners.calls import Recipe
+from sage_action.runners.confining import refused_paths
 from sage_action.runners.programs.claude import Claude
 from sage_action.runners.programs.codex import Codex
 from sage_action.runners.programs.copilot import Copilot
@@ -25,9 +26,8 @@ from sage_action.runners.site import Site
 PROGRAMS: dict[str, type[Program]] = {"claude-code": Claude, "codex": Codex, "copilot": Copilot}
 
 _PROXIES = ("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY")
-_AUTHORITIES = ("SSL_CERT_FILE", "SSL_CERT_DIR", "NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE")
-_INHERITED = ("PATH", "LD_LIBRARY_PATH", *_PROXIES, *map(str.lower, _PROXIES), *_AUTHORITIES)
-"""These say how to reach programs and the network, and change no answer."""
+_INHERITED = (*_PROXIES, *map(str.lower, _PROXIES))
+"""These say how to reach the network, and change no answer."""
 _CHECK_SECONDS = 60
 
 
@@ -56,6 +56,10 @@ class Driver:
             raise
 
     @property
+    def level(self) -> SandboxLevel:
+        return self._site.sandbox.level
+
+    @property
     def recipe(self) -> Recipe:
         keys = self.program.keys
         values = {name: self._env.get(name, "") for name in self._passed_on}
@@ -73,7 +77,7 @@ class Driver:
             raise self._found
         machine = self._site.machine
         machine.require_env([self.program.key_env, *self._site.settings.required_env])
-        if Path(gettempdir()).resolve().is_relative_to(machine.repository.root.resolve()):
+        if machine.repository.scratch.is_relative_to(machine.repository.root.resolve()):
             raise ResultsError(
                 "The temporary folder is inside the repository, where an agent would find the cases.",
                 "Set TMPDIR to a folder outside it.",
@@ -83,6 +87,12 @@ class Driver:
 
     def require_sandbox(self) -> None:
         """A sandbox that cannot start fails every command, which would look like a skill that does not work."""
+        if self.level == "none":
+            raise ResultsError(
+                f"{self.program.release.title} cannot be confined on this machine, which has no Landlock.",
+                "Run on Linux 5.13 or later with Landlock on. Or set 'sandbox: false', and let the skill reach all "
+                "that you can.",
+            )
         with self._lock:
             if self._sandbox_works or not (arguments := self.program.sandbox_check):
                 return
@@ -101,22 +111,21 @@ class Driver:
     def room(self, system: str | None) -> Iterator[tuple[Room, dict[str, str]]]:
         """Gives new folders with the program's settings, and the whole environment to start it with."""
         with self._shell().folder() as top:
-            room = Room(top / "workspace", top / "home", top / "tmp")
+            sandbox, shared = self._site.sandbox, [Path(shared_cache().name)] * self.program.unpacks_itself
+            env = sandbox.variables(top)
+            room = Room(
+                top / "workspace", top / "home", top / "tmp", self.level, sandbox.enclosure(top, shared)
+            )
             # An empty repository, at whose root the programs stop looking for skills.
-            for folder in (
-                room.workspace / ".git/objects",
-                room.workspace / ".git/refs",
-                room.home,
-                room.temp,
-            ):
-                folder.mkdir(parents=True)
+            for name in ("objects", "refs"):
+                (room.workspace / ".git" / name).mkdir(parents=True)
             (room.workspace / ".git/HEAD").write_text("ref: refs/heads/main\n")
-            env = {name: self._env[name] for name in _INHERITED if name in self._env}
+            env |= {name: self._env[name] for name in _INHERITED if name in self._env}
             env |= {"LANG": "C.UTF-8", **self.program.configure(room, system)}
-            env |= {name: self._env[name] for name in self._passed_on}
+            env |= {name: self._env[name] for name in self._passed_on if name not in ("HOME", "TMPDIR")}
             if self.program.unpacks_itself:
                 env["XDG_CACHE_HOME"] = shared_cache().name
-            yield room, env | {"HOME": str(room.home), "TMPDIR": str(room.temp)}
+            yield room, env
 
     def turn(
         self, launch: Launch, room: Room, stream: Stream, seconds: float, *, until_loaded: bool
@@ -129,10 +138,14 @@ class Driver:
 
         def take(line: bytes) -> bool:
             stream.feed(line)
+            if room.level in ("landlock", "program"):
+                stream.refused_paths += refused_paths(line.decode(errors="replace"), room.limits)
             is_known = (until_loaded and stream.loaded) or (stream.skill and stream.found is False)
             return not (is_known or stream.refused or self._refusal or is_over_limit())
 
-        done = self._follow(launch, seconds, take)
+        done = self._follow(
+            launch._replace(limits=room.limits if room.level == "landlock" else None), seconds, take
+        )
         self.program.complete(stream, room, done.errors)
         if stream.answer is None and stream.refused:
             self._refusal = ResultsError(

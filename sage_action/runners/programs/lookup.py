@@ -34,7 +34,7 @@ def look_up(release: Release, search_path: str) -> Found:
     path = Path(found).absolute()
     said, worked = _ask_version(path, path.stat().st_mtime_ns, search_path)
     if not worked or not (version := _VERSION.search(said)):
-        raise ResultsError(f"'{release.binary} --version' gave no version.", remedy, said[-1000:])
+        raise ResultsError(f"'{release.binary} --version' gave no version.", remedy, said)
     if _numbers(version[0]) < _numbers(release.oldest):
         raise ResultsError(f"{release.title} {version[0]} is too old: {release.oldest} is needed.", remedy)
     return Found(str(path), version[0])

@@ -6,8 +6,10 @@ from pathlib import Path
 from typing import ClassVar, NamedTuple
 
 from sage_action.config.cases import RunnerKeys
+from sage_action.results import SandboxLevel
 from sage_action.runners.programs.releases import RELEASES
 from sage_action.runners.programs.stream import Sought, Stream
+from sage_action.sandbox.confinement import Confinement
 
 INERT = "\u2060"
 """An invisible character, which keeps a program from taking the sign beside it for a command."""
@@ -19,6 +21,9 @@ class Room(NamedTuple):
     workspace: Path
     home: Path
     temp: Path
+    level: SandboxLevel
+    limits: Confinement
+    """What the call may reach, whichever sandbox sees to that."""
 
 
 class Program(ABC):

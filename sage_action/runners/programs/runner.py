@@ -8,12 +8,13 @@ from sage_action.repo.front_matter import split
 from sage_action.repo.skills import MAIN_FILE
 from sage_action.repo.snapshot import Files
 from sage_action.repo.trees import Variant
-from sage_action.runners.calls import CallFailed, Charge, Prompt, ToolCall, Transcript
+from sage_action.runners.calls import CallFailed, Charge, Prompt, Recipe, ToolCall, Transcript
 from sage_action.runners.programs.driver import Driver
 from sage_action.runners.programs.program import Room
 from sage_action.runners.programs.stream import Sought, Stream
 from sage_action.runners.shell import Launch
 from sage_action.runners.site import Site
+from sage_action.runners.untouched import Untouched
 from sage_action.runners.workspace import Workspace
 
 _NOT_INVOCABLE = re.compile(r"^user-invocable:\W*(false|no|off|0)\b", re.IGNORECASE | re.MULTILINE)
@@ -25,7 +26,10 @@ class ProgramRunner:
         self._site, self._variant = site, variant
         self._driver = Driver(site, site.settings.runner_keys)
         self._program = self._driver.program
-        self.recipe = self._driver.recipe
+        self.sandbox = self._driver.level
+        self.recipe = Recipe(
+            *self._driver.recipe, self.sandbox, site.sandbox.opened.read, site.sandbox.opened.write
+        )
         self.warnings = self._program.warnings
 
     def prepare(self) -> None:
@@ -37,8 +41,14 @@ class ProgramRunner:
         with self._driver.room(None) as (room, env):
             leave_out = [self._program.skills_folder]
             workspace = Workspace(self._site.machine.repository, files, room.workspace, leave_out)
+            own = room.workspace / self._program.skills_folder / self._site.skills(self._variant).own.name
+            installed = Untouched(
+                room.workspace, files.keys() - prompt.files.keys(), own if self._skill else None
+            )
             charge()
-            return workspace.observed(self._converse(prompt, room, env))
+            transcript = self._converse(prompt, room, env)
+            installed.require(transcript)
+            return workspace.observed(transcript)
 
     @cached_property
     def _skill(self) -> Sought | None:
@@ -103,5 +113,6 @@ def _transcript(streams: list[Stream], room: Room, started: float) -> Transcript
         seconds=round(time.monotonic() - started, 3),
         loaded=any(stream.loaded for stream in streams),
         tools=tuple(ToolCall(call.name, plain(call.input)) for stream in streams for call in stream.tools),
+        refused=tuple(dict.fromkeys(path for stream in streams for path in stream.refused_paths)),
         denied=tuple(dict.fromkeys(name for stream in streams for name in stream.denied)),
     )

@@ -39,6 +39,8 @@ class Stream(ABC):
         self.loaded = False
         self.tools: list[ToolCall] = []
         self.denied: list[str] = []
+        self.refused_paths: list[str] = []
+        """What the sandbox kept from its tools."""
         self.turns = 0
         """The turns that the model has begun, where the program has no limit of its own."""
         self.tokens: int | None = None
