@@ -8,6 +8,12 @@ from sage_action.render.text import named, quoted
 from sage_action.report import Comparison, Item, Tag, mean_spent
 
 _COLLAPSES = 3
+_SANDBOX = {
+    "landlock": "The agent ran in a sandbox, under Landlock.",
+    "program": "The agent ran in its program's own sandbox.",
+    "none": "The agent ran without a sandbox, since this machine has none.",
+    "off": "The agent ran without a sandbox, as 'sandbox: false' asks.",
+}
 
 
 def warnings(comparison: Comparison) -> list[str]:
@@ -65,6 +71,8 @@ def method(comparison: Comparison) -> list[str]:
             f"The base's own repeats disagree on {count(noise.flaky, 'item')}. The noise is that of single runs."
         )
     lines.append(f"The results are in the {quoted(comparison.format)} format{metric}.")
+    if comparison.sandbox:
+        lines.append(_SANDBOX[comparison.sandbox])
     if comparison.provider:
         lines.append(f"The provider is {quoted(comparison.provider)}.")
     if comparison.skipped:

@@ -5,6 +5,7 @@ enough or has been killed, the guard ends the command and all that it started. A
 its own, which no signal to their process group reaches, so on Linux the guard also adopts such orphans.
 """
 
+import gc
 import marshal
 import os
 import select
@@ -37,6 +38,7 @@ class Request(NamedTuple):
 def serve() -> None:
     """Takes a guard's socket and a command's three streams from standard input, until that closes."""
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+    gc.disable()  # A collection in a child would copy every page.
     gate = socket.socket(fileno=0)
     while files := socket.recv_fds(gate, 1, 4)[1]:
         _in_child(lambda: _guard(*files))
