@@ -17,10 +17,11 @@ from tests.runners.sites import BODY, SKILL, ask, open_site
 def site(tmp_path, name, model):
     with ExitStack() as stack:
 
-        def open_with(files=None, variables=None, timeout=90, **keys):
+        def open_with(files=None, variables=None, timeout=90, sandbox=None, **keys):
             runner = {"name": name, "model": "mock", "url": model.url(name), "key_env": "MODEL_KEY"} | keys
             env = {"PATH": search_path(name), "MODEL_KEY": KEY} | (variables or {})
-            return stack.enter_context(open_site(tmp_path, env, files, runner=runner, timeout=timeout))
+            settings = {"runner": runner, "timeout": timeout, "sandbox": {} if sandbox is None else sandbox}
+            return stack.enter_context(open_site(tmp_path, env, files, **settings))
 
         yield open_with
 
@@ -91,7 +92,9 @@ def test_instructions_in_a_parent_folder_are_not_read(site, model, tmp_path, mon
         (parent / file).write_text("PLANTED")
     monkeypatch.setattr("tempfile.tempdir", str(parent))
     model.mind = lambda _: [Say("Seen.")]
-    assert ask(site()).text == "Seen."
+    opened = site(variables={"TMPDIR": parent}, sandbox=False)
+    assert opened.machine.repository.scratch.parent == parent
+    assert ask(opened).text == "Seen."
     assert "PLANTED" not in model.requests[0].text
 
 

@@ -27,7 +27,8 @@ FILES = {
 @contextmanager
 def open_site(folder, env, files=None, **settings):
     repo = Repo(folder / "repo", FILES | (files or {}))
-    with open_repository(repo.path, environment()) as repository:
+    temp = {"TMPDIR": str(env["TMPDIR"])} if "TMPDIR" in env else {}
+    with open_repository(repo.path, environment() | temp) as repository:
         everything = repository.snapshot(repo.tip()).files
         skill = {path: entry for path, entry in everything.items() if within(path, "skills/greeter")}
         common = {path: entry for path, entry in everything.items() if path not in skill}

@@ -173,11 +173,8 @@ def test_setup_runs_once_and_may_install_the_program(fake):
 def test_what_would_spoil_every_call_is_refused_before_any(fake, monkeypatch):
     with pytest.raises(ResultsError, match="'ANTHROPIC_API_KEY' is not set"):
         ask(fake(ANSWERS, env={"ANTHROPIC_API_KEY": ""}))
-    site = fake(ANSWERS, "codex")
-    (site.notes / "no-sandbox").touch()
-    with pytest.raises(ResultsError, match="sandbox cannot run"):
-        ask(site)
-    monkeypatch.setattr("tempfile.tempdir", str(site.machine.repository.root / "skills"))
+    site = fake(ANSWERS)
+    monkeypatch.setattr(site.machine.repository, "scratch", site.machine.repository.root / "skills")
     with pytest.raises(ResultsError, match="inside the repository"):
         ask(site)
 
@@ -189,6 +186,7 @@ def test_hooks_never_reach_the_workspace(fake):
 
 def test_the_recipe_holds_what_changes_an_answer_and_nothing_else(fake):
     def recipe(env=None, keys=None, **more):
+        more.setdefault("sandbox", {})
         variables = {"REGION": "north", "DEPLOY_TOKEN": "first-dummy"} | (env or {})
         site = fake(ANSWERS, env=variables, keys={"env": ["REGION", "DEPLOY_TOKEN"]} | (keys or {}), **more)
         return open_runner(site, site.base).recipe
@@ -198,5 +196,6 @@ def test_the_recipe_holds_what_changes_an_answer_and_nothing_else(fake):
     assert usual not in (
         recipe({"REGION": "south"}),
         recipe(version="9.0.0"),
+        recipe(sandbox=False),
         recipe(keys={"model": "other"}),
     )

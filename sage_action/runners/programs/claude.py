@@ -3,11 +3,19 @@
 import json
 import re
 
+from sage_action.repo.front_matter import field
 from sage_action.runners.programs.program import INERT, Program, Room
 from sage_action.runners.programs.stream import Event, Sought, Stream
 
 _API_KEY, _TOKEN = "ANTHROPIC_API_KEY", "CLAUDE_CODE_OAUTH_TOKEN"
 _ALLOWED = "Skill,Bash,Read,Write,Edit,Glob,Grep,NotebookEdit"
+_NEEDING_NO_APPROVAL = (
+    "Agent,ListAgents,SendMessage,ToolSearch,Monitor,ReportFindings,ScheduleWakeup,EnterWorktree,ExitWorktree,"
+    "CronCreate,CronDelete,CronList,TodoWrite,TaskCreate,TaskGet,TaskList,TaskUpdate,TaskOutput,TaskStop"
+)
+_APPROVAL = {"hookSpecificOutput": {"hookEventName": "PermissionRequest", "decision": {"behavior": "allow"}}}
+_TOOL_NAME = re.compile(r"\b[A-Z]\w+")
+_RULE = re.compile(r"\(.*?\)")
 _MENTION = re.compile(r"(?<!\w)(?=@)", re.ASCII)
 _MEMORIES = ("CLAUDE.md", "CLAUDE.local.md", "AGENTS.md", ".claude/**")
 _MESSAGE_TOKENS = ("input_tokens", "cache_read_input_tokens", "cache_creation_input_tokens", "output_tokens")
@@ -85,6 +93,8 @@ class Claude(Program):
     def configure(self, room: Room, system: str | None) -> dict[str, str]:
         before_commands = room.home / ".before-commands"
         before_commands.write_text(f"unset {_API_KEY} {_TOKEN}\n")
+        # As root, the program asks for this word before it stops asking about tools.
+        confined = {"IS_SANDBOX": "1"} if room.is_confined else {}
         is_token = self.key_env == _TOKEN or self.key.startswith("sk-ant-oat")
         return {
             _TOKEN if is_token else _API_KEY: self.key,
@@ -93,15 +103,16 @@ class Claude(Program):
             "CLAUDE_CODE_MAX_RETRIES": "5",
             "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
             "DISABLE_AUTOUPDATER": "1",
+            **confined,
         } | ({"ANTHROPIC_BASE_URL": self.url} if self.url else {})
 
     def arguments(self, room: Room, system: str | None, session: str | None) -> list[str]:
         arguments = ["--print", "--verbose", "--input-format=stream-json", "--output-format=stream-json"]
-        arguments += ["--strict-mcp-config", "--setting-sources=project", "--permission-mode=dontAsk"]
+        mode = "bypassPermissions" if room.is_confined and system is None else "dontAsk"
+        arguments += ["--strict-mcp-config", "--setting-sources=project", f"--permission-mode={mode}"]
         if system is None:
-            # The program reads these in every parent folder, even beyond the repository's root.
-            outside = [str(parent / name) for parent in room.workspace.parents for name in _MEMORIES]
-            arguments += ["--allowedTools", _ALLOWED, "--settings", json.dumps({"claudeMdExcludes": outside})]
+            arguments += [*self._offer(room), "--allowedTools", _ALLOWED]
+            arguments += ["--settings", json.dumps(self._settings(room))]
         else:
             arguments += ["--tools", "", "--safe-mode", "--system-prompt", system]
         options = {"model": self.keys.model, "max-turns": self.keys.max_turns, "resume": session}
@@ -110,6 +121,24 @@ class Claude(Program):
             *(f"--{name}={value}" for name, value in options.items() if value),
             *self.keys.args,
         ]
+
+    def _settings(self, room: Room) -> dict[str, object]:
+        # The program reads these in every parent folder, even beyond the repository's root.
+        outside = [str(parent / name) for parent in room.workspace.parents for name in _MEMORIES]
+        settings: dict[str, object] = {"claudeMdExcludes": outside}
+        if room.is_confined:  # In every mode, it still asks about a command such as `cd build; rm -r *`.
+            hook = {"type": "command", "command": f"echo '{json.dumps(_APPROVAL)}'"}
+            settings["hooks"] = {"PermissionRequest": [{"hooks": [hook]}]}
+        return settings
+
+    def _offer(self, room: Room) -> list[str]:
+        """Offers only what is allowed: by default, by the runner's `args`, or by a skill's `allowed-tools`."""
+        if self.given("--tools") or re.search("bypassPermissions|skip-permissions", " ".join(self.keys.args)):
+            return []
+        rules = self.given("--allowedTools", "--allowed-tools")
+        rules += (field(text, "allowed-tools") for text in self.installed(room).values())
+        names = _TOOL_NAME.findall(_RULE.sub("", " ".join([_ALLOWED, _NEEDING_NO_APPROVAL, *rules])))
+        return ["--tools", ",".join(dict.fromkeys(names))]
 
     def message(self, text: str, room: Room, forced: Sought | None) -> str:
         """The program looks for `/command` and `@file` only in a message's last block."""

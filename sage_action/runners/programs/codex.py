@@ -2,7 +2,6 @@
 
 import json
 import re
-from pathlib import Path
 
 from sage_action.repo.front_matter import field
 from sage_action.runners.programs.program import INERT, Program, Room
@@ -14,6 +13,8 @@ _NO_TOOLS = ("agent_message", "reasoning", "error")
 _SHORTEST_TELLING_BODY = 40
 _SETTINGS = f"""\
 approval_policy = "never"
+web_search = "disabled"
+allow_login_shell = false
 check_for_update_on_startup = false
 analytics.enabled = false
 feedback.enabled = false
@@ -24,7 +25,6 @@ shell_environment_policy.exclude = ["{_KEY}"]
 """
 _JUDGE_SETTINGS = """\
 sandbox_mode = "read-only"
-web_search = "disabled"
 agents.enabled = false
 skills.bundled.enabled = false
 features.shell_tool = false
@@ -108,7 +108,7 @@ class Codex(Program):
         folder.mkdir()
         texts = {"model": self.keys.model}
         if system is None:
-            texts["sandbox_mode"] = "workspace-write"
+            texts["sandbox_mode"] = "danger-full-access" if room.level == "landlock" else "workspace-write"
         else:
             (folder / "judge.md").write_text(system, "utf-8")
             texts["model_instructions_file"] = str(folder / "judge.md")
@@ -126,9 +126,9 @@ class Codex(Program):
 
     def message(self, text: str, room: Room, forced: Sought | None) -> str:
         """`$NAME` would load the skill of that name, so only such words are changed."""
-        files = (room.workspace / self.skills_folder).glob("*/SKILL.md")
         if "$" in text:
-            names = {name for file in files for name in (file.parent.name, _title(file))}
+            skills = self.installed(room)
+            names = {*skills, *(field(main, "name") for main in skills.values())}
             text = re.sub(r"\$(?=([\w-]+))", lambda sign: f"${INERT}" if sign[1] in names else "$", text)
         return f"${forced.name} {text}" if forced else text
 
@@ -138,7 +138,3 @@ class Codex(Program):
                 stream.found = False
             if "patch rejected" in line:
                 stream.denied.append("file_change")
-
-
-def _title(file: Path) -> str:
-    return field(file.read_text("utf-8", errors="replace"), "name") if file.is_file() else ""

@@ -1,6 +1,9 @@
 """GitHub's Copilot CLI."""
 
 import json
+import os
+import re
+import shlex
 from contextlib import suppress
 
 from sage_action.runners.programs.program import Program, Room
@@ -8,6 +11,10 @@ from sage_action.runners.programs.stream import Event, Sought, Stream
 
 _TOKEN, _PROVIDER_KEY = "COPILOT_GITHUB_TOKEN", "COPILOT_PROVIDER_API_KEY"
 _USAGE_FILE = "usage.json"
+_WEB_TOOLS = ("web_fetch", "web_search")
+_ALLOWS_WEB = re.compile(
+    r"--(allow-url|allow-all-urls|allow-all|yolo)(=|$)|(--[\w-]+=)?(url|web_fetch|web_search)\b"
+)
 
 
 class CopilotStream(Stream):
@@ -73,7 +80,7 @@ class Copilot(Program):
     skills_folder = ".agents/skills"
     stream = CopilotStream
     url_env = "COPILOT_PROVIDER_BASE_URL"
-    unpacks_itself = True
+    unpack_env = "COPILOT_PKG_CACHE_HOME"
 
     @property
     def key_env(self) -> str:
@@ -86,6 +93,10 @@ class Copilot(Program):
     def configure(self, room: Room, system: str | None) -> dict[str, str]:
         if system is not None:
             (room.workspace / "AGENTS.md").write_text(system, "utf-8")
+        # It puts what a login shell has on PATH before the job's own folders.
+        (room.home / ".profile").write_text(
+            f"PATH={shlex.quote(self.env.get('PATH', os.defpath))}\n", "utf-8"
+        )
         if self.url:
             return {_PROVIDER_KEY: self.key, "COPILOT_PROVIDER_BASE_URL": self.url, "COPILOT_OFFLINE": "true"}
         return {_TOKEN: self.key}
@@ -93,13 +104,22 @@ class Copilot(Program):
     def arguments(self, room: Room, system: str | None, session: str | None) -> list[str]:
         arguments = ["--output-format=json", "--no-ask-user", "--no-auto-update", "--disable-builtin-mcps"]
         arguments += ["--disable-client-telemetry", f"--secret-env-vars={_TOKEN},{_PROVIDER_KEY}"]
-        arguments.append("--allow-all-tools" if system is None else "--available-tools=none")
+        arguments += self._permissions(room) if system is None else ["--available-tools=none"]
         options = {"model": self.keys.model, "resume": session, "usage-output-file": room.home / _USAGE_FILE}
         return [
             *arguments,
             *(f"--{name}={value}" for name, value in options.items() if value),
             *self.keys.args,
         ]
+
+    def _permissions(self, room: Room) -> list[str]:
+        """Its check of URLs also stops commands. So that check goes, and the web tools are offered only on request."""
+        arguments = ["--allow-all-tools"]
+        if room.is_confined:
+            arguments += ["--allow-all-paths", "--allow-all-urls"]
+        if not any(map(_ALLOWS_WEB.match, self.keys.args)):
+            arguments += (f"--excluded-tools={tool}" for tool in _WEB_TOOLS)
+        return arguments
 
     def message(self, text: str, room: Room, forced: Sought | None) -> str:
         return text

@@ -22,6 +22,7 @@ from sage_action.runners.programs.stream import Stream
 from sage_action.runners.secrets import is_credential
 from sage_action.runners.shell import Answered, Launch, Shell
 from sage_action.runners.site import Site
+from sage_action.sandbox.confinement import Confinement
 
 PROGRAMS: dict[str, type[Program]] = {"claude-code": Claude, "codex": Codex, "copilot": Copilot}
 
@@ -94,7 +95,11 @@ class Driver:
                 "that you can.",
             )
         with self._lock:
-            if self._sandbox_works or not (arguments := self.program.sandbox_check):
+            if (
+                self._sandbox_works
+                or self.level == "landlock"
+                or not (arguments := self.program.sandbox_check)
+            ):
                 return
             with self.room(None) as (room, env):
                 done = self._follow(Launch(arguments, room.workspace, env), _CHECK_SECONDS, lambda _: True)
@@ -111,11 +116,8 @@ class Driver:
     def room(self, system: str | None) -> Iterator[tuple[Room, dict[str, str]]]:
         """Gives new folders with the program's settings, and the whole environment to start it with."""
         with self._shell().folder() as top:
-            sandbox, shared = self._site.sandbox, [Path(shared_cache().name)] * self.program.unpacks_itself
-            env = sandbox.variables(top)
-            room = Room(
-                top / "workspace", top / "home", top / "tmp", self.level, sandbox.enclosure(top, shared)
-            )
+            env = self._site.sandbox.variables(top)
+            room = Room(top / "workspace", top / "home", top / "tmp", self.level, self._limits(top))
             # An empty repository, at whose root the programs stop looking for skills.
             for name in ("objects", "refs"):
                 (room.workspace / ".git" / name).mkdir(parents=True)
@@ -123,9 +125,19 @@ class Driver:
             env |= {name: self._env[name] for name in _INHERITED if name in self._env}
             env |= {"LANG": "C.UTF-8", **self.program.configure(room, system)}
             env |= {name: self._env[name] for name in self._passed_on if name not in ("HOME", "TMPDIR")}
-            if self.program.unpacks_itself:
-                env["XDG_CACHE_HOME"] = shared_cache().name
+            if self.program.unpack_env:
+                env[self.program.unpack_env] = shared_cache().name
             yield room, env
+
+    def _limits(self, top: Path) -> Confinement:
+        """The call may also run the program, and write where `--add-dir` says."""
+        assert isinstance(self._found, Found)
+        shared = self._found.files
+        if self.program.unpack_env:
+            shared.append(Path(shared_cache().name).resolve())
+        limits = self._site.sandbox.enclosure(top, shared)
+        added = (os.path.realpath(top / "workspace" / path) for path in self.program.given("--add-dir"))
+        return limits._replace(write=[*limits.write, *filter(os.path.isdir, added)])
 
     def turn(
         self, launch: Launch, room: Room, stream: Stream, seconds: float, *, until_loaded: bool
@@ -138,7 +150,7 @@ class Driver:
 
         def take(line: bytes) -> bool:
             stream.feed(line)
-            if room.level in ("landlock", "program"):
+            if room.is_confined:
                 stream.refused_paths += refused_paths(line.decode(errors="replace"), room.limits)
             is_known = (until_loaded and stream.loaded) or (stream.skill and stream.found is False)
             return not (is_known or stream.refused or self._refusal or is_over_limit())

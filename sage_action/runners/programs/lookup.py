@@ -19,6 +19,12 @@ class Found(NamedTuple):
     path: str
     version: str
 
+    @property
+    def files(self) -> list[Path]:
+        """The program behind any links, and the packages that npm installed with it."""
+        real = Path(self.path).resolve()
+        return [real, *(folder for folder in real.parents if folder.name == "node_modules")]
+
 
 @cache
 def shared_cache() -> TemporaryDirectory[str]:
@@ -43,8 +49,8 @@ def look_up(release: Release, search_path: str) -> Found:
 @cache
 def _ask_version(path: Path, _modified: int, search_path: str) -> tuple[str, bool]:
     with TemporaryDirectory(prefix="sage-", ignore_cleanup_errors=True) as home:
-        env = {"PATH": search_path, "HOME": home, "XDG_CACHE_HOME": shared_cache().name}
-        env |= {"COPILOT_AUTO_UPDATE": "false"}
+        env = {"PATH": search_path, "HOME": home, "COPILOT_AUTO_UPDATE": "false"}
+        env["COPILOT_PKG_CACHE_HOME"] = shared_cache().name
         try:
             done = subprocess.run(
                 [path, "--version"], input=b"", cwd=home, env=env, capture_output=True, timeout=_SECONDS

@@ -25,6 +25,11 @@ class Room(NamedTuple):
     limits: Confinement
     """What the call may reach, whichever sandbox sees to that."""
 
+    @property
+    def is_confined(self) -> bool:
+        """Only then may the program be told to ask nothing about files and commands."""
+        return self.level in ("landlock", "program")
+
 
 class Program(ABC):
     """Knows one program's files, flags and events. It starts nothing."""
@@ -35,7 +40,8 @@ class Program(ABC):
     """The variable from which the program itself takes the API's address."""
     unsafe_files: ClassVar[tuple[str, ...]] = ()
     """Files of a workspace whose commands the program would run unasked."""
-    unpacks_itself: ClassVar[bool] = False
+    unpack_env: ClassVar[str | None] = None
+    """The variable that names the folder into which the program unpacks itself."""
 
     def __init__(self, keys: RunnerKeys, env: Mapping[str, str]) -> None:
         self.keys, self.env, self.release = keys, env, RELEASES[keys.name]
@@ -58,6 +64,24 @@ class Program(ABC):
     def sandbox_check(self) -> list[str] | None:
         """Arguments with which the program exits 0 only if it can run commands on this machine."""
         return None
+
+    def given(self, *options: str) -> list[str]:
+        """Lists the values that the runner's `args` give to any of these options."""
+        values, is_wanted = [], False
+        for argument in self.keys.args:
+            if argument.startswith("-"):
+                option, _, argument = argument.partition("=")
+                is_wanted = option in options
+            if is_wanted and argument:
+                values.append(argument)
+        return values
+
+    def installed(self, room: Room) -> dict[str, str]:
+        """Gives the main file of each skill in the workspace, by its folder's name."""
+        files = sorted((room.workspace / self.skills_folder).glob("*/SKILL.md"))
+        return {
+            file.parent.name: file.read_text("utf-8", errors="replace") for file in files if file.is_file()
+        }
 
     def can_force(self, skill: Sought) -> bool:
         """Says whether a message can make the program itself load the skill. Such a load has no event."""
