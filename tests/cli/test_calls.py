@@ -77,7 +77,8 @@ def test_a_store_that_cannot_be_written_is_refused_before_any_call(tmp_path):
 @pytest.mark.parametrize("warm", [False, True])
 def test_a_store_that_fails_in_the_middle_of_a_run_is_named(tmp_path, warm):
     agent = f'rm -rf "$CALLS.store/v1"; touch "$CALLS.store/v1"\n{AGENT}'
-    repo = case_project(tmp_path, "concurrency: 1\n", FEW | {"evals/agent.sh": agent})
+    settings = "concurrency: 1\nsandbox: false\n"
+    repo = case_project(tmp_path, settings, FEW | {"evals/agent.sh": agent})
     store = ("--cache-dir", tmp_path / "calls.store")
     if warm:
         result = repo.sage("run", "--warm", *store)
