@@ -13,7 +13,7 @@ from sage_action.results import SandboxLevel
 from sage_action.runners.machine import Machine
 from sage_action.sandbox.confinement import Confinement, around, within
 from sage_action.sandbox.support import support
-from sage_action.sandbox.tools import DEVICES, VARIABLES, Tools
+from sage_action.sandbox.tools import DEVICES, Tools
 
 _SHARED_FOLDERS = ("/tmp", "/dev/shm")
 _REFUSAL = re.compile(
@@ -64,8 +64,7 @@ class Sandbox:
         home.mkdir()
         temp.mkdir()
         self._tools.furnish(home)
-        env = {name: self._machine.env[name] for name in VARIABLES if name in self._machine.env}
-        return env | {"HOME": str(home), "TMPDIR": str(temp)}
+        return self._tools.variables(home, temp)
 
     def agent_variables(self, folder: Path, tree: Path) -> dict[str, str]:
         """Makes the `agent` a new home with links to what the real one holds, so that no call leaves notes for the next."""

@@ -41,8 +41,13 @@ _NAMING_PLACES = (
     *("NODE_PATH", "GEM_PATH", "PLAYWRIGHT_BROWSERS_PATH", "LD_LIBRARY_PATH"),
     *("SSL_CERT_FILE", "SSL_CERT_DIR", "NODE_EXTRA_CA_CERTS", "REQUESTS_CA_BUNDLE"),
 )
-VARIABLES = ("PATH", *_NAMING_PLACES, "PYENV_VERSION", "RUSTUP_TOOLCHAIN", "RBENV_VERSION")
+_VARIABLES = ("PATH", *_NAMING_PLACES, "PYENV_VERSION", "RUSTUP_TOOLCHAIN", "RBENV_VERSION")
 """These say how to reach the tools."""
+_NEW_FILES = {
+    ".gitconfig": "[user]\nname = Agent\nemail = agent@example.invalid\n",
+    ".pyenv.d/exec/read-only.bash": "pyenv-rehash() { :; }; export -f pyenv-rehash\n",
+}
+"""Git does not commit without a name. And pyenv would fail every `pip install`, since it cannot rewrite its shims."""
 
 
 class Tools:
@@ -68,8 +73,24 @@ class Tools:
         found = {place.resolve() for place in places if os.path.exists(place)}
         return sorted({str(path) for path in (*system, *filter(self._is_public, found))})
 
+    def variables(self, home: Path, temp: Path) -> dict[str, str]:
+        """Leads a call to the tools, and the tools to the call's own folders."""
+        env = {name: self._env[name] for name in _VARIABLES if name in self._env}
+        return (
+            env
+            | {
+                "HOME": str(home),
+                "TMPDIR": str(temp),
+                "JAVA_TOOL_OPTIONS": f'-Duser.home="{home}" -Djava.io.tmpdir="{temp}"',  # Java reads neither of those.
+                "PYENV_HOOK_PATH": str(home / ".pyenv.d"),
+            }
+        )
+
     def furnish(self, home: Path) -> None:
         """Makes the real home's tools known in a new one. Packages can still be installed there."""
+        for name, text in _NEW_FILES.items():
+            (home / name).parent.mkdir(parents=True, exist_ok=True)
+            (home / name).write_text(text)
         for name in _IN_HOME:
             if os.path.exists(self._home / name):
                 (home / name).parent.mkdir(parents=True, exist_ok=True)
