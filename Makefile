@@ -8,7 +8,7 @@ COMPILE = $(UV) pip compile --quiet --universal --python-version 3.11 --generate
 	--custom-compile-command "make lock"
 RIG = "$(BIN)/pytest" --verbose --capture=no
 
-.PHONY: demo test lint test-trees test-image test-host test-install test-live test-harnesses test-optimizers test-agents test-browser pictures schema lock
+.PHONY: demo test lint test-trees test-image test-host test-install test-live test-harnesses test-optimizers test-agents test-sandbox test-browser pictures schema lock
 
 demo: $(VENV)/.runtime
 	@"$(BIN)/sage-action" demo
@@ -52,7 +52,10 @@ test-optimizers: $(VENV)/.dev
 
 # The agents' programs contact their makers by themselves, so the rig gives them a network that has only loopback.
 test-agents: $(VENV)/.dev .rig/agents/.installed .rig/base.tar
-	$(RIG) rigs/agents
+	$(RIG) rigs/agents --ignore rigs/agents/test_sandbox.py
+
+test-sandbox: $(VENV)/.dev .rig/agents/.installed .rig/base.tar
+	$(RIG) rigs/agents/test_sandbox.py
 
 test-browser: $(VENV)/.browser
 	$(RIG) rigs/browser
