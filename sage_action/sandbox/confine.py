@@ -22,6 +22,8 @@ def confine(limits: Confinement) -> None:
         _mount(limits, read, write)
     else:
         read = list(around(read, limits.hidden))
+    if limits.only_mounts:
+        return
     own = [*limits.own, *(folder for folder, _ in limits.private)]
     rules = [(path, governed) for path in own]
     rules += ((path, _RUN_AND_READ) for path in read)

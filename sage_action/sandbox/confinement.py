@@ -18,6 +18,8 @@ class Confinement(NamedTuple):
     """Shared folders such as /tmp, each with the folder that stands in for it. These need a mount namespace."""
     has_mounts: bool = False
     """The kernel gives it a mount namespace of its own."""
+    only_mounts: bool = False
+    """The program sees to the rest with a sandbox of its own, which could not start under Landlock."""
 
     def hides(self, path: str) -> bool:
         return within_any(path, self.hidden) and not within_any(path, self.own)
