@@ -17,7 +17,8 @@ from sage_action.sandbox.tools import DEVICES, Tools
 
 _SHARED_FOLDERS = ("/tmp", "/dev/shm")
 _REFUSAL = re.compile(
-    r"permission denied|read-only file system|operation not permitted|EACCES|EROFS", re.IGNORECASE
+    r"permission denied|read-only file system|operation not permitted|EACCES|EROFS|(?P<absent>no such file)",
+    re.IGNORECASE,
 )
 _PATH = re.compile(r"(?<![\w./~-])(?<!:/)/[\w.@+-]+(?:/[\w.@+-]+)*")
 _KEPT_NAMES = ("v1", "report.json", "report.html", "comment.md", "results", "results.jsonl", "eval.json")
@@ -154,9 +155,22 @@ def refused_paths(output: str, confinement: Confinement) -> list[str]:
         # The message names the path right after the error or right before it. An earlier one is the program's.
         for path in (*_PATH.findall(after)[:1], *_PATH.findall(before)[-1:])[:1]:
             real = os.path.realpath(path)
-            if not confinement.may_write(real) and not confinement.hides(real):
+            if refusal["absent"]:  # A sandbox that works by mounts leaves out what may not be read.
+                is_refused = not confinement.may_read(real) and _is_there(real, confinement)
+            else:
+                is_refused = not confinement.may_write(real)
+            if is_refused and not confinement.hides(real):
                 found[path] = None
     return list(found)
+
+
+def _is_there(path: str, confinement: Confinement) -> bool:
+    """Whether the gate sees the file, or the folder in which it was to be made."""
+    folder = os.path.dirname(path)  # noqa: PTH120
+    is_folder_missed = (
+        folder != "/" and not confinement.may_read(folder) and not confinement.may_write(folder)
+    )
+    return bool(_real([path, folder] if is_folder_missed else [path]))
 
 
 def refusal_advice(paths: Sequence[str]) -> str:
