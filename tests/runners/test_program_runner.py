@@ -1,6 +1,7 @@
 """The runner around a fake program, which is a shell script that prints recorded streams."""
 
 import os
+import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
@@ -9,10 +10,12 @@ import pytest
 
 from sage_action.errors import ResultsError
 from sage_action.runners.calls import CallFailed
+from sage_action.runners.programs.probe import confines
 from sage_action.runners.programs.releases import RELEASES
 from sage_action.runners.table import open_runner
 from tests.runners.sites import ask, open_site
 from tests.runners.test_streams import STREAMS
+from tests.support.kernels import needs_landlock
 
 KEY = "dummy-key-of-the-tests"
 ANSWERS = "play not-loaded"
@@ -178,6 +181,29 @@ def test_what_would_spoil_every_call_is_refused_before_any(fake, monkeypatch):
     monkeypatch.setattr(site.machine.repository, "scratch", site.machine.repository.root / "skills")
     with pytest.raises(ResultsError, match="inside the repository"):
         ask(site)
+
+
+def test_an_unconfined_codex_whose_sandbox_cannot_start_is_refused(fake):
+    site = fake(ANSWERS, "codex", sandbox=False)
+    (site.notes / "no-sandbox").touch()
+    with pytest.raises(ResultsError, match="sandbox cannot run"):
+        ask(site)
+
+
+@needs_landlock
+def test_a_sandbox_that_only_exits_0_does_not_count(fake):
+    site = fake(ANSWERS, "codex")
+    assert open_runner(site, site.base).sandbox == "landlock"
+
+
+@pytest.mark.parametrize(
+    ("shell", "counts"), [("sh", False), ("true", False), ("sed s/marker/elsewhere/g", True)]
+)
+def test_the_probe_wants_work_done_and_nothing_read(tmp_path, shell, counts):
+    def run(script):
+        subprocess.run(f"{shell} {script} | sh", shell=True, cwd=tmp_path, capture_output=True)
+
+    assert confines(run, tmp_path, tmp_path) == counts
 
 
 def test_hooks_never_reach_the_workspace(fake):

@@ -2,10 +2,13 @@
 
 import json
 import re
+from pathlib import Path
 
 from sage_action.repo.front_matter import field
-from sage_action.runners.programs.program import INERT, Program, Room
+from sage_action.runners.programs import claude_hook
+from sage_action.runners.programs.program import INERT, Probe, Program, Room, mounts_of
 from sage_action.runners.programs.stream import Event, Sought, Stream
+from sage_action.sandbox.confinement import Confinement
 
 _API_KEY, _TOKEN = "ANTHROPIC_API_KEY", "CLAUDE_CODE_OAUTH_TOKEN"
 _ALLOWED = "Skill,Bash,Read,Write,Edit,Glob,Grep,NotebookEdit"
@@ -14,6 +17,20 @@ _NEEDING_NO_APPROVAL = (
     "CronCreate,CronDelete,CronList,TodoWrite,TaskCreate,TaskGet,TaskList,TaskUpdate,TaskOutput,TaskStop"
 )
 _APPROVAL = {"hookSpecificOutput": {"hookEventName": "PermissionRequest", "decision": {"behavior": "allow"}}}
+_UNFINISHED_FILE = re.compile(r"\.tmp\.\d+\.[0-9a-f]+\b")
+_GUARDED = (
+    *(
+        ".bash_profile",
+        ".bashrc",
+        ".profile",
+        ".zprofile",
+        ".zshrc",
+        ".gitconfig",
+        ".gitmodules",
+        ".ripgreprc",
+    ),
+    *(".idea", ".vscode", ".mcp.json", ".claude"),
+)
 _TOOL_NAME = re.compile(r"\b[A-Z]\w+")
 _RULE = re.compile(r"\(.*?\)")
 _MENTION = re.compile(r"(?<!\w)(?=@)", re.ASCII)
@@ -26,6 +43,8 @@ class ClaudeStream(Stream):
     def __init__(self, skill: Sought | None) -> None:
         super().__init__(skill)
         self._loading: set[str] = set()
+        self._kept_out: set[str] = set()
+        """The tool calls that the sandbox refused. Those are no denials of the program's."""
         self._tokens_by_message: dict[str, int] = {}
 
     def read(self, event: Event) -> None:
@@ -42,6 +61,7 @@ class ClaudeStream(Stream):
             case "user", _:
                 for block in _blocks(event["message"], "tool_result"):
                     self.loaded |= block["tool_use_id"] in self._loading and not block.get("is_error")
+                    self._read_output(block)
             case "result", _:
                 self._read_result(event)
 
@@ -55,13 +75,25 @@ class ClaudeStream(Stream):
             if block["name"] == "Skill" and self.is_skill(str(block["input"].get("skill")).lstrip("/")):
                 self._loading.add(block["id"])
 
+    def _read_output(self, block: Event) -> None:
+        output = block.get("content")
+        if block.get("is_error") and isinstance(output, str):
+            output = _UNFINISHED_FILE.sub("", output)
+            if claude_hook.REFUSAL in output:
+                self._kept_out.add(block["tool_use_id"])
+                output = output[output.rindex(claude_hook.REFUSAL) :]
+        self.add_output(output)
+
     def _read_result(self, event: Event) -> None:
         """The subtype is "success" even after an API error."""
         models = event.get("modelUsage", {}).values()
         self.tokens = sum(model.get(name) or 0 for model in models for name in _MODEL_TOKENS)
         is_priced = all(model.get("costBasis") != "unknown" for model in models)
         self.cost = event.get("total_cost_usd") if is_priced else None
-        self.denied += (denial["tool_name"] for denial in event.get("permission_denials", ()))
+        denials = event.get("permission_denials", ())
+        self.denied += (
+            each["tool_name"] for each in denials if each.get("tool_use_id") not in self._kept_out
+        )
         self.refused |= event.get("api_error_status") == 401
         if event["subtype"] == "error_max_turns":
             self.failure = "It reached 'max_turns'."
@@ -76,11 +108,44 @@ def _blocks(message: Event, kind: str) -> list[Event]:
     return [] if isinstance(content, str) else [block for block in content if block["type"] == kind]
 
 
+def _hook(tools: str, command: str) -> list[Event]:
+    return [{"matcher": tools, "hooks": [{"type": "command", "command": command}]}]
+
+
+def _own_sandbox(limits: Confinement) -> Event:
+    read, write, hidden = mounts_of(limits)
+    return {
+        "enabled": True,
+        "failIfUnavailable": True,
+        "allowUnsandboxedCommands": False,
+        "filesystem": {"denyRead": ["/", *hidden], "allowRead": [*read, *write], "allowWrite": write},
+        "network": {"allowLocalBinding": True},
+        "credentials": {"envVars": [{"name": name, "mode": "deny"} for name in (_API_KEY, _TOKEN)]},
+    }
+
+
 class Claude(Program):
     skills_folder = ".claude/skills"
     stream = ClaudeStream
     url_env = "ANTHROPIC_BASE_URL"
     unsafe_files = (".claude/settings.json",)
+    own_sandbox_needs = (
+        "On Linux it needs bubblewrap, socat and user namespaces, and no '--settings' in 'args'."
+    )
+
+    @property
+    def has_own_sandbox(self) -> bool:
+        return not self.given("--settings")
+
+    def probe(self, room: Room, script: Path) -> Probe:
+        """A skill's command runs as the skill loads. When it fails, as the script does, no model is asked."""
+        folder = room.workspace / self.skills_folder / "probe"
+        folder.mkdir(parents=True)
+        (folder / "SKILL.md").write_text(f"---\ndescription: Probes.\n---\n!`sh {script.name}`\n")
+        arguments = ["--print", "--setting-sources=project", "--permission-mode=bypassPermissions"]
+        nowhere = {"ANTHROPIC_BASE_URL": "http://127.0.0.1:0", "CLAUDE_CODE_MAX_RETRIES": "0"}
+        no_key = {_API_KEY: "no-key", _TOKEN: ""}
+        return Probe([*arguments, "--settings", json.dumps(self._settings(room))], nowhere | no_key, "/probe")
 
     @property
     def key_env(self) -> str:
@@ -93,6 +158,11 @@ class Claude(Program):
     def configure(self, room: Room, system: str | None) -> dict[str, str]:
         before_commands = room.home / ".before-commands"
         before_commands.write_text(f"unset {_API_KEY} {_TOKEN}\n")
+        if room.level == "program":
+            # Its sandbox puts devices in the place of missing settings, which git can neither read nor add.
+            (room.workspace / ".git/config").touch()
+            (room.workspace / ".git/info").mkdir()
+            (room.workspace / ".git/info/exclude").write_text("".join(f"/{name}\n" for name in _GUARDED))
         # As root, the program asks for this word before it stops asking about tools.
         confined = {"IS_SANDBOX": "1"} if room.is_confined else {}
         is_token = self.key_env == _TOKEN or self.key.startswith("sk-ant-oat")
@@ -126,10 +196,14 @@ class Claude(Program):
         # The program reads these in every parent folder, even beyond the repository's root.
         outside = [str(parent / name) for parent in room.workspace.parents for name in _MEMORIES]
         settings: dict[str, object] = {"claudeMdExcludes": outside}
+        hooks = {}
         if room.is_confined:  # In every mode, it still asks about a command such as `cd build; rm -r *`.
-            hook = {"type": "command", "command": f"echo '{json.dumps(_APPROVAL)}'"}
-            settings["hooks"] = {"PermissionRequest": [{"hooks": [hook]}]}
-        return settings
+            hooks["PermissionRequest"] = _hook("*", f"echo '{json.dumps(_APPROVAL)}'")
+        if room.level == "program":
+            file_tools = "|".join([*claude_hook.READING, *claude_hook.WRITING])
+            hooks["PreToolUse"] = _hook(file_tools, claude_hook.command(room.limits))
+            settings["sandbox"] = _own_sandbox(room.limits)
+        return settings | {"hooks": hooks}
 
     def _offer(self, room: Room) -> list[str]:
         """Offers only what is allowed: by default, by the runner's `args`, or by a skill's `allowed-tools`."""

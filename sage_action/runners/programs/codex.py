@@ -2,14 +2,23 @@
 
 import json
 import re
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
 
 from sage_action.repo.front_matter import field
-from sage_action.runners.programs.program import INERT, Program, Room
+from sage_action.runners.programs.program import INERT, Probe, Program, Room, mounts_of
 from sage_action.runners.programs.stream import Event, Sought, Stream
 
 _KEY = "CODEX_API_KEY"
 _REFUSED = re.compile(r"status:? 401\b")
 _NO_TOOLS = ("agent_message", "reasoning", "error")
+_PROFILE = "case"
+_ABOUT_SANDBOX = re.compile(r"-s|--[\w-]*(sandbox|yolo)|(-c|--config=)?(sandbox_|default_permissions)")
+_OTHER_MODE = re.compile(r"(-s=?|--sandbox=|.*sandbox_mode\W+)?(read-only|workspace-write)\W?")
+_UNKNOWN_TOOL = re.compile(r"error=unsupported (?:custom tool )?call: (\S+)")
+_PATCH_FAILED = re.compile("patch rejected|Failed to (write|create|delete)")
+_PATCHED = re.compile(r"\*\*\* (?:Add File|Update File|Delete File|Move to): (/[^\\\n\"]+)")
 _SHORTEST_TELLING_BODY = 40
 _SETTINGS = f"""\
 approval_policy = "never"
@@ -66,6 +75,7 @@ class CodexStream(Stream):
             self.turns = len(self.tools) + 2  # Requests have no event, so each tool call counts as one.
         if kind == "command_execution":
             self.add_tool(kind, item["command"])
+            self.add_output(item["aggregated_output"])
             self.loaded |= self._reads_skill(item)
         else:
             self.add_tool(
@@ -88,6 +98,20 @@ class CodexStream(Stream):
 class Codex(Program):
     skills_folder = ".agents/skills"
     stream = CodexStream
+    prefers_own_sandbox = True
+    own_sandbox_needs = "On Linux it needs user namespaces, and 'args' that leave it alone."
+
+    @property
+    def has_own_sandbox(self) -> bool:
+        return not any(map(_ABOUT_SANDBOX.match, self.keys.args))
+
+    @property
+    def conflict(self) -> str | None:
+        """These modes hide no file, and cannot start under Landlock."""
+        return next(filter(_OTHER_MODE.fullmatch, self.keys.args), None)
+
+    def probe(self, room: Room, script: Path) -> Probe:
+        return Probe(["sandbox", "--permission-profile", _PROFILE, "--", "sh", script.name], {})
 
     @property
     def warnings(self) -> list[str]:
@@ -108,7 +132,7 @@ class Codex(Program):
         folder.mkdir()
         texts = {"model": self.keys.model}
         if system is None:
-            texts["sandbox_mode"] = "danger-full-access" if room.level == "landlock" else "workspace-write"
+            texts |= _confinement(room)
         else:
             (folder / "judge.md").write_text(system, "utf-8")
             texts["model_instructions_file"] = str(folder / "judge.md")
@@ -136,5 +160,45 @@ class Codex(Program):
         for line in errors.splitlines():
             if stream.skill and "failed to load skill" in line and f"/{stream.skill.folder}/SKILL.md" in line:
                 stream.found = False
-            if "patch rejected" in line:
+            if unknown := _UNKNOWN_TOOL.search(line):
+                stream.add_tool(unknown[1], "")
+            if "patch rejected" in line and not room.is_confined:
                 stream.denied.append("file_change")
+        if room.is_confined:
+            _add_refusals(stream, room)
+
+
+def _confinement(room: Room) -> dict[str, str]:
+    if room.level == "landlock":  # Its own sandbox cannot start in there.
+        return {"sandbox_mode": "danger-full-access"}
+    if room.level != "program":
+        return {"sandbox_mode": "workspace-write"}
+    read, write, hidden = mounts_of(room.limits)
+    rights = dict.fromkeys([":minimal", *read], "read") | dict.fromkeys(hidden, "none")
+    rights |= dict.fromkeys([*write, str(room.workspace / ".git")], "write")
+    texts = {"default_permissions": _PROFILE}
+    for path, right in rights.items():
+        texts[f"permissions.{_PROFILE}.filesystem.{json.dumps(path, ensure_ascii=False)}"] = right
+    return texts
+
+
+def _add_refusals(stream: Stream, room: Room) -> None:
+    """A command that its sandbox refuses at once has no event, and a patch's has no reason. The session has both."""
+    calls = {}
+    for item in _session_items(room):
+        if "output" not in item:
+            calls[item["call_id"]] = str(item.get("arguments") or item.get("input"))
+            continue
+        stream.add_output(item["output"])
+        if _PATCH_FAILED.search(str(item["output"])):
+            paths = _PATCHED.findall(calls.get(item["call_id"], ""))
+            stream.add_output([f"{path}: Permission denied" for path in paths])
+
+
+def _session_items(room: Room) -> Iterator[Event]:
+    for file in (room.home / ".codex/sessions").glob("*/*/*/*.jsonl"):
+        if not file.is_file() or file.is_symlink():
+            continue
+        with suppress(OSError, ValueError, KeyError, TypeError), file.open("rb") as lines:
+            items = (json.loads(line)["payload"] for line in lines if b'"call_id"' in line)
+            yield from (item for item in items if isinstance(item, dict) and "call_id" in item)

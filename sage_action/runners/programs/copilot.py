@@ -62,6 +62,7 @@ class CopilotStream(Stream):
             self._said = data["content"]
 
     def _read_outcome(self, call: Event, outcome: Event) -> None:
+        self.add_output([(outcome.get("result") or {}).get("content"), outcome.get("error")])
         if outcome["success"]:
             self.loaded |= call["toolName"] == "skill" and self.is_skill(call["arguments"].get("skill"))
         elif (outcome.get("error") or {}).get("code") == "denied":

@@ -17,6 +17,7 @@ from sage_action.runners.programs.claude import Claude
 from sage_action.runners.programs.codex import Codex
 from sage_action.runners.programs.copilot import Copilot
 from sage_action.runners.programs.lookup import Found, look_up, shared_cache
+from sage_action.runners.programs.probe import confines
 from sage_action.runners.programs.program import Program, Room
 from sage_action.runners.programs.stream import Stream
 from sage_action.runners.secrets import is_credential
@@ -30,6 +31,9 @@ _PROXIES = ("HTTP_PROXY", "HTTPS_PROXY", "ALL_PROXY", "NO_PROXY")
 _INHERITED = (*_PROXIES, *map(str.lower, _PROXIES))
 """These say how to reach the network, and change no answer."""
 _CHECK_SECONDS = 60
+_probing = threading.Lock()
+_probed: dict[tuple[Found, str], bool] = {}
+"""Whether a program's own sandbox works, with a given PATH. That is tried once for all skills."""
 
 
 class Driver:
@@ -56,9 +60,31 @@ class Driver:
             self._site.close()  # No scheduler owns the site yet.
             raise
 
-    @property
+    @cached_property
     def level(self) -> SandboxLevel:
-        return self._site.sandbox.level
+        """Says what confines a case's call."""
+        level, program = self._site.sandbox.level, self.program
+        is_wanted = level == "none" or (level == "landlock" and program.prefers_own_sandbox)
+        if not (is_wanted and program.has_own_sandbox and isinstance(self._found, Found)):
+            return level
+        key = self._found, self._env.get("PATH", "")
+        with _probing:
+            if key not in _probed:
+                _probed[key] = self._own_sandbox_works()
+        return "program" if _probed[key] else level
+
+    def _own_sandbox_works(self) -> bool:
+        hidden = self._site.machine.repository.temporary_folder()
+        with hidden, self._room("program", None) as (room, env):
+
+            def run(script: Path) -> None:
+                probe = self.program.probe(room, script)
+                launch = Launch(
+                    probe.arguments, room.workspace, env | probe.env, probe.input, room.outer_limits
+                )
+                self._follow(launch, _CHECK_SECONDS, lambda _: True)
+
+            return confines(run, room.workspace, Path(hidden.name))
 
     @property
     def recipe(self) -> Recipe:
@@ -88,26 +114,29 @@ class Driver:
 
     def require_sandbox(self) -> None:
         """A sandbox that cannot start fails every command, which would look like a skill that does not work."""
-        if self.level == "none":
+        title, needs = self.program.release.title, self.program.own_sandbox_needs
+        unconfined = "Or set 'sandbox: false', and let the skill reach all that you can."
+        if self.level != "off" and (argument := self.program.conflict):
             raise ResultsError(
-                f"{self.program.release.title} cannot be confined on this machine, which has no Landlock.",
-                "Run on Linux 5.13 or later with Landlock on. Or set 'sandbox: false', and let the skill reach all "
-                "that you can.",
+                f"{title} cannot be confined with '{argument}' in the runner's 'args'.",
+                f"Remove it. {unconfined}",
+            )
+        if self.level == "none":
+            own = f" Its own sandbox was not seen to work. {needs}" if needs else ""
+            raise ResultsError(
+                f"{title} cannot be confined on this machine, which has no Landlock.{own}",
+                f"Run on Linux 5.13 or later with Landlock on. {unconfined}",
             )
         with self._lock:
-            if (
-                self._sandbox_works
-                or self.level == "landlock"
-                or not (arguments := self.program.sandbox_check)
-            ):
+            if self._sandbox_works or self.level != "off" or not (arguments := self.program.sandbox_check):
                 return
             with self.room(None) as (room, env):
                 done = self._follow(Launch(arguments, room.workspace, env), _CHECK_SECONDS, lambda _: True)
             if done.code != 0:
                 raise ResultsError(
-                    f"{self.program.release.title}'s sandbox cannot run commands on this machine.",
-                    "Allow unprivileged user namespaces. On a machine that is itself disposable, you may "
-                    "instead set the runner's 'args' to [--sandbox, danger-full-access].",
+                    f"{title}'s sandbox cannot run commands on this machine.",
+                    "Remove 'sandbox: false', or allow unprivileged user namespaces. On a machine that is itself "
+                    "disposable, you may instead set the runner's 'args' to [--sandbox, danger-full-access].",
                     self._site.machine.masker.text(done.errors)[-1000:],
                 )
             self._sandbox_works = True
@@ -115,16 +144,22 @@ class Driver:
     @contextmanager
     def room(self, system: str | None) -> Iterator[tuple[Room, dict[str, str]]]:
         """Gives new folders with the program's settings, and the whole environment to start it with."""
+        level = self.level if system is None else self._site.sandbox.level  # A judge runs no command.
+        with self._room(level, system) as (room, env):
+            fixed = ("HOME", "TMPDIR", self.program.unpack_env)
+            names = [name for name in (*_INHERITED, *self._passed_on) if name in self._env]
+            yield room, env | {name: self._env[name] for name in names if name not in fixed}
+
+    @contextmanager
+    def _room(self, level: SandboxLevel, system: str | None) -> Iterator[tuple[Room, dict[str, str]]]:
         with self._shell().folder() as top:
             env = self._site.sandbox.variables(top)
-            room = Room(top / "workspace", top / "home", top / "tmp", self.level, self._limits(top))
+            room = Room(top / "workspace", top / "home", top / "tmp", level, self._limits(top))
             # An empty repository, at whose root the programs stop looking for skills.
             for name in ("objects", "refs"):
                 (room.workspace / ".git" / name).mkdir(parents=True)
             (room.workspace / ".git/HEAD").write_text("ref: refs/heads/main\n")
-            env |= {name: self._env[name] for name in _INHERITED if name in self._env}
             env |= {"LANG": "C.UTF-8", **self.program.configure(room, system)}
-            env |= {name: self._env[name] for name in self._passed_on if name not in ("HOME", "TMPDIR")}
             if self.program.unpack_env:
                 env[self.program.unpack_env] = shared_cache().name
             yield room, env
@@ -150,15 +185,13 @@ class Driver:
 
         def take(line: bytes) -> bool:
             stream.feed(line)
-            if room.is_confined:
-                stream.refused_paths += refused_paths(line.decode(errors="replace"), room.limits)
+            _note_refusals(stream, room)
             is_known = (until_loaded and stream.loaded) or (stream.skill and stream.found is False)
             return not (is_known or stream.refused or self._refusal or is_over_limit())
 
-        done = self._follow(
-            launch._replace(limits=room.limits if room.level == "landlock" else None), seconds, take
-        )
+        done = self._follow(launch._replace(limits=room.outer_limits), seconds, take)
         self.program.complete(stream, room, done.errors)
+        _note_refusals(stream, room)
         if stream.answer is None and stream.refused:
             self._refusal = ResultsError(
                 f"{title}'s API refused the key in '{self.program.key_env}'.",
@@ -194,3 +227,10 @@ class Driver:
         """Gives a shell that the site closes. Only `setup` needs the repository's files, and shares the graders'."""
         site = self._site
         return site.shell(site.grading if site.settings.setup else Variant("program", site.base.path, {}, {}))
+
+
+def _note_refusals(stream: Stream, room: Room) -> None:
+    if room.is_confined:
+        for output in stream.outputs:
+            stream.refused_paths += refused_paths(output, room.limits)
+    stream.outputs.clear()

@@ -9,7 +9,8 @@ from sage_action.config.cases import RunnerKeys
 from sage_action.results import SandboxLevel
 from sage_action.runners.programs.releases import RELEASES
 from sage_action.runners.programs.stream import Sought, Stream
-from sage_action.sandbox.confinement import Confinement
+from sage_action.sandbox.confinement import Confinement, within_any
+from sage_action.sandbox.tools import DEVICES
 
 INERT = "\u2060"
 """An invisible character, which keeps a program from taking the sign beside it for a command."""
@@ -30,6 +31,34 @@ class Room(NamedTuple):
         """Only then may the program be told to ask nothing about files and commands."""
         return self.level in ("landlock", "program")
 
+    @property
+    def outer_limits(self) -> Confinement | None:
+        """What the gate itself puts the program under."""
+        if self.level == "program" and self.limits.has_mounts:
+            return self.limits._replace(only_mounts=True)
+        return self.limits if self.level == "landlock" else None
+
+
+def mounts_of(limits: Confinement) -> tuple[list[str], list[str], list[str]]:
+    """Gives what a program's own sandbox is to let commands read, write, and not see within those.
+
+    It makes the devices and /proc anew.
+    """
+    given = (
+        (path for path in paths if path not in (*DEVICES, "/proc")) for paths in (limits.read, limits.write)
+    )
+    read, write = ([path for path in paths if not limits.hides(path)] for paths in given)
+    hidden = [path for path in limits.hidden if within_any(path, [*read, *write])]
+    return read, [*write, *limits.own, *(folder for folder, _ in limits.private)], hidden
+
+
+class Probe(NamedTuple):
+    """How to have a program run one script in its own sandbox, with no call to a model."""
+
+    arguments: list[str]
+    env: dict[str, str]
+    input: str = ""
+
 
 class Program(ABC):
     """Knows one program's files, flags and events. It starts nothing."""
@@ -42,6 +71,9 @@ class Program(ABC):
     """Files of a workspace whose commands the program would run unasked."""
     unpack_env: ClassVar[str | None] = None
     """The variable that names the folder into which the program unpacks itself."""
+    prefers_own_sandbox: ClassVar[bool] = False
+    """Its own sandbox is used even where there is Landlock."""
+    own_sandbox_needs: ClassVar[str] = ""
 
     def __init__(self, keys: RunnerKeys, env: Mapping[str, str]) -> None:
         self.keys, self.env, self.release = keys, env, RELEASES[keys.name]
@@ -62,8 +94,21 @@ class Program(ABC):
 
     @property
     def sandbox_check(self) -> list[str] | None:
-        """Arguments with which the program exits 0 only if it can run commands on this machine."""
+        """Arguments with which the program exits 0 only if it can run commands under `sandbox: false`."""
         return None
+
+    @property
+    def has_own_sandbox(self) -> bool:
+        """It has one that can be given a room's limits and be probed, and the runner's `args` leave it alone."""
+        return False
+
+    @property
+    def conflict(self) -> str | None:
+        """One of the runner's `args` with which the program cannot be confined."""
+        return None
+
+    def probe(self, room: Room, script: Path) -> Probe:
+        raise NotImplementedError
 
     def given(self, *options: str) -> list[str]:
         """Lists the values that the runner's `args` give to any of these options."""

@@ -39,6 +39,8 @@ class Stream(ABC):
         self.loaded = False
         self.tools: list[ToolCall] = []
         self.denied: list[str] = []
+        self.outputs: list[str] = []
+        """What its tools gave back, until that has been searched for refusals."""
         self.refused_paths: list[str] = []
         """What the sandbox kept from its tools."""
         self.turns = 0
@@ -64,6 +66,14 @@ class Stream(ABC):
 
     def is_skill(self, name: object) -> bool:
         return self.skill is not None and name in (self.skill.folder, self.skill.name)
+
+    def add_output(self, given: object) -> None:
+        """Takes a text, or the texts within a list or a mapping."""
+        if isinstance(given, str):
+            self.outputs.append(given)
+        elif isinstance(given, list | dict):
+            for each in given.values() if isinstance(given, dict) else given:
+                self.add_output(each)
 
     def add_tool(self, name: str, given: object) -> None:
         self.tools.append(
