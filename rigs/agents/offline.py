@@ -5,6 +5,9 @@ import os
 import subprocess
 from contextlib import contextmanager
 from pathlib import Path
+from unittest.mock import patch
+
+from sage_action.sandbox import process
 
 _CLONE_NEWNET = 0x40000000
 
@@ -18,6 +21,8 @@ def only_loopback():
             raise SystemExit(f"A network namespace needs root: {os.strerror(ctypes.get_errno())}.")
         try:
             subprocess.run(["ip", "link", "set", "lo", "up"], check=True)
-            yield
+            # The process that starts the gate's commands stays in the namespace where it began.
+            with patch.object(process, "_keeper", process._Keeper()):
+                yield
         finally:
             libc.setns(outside.fileno(), _CLONE_NEWNET)
