@@ -30,7 +30,7 @@ class Confinement(NamedTuple):
         )
 
     def may_write(self, path: str) -> bool:
-        shared = [folder for folder, _ in self.private]
+        shared = [folder for folder, _ in self.private if not within_any(path, self.read)]
         return self.is_open or (not self.hides(path) and within_any(path, (*self.own, *self.write, *shared)))
 
 
