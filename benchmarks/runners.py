@@ -23,6 +23,7 @@ from sage_action.runners.programs.driver import PROGRAMS
 from sage_action.runners.programs.program import Room
 from sage_action.runners.programs.releases import RELEASES
 from sage_action.runners.shell import Launch
+from sage_action.sandbox.confinement import Confinement
 from tests.support.cases import lines
 from tests.support.repos import Repo
 
@@ -52,7 +53,8 @@ def by_hand(runner: dict[str, str], cases: int, folder: Path) -> float:
     program = PROGRAMS[runner["name"]](RunnerKeys(**runner), {"MODEL_KEY": KEY})
     launches = []
     for number in range(2 * cases):
-        room = Room(*(folder / str(number) / name for name in Room._fields))
+        top = folder / str(number)
+        room = Room(top / "workspace", top / "home", top / "temp", "off", Confinement([], []))
         skill = room.workspace / program.skills_folder / "greeter"
         for each in (skill, room.home, room.temp):
             each.mkdir(parents=True)
