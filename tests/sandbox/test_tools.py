@@ -8,6 +8,7 @@ import sysconfig
 import venv
 import zipfile
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import pytest
 
@@ -46,15 +47,17 @@ class Job:
         cases = ({"id": id, "input": "1", "files": files, "assertions": each} for id, each in checks.items())
         self.repo.write({"evals/cases.jsonl": lines(cases)})
         env |= {"HOME": self.home, "PATH": os.pathsep.join([*map(str, path), str(PYTHON.parent), os.defpath])}
-        result = sage_on(self._kernel, "eval", "--json", cwd=self.repo.path, **env)
+        result = sage_on(self._kernel, "eval", "--json", cwd=self.repo.path, TMPDIR="/tmp", **env)
         trials = result.report["skills"][0]["run"]["trials"]
         assert len(trials) == len(commands)
         return {trial["id"]: trial["reason"] for trial in trials if trial["status"] != "pass"}
 
 
 @pytest.fixture(params=["this", "container"])
-def job(tmp_path, request):
-    return Job(tmp_path, request.param)
+def job(request):
+    """It is on the disk, as a real one is. A checkout in /dev/shm would close that folder to commands."""
+    with TemporaryDirectory(dir="/tmp") as folder:
+        yield Job(Path(folder), request.param)
 
 
 def installed(name):
