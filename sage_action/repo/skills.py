@@ -163,3 +163,8 @@ def _content(snapshot: Snapshot, root: str, suite: Files, outer: tuple[str, ...]
 def folder_name(skill: str) -> str:
     """Gives the name of the skill's folder, which is empty at the repository's root."""
     return posixpath.basename(skill.removesuffix(MAIN_FILE).rstrip("/"))
+
+
+def is_instructions(path: str) -> bool:
+    """Says whether an agent reads the document by itself, in every session, as it does not a skill."""
+    return posixpath.basename(path) in ("AGENTS.md", "CLAUDE.md") or path == ".github/copilot-instructions.md"
