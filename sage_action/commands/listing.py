@@ -80,7 +80,7 @@ def _case_needs(entry: SkillEntry, env: Mapping[str, str], *, judged: bool) -> I
         elif isinstance(asked, RunnerKeys):
             program = PROGRAMS[asked.name](asked, env)
             release = program.release
-            yield from _unset(env, program.key_env)
+            yield from _unset(env, program.provider.key_env)
             if not (entry.setup or shutil.which(release.binary, path=env.get("PATH", os.defpath))):
                 yield f"{release.title} is not installed. Run `{release.install}`."
 

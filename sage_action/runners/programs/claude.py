@@ -7,10 +7,10 @@ from pathlib import Path
 from sage_action.repo.front_matter import field
 from sage_action.runners.programs import claude_hook
 from sage_action.runners.programs.program import INERT, Probe, Program, Room, mounts_of
+from sage_action.runners.programs.providers import ClaudeProvider
 from sage_action.runners.programs.stream import Event, Sought, Stream
 from sage_action.sandbox.confinement import Confinement
 
-_API_KEY, _TOKEN = "ANTHROPIC_API_KEY", "CLAUDE_CODE_OAUTH_TOKEN"
 _ALLOWED = "Skill,Bash,Read,Write,Edit,Glob,Grep,NotebookEdit"
 _NEEDING_NO_APPROVAL = (
     "Agent,ListAgents,SendMessage,ToolSearch,Monitor,ReportFindings,ScheduleWakeup,EnterWorktree,ExitWorktree,"
@@ -112,7 +112,7 @@ def _hook(tools: str, command: str) -> list[Event]:
     return [{"matcher": tools, "hooks": [{"type": "command", "command": command}]}]
 
 
-def _own_sandbox(limits: Confinement) -> Event:
+def _own_sandbox(limits: Confinement, secret_names: list[str]) -> Event:
     read, write, hidden = mounts_of(limits)
     return {
         "enabled": True,
@@ -120,14 +120,14 @@ def _own_sandbox(limits: Confinement) -> Event:
         "allowUnsandboxedCommands": False,
         "filesystem": {"denyRead": ["/", *hidden], "allowRead": [*read, *write], "allowWrite": write},
         "network": {"allowLocalBinding": True},
-        "credentials": {"envVars": [{"name": name, "mode": "deny"} for name in (_API_KEY, _TOKEN)]},
+        "credentials": {"envVars": [{"name": name, "mode": "deny"} for name in secret_names]},
     }
 
 
 class Claude(Program):
     skills_folder = ".claude/skills"
     stream = ClaudeStream
-    url_env = "ANTHROPIC_BASE_URL"
+    provider_type = ClaudeProvider
     unsafe_files = (".claude/settings.json",)
     own_sandbox_needs = (
         "On Linux it needs bubblewrap, socat and user namespaces, and no '--settings' in 'args'."
@@ -143,21 +143,15 @@ class Claude(Program):
         folder.mkdir(parents=True)
         (folder / "SKILL.md").write_text(f"---\ndescription: Probes.\n---\n!`sh {script.name}`\n")
         arguments = ["--print", "--setting-sources=project", "--permission-mode=bypassPermissions"]
-        nowhere = {"ANTHROPIC_BASE_URL": "http://127.0.0.1:0", "CLAUDE_CODE_MAX_RETRIES": "0"}
-        no_key = {_API_KEY: "no-key", _TOKEN: ""}
-        return Probe([*arguments, "--settings", json.dumps(self._settings(room))], nowhere | no_key, "/probe")
-
-    @property
-    def key_env(self) -> str:
-        has_only_token = self.env.get(_TOKEN, "").strip() and not self.env.get(_API_KEY, "").strip()
-        return self.keys.key_env or (_TOKEN if has_only_token else _API_KEY)
+        arguments += ["--settings", json.dumps(self._settings(room))]
+        return Probe(arguments, self.provider.nowhere, "/probe")
 
     def can_force(self, skill: Sought) -> bool:
         return skill.user_invocable
 
     def configure(self, room: Room, system: str | None) -> dict[str, str]:
         before_commands = room.home / ".before-commands"
-        before_commands.write_text(f"unset {_API_KEY} {_TOKEN}\n")
+        before_commands.write_text(f"unset {' '.join(self.provider.secret_names)}\n")
         if room.level == "program":
             # Its sandbox puts devices in the place of missing settings, which git can neither read nor add.
             (room.workspace / ".git/config").touch()
@@ -165,16 +159,14 @@ class Claude(Program):
             (room.workspace / ".git/info/exclude").write_text("".join(f"/{name}\n" for name in _GUARDED))
         # As root, the program asks for this word before it stops asking about tools.
         confined = {"IS_SANDBOX": "1"} if room.is_confined else {}
-        is_token = self.key_env == _TOKEN or self.key.startswith("sk-ant-oat")
         return {
-            _TOKEN if is_token else _API_KEY: self.key,
+            **self.provider.variables,
             "CLAUDE_ENV_FILE": str(before_commands),
             "CLAUDE_CODE_TMPDIR": str(room.temp),
-            "CLAUDE_CODE_MAX_RETRIES": "5",
             "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
             "DISABLE_AUTOUPDATER": "1",
             **confined,
-        } | ({"ANTHROPIC_BASE_URL": self.url} if self.url else {})
+        }
 
     def arguments(self, room: Room, system: str | None, session: str | None) -> list[str]:
         arguments = ["--print", "--verbose", "--input-format=stream-json", "--output-format=stream-json"]
@@ -202,7 +194,7 @@ class Claude(Program):
         if room.level == "program":
             file_tools = "|".join([*claude_hook.READING, *claude_hook.WRITING])
             hooks["PreToolUse"] = _hook(file_tools, claude_hook.command(room.limits))
-            settings["sandbox"] = _own_sandbox(room.limits)
+            settings["sandbox"] = _own_sandbox(room.limits, self.provider.secret_names)
         return settings | {"hooks": hooks}
 
     def _offer(self, room: Room) -> list[str]:

@@ -8,9 +8,9 @@ from pathlib import Path
 
 from sage_action.repo.front_matter import field
 from sage_action.runners.programs.program import INERT, Probe, Program, Room, mounts_of
+from sage_action.runners.programs.providers import CodexProvider
 from sage_action.runners.programs.stream import Event, Sought, Stream
 
-_KEY = "CODEX_API_KEY"
 _REFUSED = re.compile(r"status:? 401\b")
 _NO_TOOLS = ("agent_message", "reasoning", "error")
 _PROFILE = "case"
@@ -20,7 +20,7 @@ _UNKNOWN_TOOL = re.compile(r"error=unsupported (?:custom tool )?call: (\S+)")
 _PATCH_FAILED = re.compile("patch rejected|Failed to (write|create|delete)")
 _PATCHED = re.compile(r"\*\*\* (?:Add File|Update File|Delete File|Move to): (/[^\\\n\"]+)")
 _SHORTEST_TELLING_BODY = 40
-_SETTINGS = f"""\
+_SETTINGS = """\
 approval_policy = "never"
 web_search = "disabled"
 allow_login_shell = false
@@ -30,7 +30,6 @@ feedback.enabled = false
 features.unbounded_connection_retries = false
 features.shell_snapshot = false
 sandbox_workspace_write.exclude_slash_tmp = true
-shell_environment_policy.exclude = ["{_KEY}"]
 """
 _JUDGE_SETTINGS = """\
 sandbox_mode = "read-only"
@@ -98,6 +97,7 @@ class CodexStream(Stream):
 class Codex(Program):
     skills_folder = ".agents/skills"
     stream = CodexStream
+    provider_type = CodexProvider
     prefers_own_sandbox = True
     own_sandbox_needs = "On Linux it needs user namespaces, and 'args' that leave it alone."
 
@@ -130,20 +130,17 @@ class Codex(Program):
     def configure(self, room: Room, system: str | None) -> dict[str, str]:
         folder = room.home / ".codex"
         folder.mkdir()
-        texts = {"model": self.keys.model}
+        texts: dict[str, object] = {"model": self.keys.model, **self.provider.settings}
+        texts["shell_environment_policy.exclude"] = self.provider.secret_names
         if system is None:
             texts |= _confinement(room)
         else:
             (folder / "judge.md").write_text(system, "utf-8")
             texts["model_instructions_file"] = str(folder / "judge.md")
-        if self.url:
-            provider = {"name": "own", "base_url": self.url, "env_key": _KEY, "wire_api": "responses"}
-            texts["model_provider"] = "own"
-            texts |= {f"model_providers.own.{name}": value for name, value in provider.items()}
         lines = [f"{name} = {json.dumps(text, ensure_ascii=False)}\n" for name, text in texts.items() if text]
         fixed = _SETTINGS if system is None else _SETTINGS + _JUDGE_SETTINGS
         (folder / "config.toml").write_text(fixed + "".join(lines), "utf-8")
-        return {_KEY: self.key}
+        return self.provider.variables
 
     def arguments(self, room: Room, system: str | None, session: str | None) -> list[str]:
         return ["exec", *self.keys.args, "--json", *(["resume", session] if session else []), "-"]

@@ -7,9 +7,9 @@ import shlex
 from contextlib import suppress
 
 from sage_action.runners.programs.program import Program, Room
+from sage_action.runners.programs.providers import CopilotProvider
 from sage_action.runners.programs.stream import Event, Sought, Stream
 
-_TOKEN, _PROVIDER_KEY = "COPILOT_GITHUB_TOKEN", "COPILOT_PROVIDER_API_KEY"
 _USAGE_FILE = "usage.json"
 _WEB_TOOLS = ("web_fetch", "web_search")
 _ALLOWS_WEB = re.compile(
@@ -80,13 +80,8 @@ class CopilotStream(Stream):
 class Copilot(Program):
     skills_folder = ".agents/skills"
     stream = CopilotStream
-    url_env = "COPILOT_PROVIDER_BASE_URL"
+    provider_type = CopilotProvider
     unpack_env = "COPILOT_PKG_CACHE_HOME"
-
-    @property
-    def key_env(self) -> str:
-        """A GitHub token is never sent to another provider by default."""
-        return self.keys.key_env or (_PROVIDER_KEY if self.url else _TOKEN)
 
     def can_force(self, skill: Sought) -> bool:
         return False
@@ -98,13 +93,14 @@ class Copilot(Program):
         (room.home / ".profile").write_text(
             f"PATH={shlex.quote(self.env.get('PATH', os.defpath))}\n", "utf-8"
         )
-        if self.url:
-            return {_PROVIDER_KEY: self.key, "COPILOT_PROVIDER_BASE_URL": self.url, "COPILOT_OFFLINE": "true"}
-        return {_TOKEN: self.key}
+        return self.provider.variables
 
     def arguments(self, room: Room, system: str | None, session: str | None) -> list[str]:
         arguments = ["--output-format=json", "--no-ask-user", "--no-auto-update", "--disable-builtin-mcps"]
-        arguments += ["--disable-client-telemetry", f"--secret-env-vars={_TOKEN},{_PROVIDER_KEY}"]
+        arguments += [
+            "--disable-client-telemetry",
+            f"--secret-env-vars={','.join(self.provider.secret_names)}",
+        ]
         arguments += self._permissions(room) if system is None else ["--available-tools=none"]
         options = {"model": self.keys.model, "resume": session, "usage-output-file": room.home / _USAGE_FILE}
         return [

@@ -45,7 +45,7 @@ class Driver:
         self._lock = threading.Lock()
         self._sandbox_works = False
         self._refusal: SageError | None = None
-        site.machine.masker.add(self.program.key)
+        site.machine.masker.add(self.program.provider.key)
 
     @cached_property
     def _found(self) -> Found | SageError:
@@ -92,7 +92,7 @@ class Driver:
         values = {name: self._env.get(name, "") for name in self._passed_on}
         variables = {name: "set" if is_credential(name, value) else value for name, value in values.items()}
         version = self._found.version if isinstance(self._found, Found) else None
-        settings = keys.model, self.program.url, keys.max_turns, keys.force, keys.args
+        settings = keys.model, self.program.provider.url, keys.max_turns, keys.force, keys.args
         return Recipe(keys.name, version, *settings, variables, self._site.settings.setup)
 
     @property
@@ -103,7 +103,7 @@ class Driver:
         if isinstance(self._found, SageError):
             raise self._found
         machine = self._site.machine
-        machine.require_env([self.program.key_env, *self._site.settings.required_env])
+        machine.require_env([self.program.provider.key_env, *self._site.settings.required_env])
         if machine.repository.scratch.is_relative_to(machine.repository.root.resolve()):
             raise ResultsError(
                 "The temporary folder is inside the repository, where an agent would find the cases.",
@@ -194,7 +194,7 @@ class Driver:
         _note_refusals(stream, room)
         if stream.answer is None and stream.refused:
             self._refusal = ResultsError(
-                f"{title}'s API refused the key in '{self.program.key_env}'.",
+                f"{title}'s API refused the key in '{self.program.provider.key_env}'.",
                 "Set a valid key; in a workflow, pass the secret under 'env'.",
                 self._site.machine.masker.text(stream.failure or stream.trouble or done.errors)[-1000:],
             )

@@ -7,6 +7,7 @@ from typing import ClassVar, NamedTuple
 
 from sage_action.config.cases import RunnerKeys
 from sage_action.results import SandboxLevel
+from sage_action.runners.programs.providers import Provider
 from sage_action.runners.programs.releases import RELEASES
 from sage_action.runners.programs.stream import Sought, Stream
 from sage_action.sandbox.confinement import Confinement, within_any
@@ -65,8 +66,7 @@ class Program(ABC):
 
     skills_folder: ClassVar[str]
     stream: ClassVar[type[Stream]]
-    url_env: ClassVar[str | None] = None
-    """The variable from which the program itself takes the API's address."""
+    provider_type: ClassVar[type[Provider]]
     unsafe_files: ClassVar[tuple[str, ...]] = ()
     """Files of a workspace whose commands the program would run unasked."""
     unpack_env: ClassVar[str | None] = None
@@ -77,15 +77,7 @@ class Program(ABC):
 
     def __init__(self, keys: RunnerKeys, env: Mapping[str, str]) -> None:
         self.keys, self.env, self.release = keys, env, RELEASES[keys.name]
-        self.url = keys.url or env.get(self.url_env or "") or None
-
-    @property
-    def key_env(self) -> str:
-        return self.keys.key_env or self.release.key_env
-
-    @property
-    def key(self) -> str:
-        return self.env.get(self.key_env, "").strip()
+        self.provider = self.provider_type(keys, env)
 
     @property
     def warnings(self) -> list[str]:
