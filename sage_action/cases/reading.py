@@ -12,18 +12,20 @@ from typing import IO, Any, NamedTuple, cast
 import msgspec
 
 from sage_action.cases.case import Case
-from sage_action.cases.fields import spelled
-from sage_action.cases.layouts import LISTS, rows_in
+from sage_action.cases.fields import Fields, spelled
+from sage_action.cases.layouts import LISTS, has_input, rows_in, unknown_fields
 from sage_action.cases.recognising import own_harness
 from sage_action.cases.rows import FIELDS, INPUTS, case_of
 from sage_action.cases.triggers import add_apart
 from sage_action.config.document import parse_yaml
 from sage_action.errors import ConfigError, DamagedFile, ResultsError
+from sage_action.phrases import first_few_quoted
 from sage_action.readers import limits, values
 from sage_action.readers.source import Source
 from sage_action.readers.table import find_table
 
 MOST_CASES = 1_000_000
+_MOST_NAMED = 12
 
 
 class CaseFile(NamedTuple):
@@ -111,15 +113,23 @@ def _read(source: Source, held: int) -> CaseFile:
                     f"the case {values.show(case.id)} appears twice", "Give each case its own id."
                 )
         except values.BadValue as bad:
-            raise bad.at(f"{name}, {place}") from None
+            error = bad.at(f"{name}, {place}")
+            unknown = []
+            if isinstance(row, dict) and not has_input(fields := Fields(row)):
+                unknown = unknown_fields(fields)
+            raise ConfigError(error.cause + _not_known(unknown), error.remedy) from None
         ignored |= unused
         limits.check(held + len(cases), MOST_CASES, f"With {name}, the suite", "cases")
     if not cases:
         raise ConfigError(
-            f"{name} holds no cases.",
+            f"{name} holds no cases.{_not_known(around)}",
             "Write rows with 'id', 'input' and 'expected', or a list under 'evals'.",
         )
     return CaseFile(list(cases.values()), ignored)
+
+
+def _not_known(names: list[str]) -> str:
+    return f" These lists or fields are not known: {first_few_quoted(names, _MOST_NAMED)}." if names else ""
 
 
 def _is_yaml(source: Source) -> bool:

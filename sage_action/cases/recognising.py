@@ -4,6 +4,7 @@ import re
 
 from sage_action.cases import rows
 from sage_action.cases.fields import spelled
+from sage_action.cases.layouts import DEFAULTS
 
 ENDINGS = (".json", ".jsonl", ".ndjson", ".yaml", ".yml", ".csv", ".tsv")
 _LOOKED_AT = 256 * 1024
@@ -19,7 +20,9 @@ _SCHEMA = re.compile(
 """How a JSON Schema declares itself at its top. One that a check holds lies deeper."""
 
 _INPUTS = {*rows.INPUTS, "turns", "trigger_evals"}
-_CHECKS = rows.FIELDS - {*_INPUTS, "id", "tags", "files", "grader", "must", "should", "checks", "criteria"}
+_NO_SIGN = {*_INPUTS, *DEFAULTS, "id", "tags", "files", "grader", "must", "should", "checks", "criteria"}
+_CHECKS = rows.FIELDS - _NO_SIGN
+_TRIGGER_PROMPTS = {"should_trigger_prompts", "should_not_trigger_prompts"}
 _RESULTS = {"passed", "pass_rate", "trigger_rate", "run_summary"}
 _ONE_RUN = {"eval_id", "eval_name"}
 """Outside a list of cases, these mark the copy of one case that a workspace of results keeps."""
@@ -52,12 +55,27 @@ def holds_cases(content: bytes, name: str) -> bool:
         return False
     if _USUAL_NAME.fullmatch(name):
         return not keys & _RESULTS or bool(keys & _LISTS)
+    is_trigger_set = {"should_trigger", "should_not_trigger"} <= keys or keys & _TRIGGER_PROMPTS
+    has_cases = is_trigger_set or (keys & _INPUTS and keys & _CHECKS)
+    return bool(has_cases) and not _is_schema_or_result(name, text, keys)
+
+
+def resembles_evals(content: bytes, name: str) -> bool:
+    """Says whether a file may hold evals, in whatever format."""
+    text = _start(content)
+    keys = _keys(text)
+    if name.lower().endswith((".csv", ".tsv")):
+        keys = set(map(_spelled, re.split("[,;\t|]", text.partition("\n")[0])))
+    has_evals = keys & {*_INPUTS, *_CHECKS, *_LISTS} or any("trigger" in key for key in keys)
+    return bool(has_evals) and not _is_schema_or_result(name.lower(), text, keys)
+
+
+def _is_schema_or_result(name: str, text: str, keys: set[str]) -> bool:
     if "properties" in keys and (".schema." in name or _SCHEMA.search(text)):
-        return False
+        return True
     if keys & _ONE_RUN and not (keys & _LISTS or text.lstrip().startswith("[")):
-        return False
-    is_trigger_set = {"should_trigger", "should_not_trigger"} <= keys
-    return (is_trigger_set or bool(keys & _INPUTS and keys & _CHECKS)) and not keys & _RESULTS
+        return True
+    return bool(keys & _RESULTS)
 
 
 def own_harness(content: bytes, name: str) -> str | None:
