@@ -7,17 +7,15 @@ from collections.abc import Collection
 
 from sage_action.repo.skills import MAIN_FILE, all_skills, skill_name
 from sage_action.repo.snapshot import Snapshot, join, parents
+from sage_action.scaffold.fixtures import EVAL_WORD, TEST_DATA, Fixtures
 
-EVAL_WORD = re.compile(r"(?<![a-z])(evals?|evaluations?|tests?|benchmarks?|promptfoo\w*)(?![a-z])", re.I)
-_TEST_DATA = {"fixture", "fixtures", "__fixtures__", "testdata", "test-data", "node_modules"}
-_NO_SUITES = {*_TEST_DATA, "files", "assets", "references", "templates", "outputs", "results", "workflows"}
+_NO_SUITES = {*TEST_DATA, "files", "assets", "references", "templates", "outputs", "results", "workflows"}
 _AFFIXES = re.compile(r"^(test|evals?)-|-(tests?|evals?|triggers?|trigger-evals?)$")
 
 
-def real_skills(tree: Snapshot) -> list[str]:
+def real_skills(tree: Snapshot, fixtures: Fixtures) -> list[str]:
     """Finds the skills, without those that are only data for a test."""
-    skills = all_skills(tree)
-    return [skill for skill in skills if _TEST_DATA.isdisjoint(skill.split("/")[:-1])] or skills
+    return [skill for skill in all_skills(tree) if skill not in fixtures]
 
 
 def copies(skills: Collection[str], with_suite: Collection[str], tree: Snapshot) -> set[str]:
@@ -39,7 +37,7 @@ def folder_of(skill: str) -> str:
 class Belonging:
     """Sorts the files that lie where suites do: at the top of a skill or the repository, or among evals."""
 
-    def __init__(self, tree: Snapshot, skills: Collection[str]) -> None:
+    def __init__(self, tree: Snapshot, skills: Collection[str], fixtures: Fixtures) -> None:
         self.own: dict[str, list[str]] = defaultdict(list)
         """Those in each skill's folder."""
         self.named: dict[str, list[str]] = defaultdict(list)
@@ -47,14 +45,17 @@ class Belonging:
         self.shared: list[str] = []
         self._folders = {folder_of(skill): skill for skill in skills}
         self._names: dict[str, list[str]] = defaultdict(list)
-        others = [skill for skill in real_skills(tree) if folder_of(skill) not in self._folders]
+        others = [skill for skill in real_skills(tree, fixtures) if folder_of(skill) not in self._folders]
         self.has_one_skill = len(skills) + len(others) == 1
         for skill in (*skills, *others):
             if skill != MAIN_FILE:
                 self._names[_spelled(skill_name(skill))].append(skill)
         every_folder = {*self._folders, *all_skills(tree)}
+        given_skills = set(filter(fixtures.is_given, self._folders))
         for path in tree.under("."):
             folder = next((folder for folder in parents(path) if folder in every_folder), None)
+            if fixtures.is_given(path) and folder not in given_skills:
+                continue
             if folder is None:
                 self._sort_outer(path)
             elif folder in self._folders and _may_be_suite(path.removeprefix(f"{folder}/")):

@@ -10,7 +10,14 @@ from sage_action.config.load import Config
 from sage_action.config.settings import SkillEntry
 from sage_action.plan.case_places import USUAL_PLACE
 from sage_action.plan.skill import Skill
-from sage_action.repo.skills import MAIN_FILE, expand, find_skills, is_per_skill, needed_suite
+from sage_action.repo.skills import (
+    MAIN_FILE,
+    expand,
+    find_skills,
+    is_instructions,
+    is_per_skill,
+    needed_suite,
+)
 from sage_action.repo.snapshot import Snapshot
 
 Keys = dict[str, Any]
@@ -38,7 +45,7 @@ def _families(skills: Iterable[str]) -> dict[str, list[str]]:
     """Groups the skills by their top folder, each group under one glob. The widest comes first."""
     groups = defaultdict(list)
     for skill in skills:
-        if posixpath.basename(skill) != MAIN_FILE:
+        if posixpath.basename(skill) != MAIN_FILE and not is_instructions(skill):
             groups[skill.partition("/")[0] if "/" in skill else ""].append(skill)
     if len(groups) > 1 and len(groups.get("", ())) == 1:
         del groups[""]  # For its sake, `*` would take in all the others.
@@ -64,9 +71,8 @@ def _without_pages(pattern: str, wanted: Collection[str], tree: Snapshot) -> str
     """Narrows a glob that would take a page such as AGENTS.md for a skill. Skills are named in lower case."""
     narrow = pattern.removesuffix("*") + "[a-z0-9]*"
     dropped = set(find_skills(pattern, tree)) - set(find_skills(narrow, tree))
-    return (
-        narrow if dropped and all(path in tree.files and path not in wanted for path in dropped) else pattern
-    )
+    pages = {path for path in dropped if path in tree.files and (path not in wanted or is_instructions(path))}
+    return narrow if dropped and dropped == pages else pattern
 
 
 class _Layers:

@@ -16,7 +16,7 @@ from sage_action.plan.request import Request
 from sage_action.plan.selection import gated_skills
 from sage_action.render.text import named, short_name, visible
 from sage_action.repo.repository import Repository, open_repository
-from sage_action.repo.skills import MAIN_FILE, find_skills, is_document
+from sage_action.repo.skills import MAIN_FILE, find_skills, is_document, is_instructions
 from sage_action.repo.snapshot import Snapshot
 from sage_action.runners.programs.releases import RELEASES
 from sage_action.scaffold import summary
@@ -25,9 +25,10 @@ from sage_action.scaffold.case_files import CASES
 from sage_action.scaffold.config_file import config_text, entries_text, runner_text, unknowns
 from sage_action.scaffold.dependencies import dependencies
 from sage_action.scaffold.entries import Keys, entries_for, gate_of
+from sage_action.scaffold.fixtures import Fixtures
 from sage_action.scaffold.harnesses.recipe import Suite
 from sage_action.scaffold.runner_choice import choose_runner
-from sage_action.scaffold.survey import Finding, Survey
+from sage_action.scaffold.survey import Finding, Strays, Survey
 from sage_action.scaffold.workflow_file import Action, key_variable, python_packages, workflow_text
 
 _WORKFLOW = ".github/workflows/sage.yml"
@@ -38,7 +39,7 @@ def write_files(uses: str | None, typed: tuple[str, ...], mode: Mode | None = No
     action = Action.parse(uses) if uses else Action()
     with open_repository(Path.cwd(), os.environ) as repository:
         root, tree = repository.root, repository.working_tree()
-        findings, unclaimed = _findings(repository, tree, typed)
+        findings, strays = _findings(repository, tree, typed)
         name = next((name for name in DEFAULT_NAMES if (root / name).exists()), DEFAULT_NAMES[0])
         existing = read_config_file(root / name) if (root / name).exists() else None
         proposal = _Proposal(findings, tree, name, existing)
@@ -49,7 +50,7 @@ def write_files(uses: str | None, typed: tuple[str, ...], mode: Mode | None = No
         branch, runners = repository.default_branch_name(), proposal.runners()
         workflow = workflow_text(suites, tree.files, python_packages(tree), action, branch, runners)
         in_force = existing or parse_config(config.encode(), name)
-        lines = [*proposal.found(in_force), *summary.of_no_skill([] if existing else unclaimed), ""]
+        lines = [*proposal.found(in_force, strays), ""]
         additions = list(proposal.additions(mode))
     texts = {name: config, _WORKFLOW: workflow}
     written = {path: text for path, text in texts.items() if _create(root / path, text)}
@@ -65,21 +66,26 @@ def write_files(uses: str | None, typed: tuple[str, ...], mode: Mode | None = No
 
 def _findings(
     repository: Repository, tree: Snapshot, typed: tuple[str, ...]
-) -> tuple[dict[str, Finding], list[str]]:
+) -> tuple[dict[str, Finding], Strays]:
     """Gives what was found for each skill, and the suites that are no skill's."""
     patterns = skill_patterns(typed, repository.root)
-    skills = [path for each in patterns for path in find_skills(each, tree)] if typed else real_skills(tree)
-    if not skills:
-        raise ConfigError(
-            "No skill was found.", f"Add a folder with a {MAIN_FILE}, or name a file with --skill."
-        )
+    fixtures = Fixtures(repository, tree)
+    asked_for = [path for each in patterns for path in find_skills(each, tree)]
+    skills = asked_for if typed else real_skills(tree, fixtures)
     repository.preload(entry for path, entry in tree.below(skills).items() if is_document(path))
-    survey = Survey(repository, tree, skills)
+    survey = Survey(repository, tree, skills, fixtures)
     findings = {skill: survey.finding(skill) for skill in skills}
+    if not typed:
+        findings |= survey.instructions()
+    if not findings:
+        raise ConfigError(
+            "No skill was found, and no AGENTS.md or CLAUDE.md with cases.",
+            f"Add a folder with a {MAIN_FILE}, or name a file with --skill.",
+        )
     with_suite = {skill for skill, finding in findings.items() if finding.suite}
     repeated = set() if typed else copies(skills, with_suite, tree)
     kept = {skill: finding for skill, finding in findings.items() if skill not in repeated}
-    return kept, survey.unclaimed()
+    return kept, survey.strays()
 
 
 class _Proposal:
@@ -95,7 +101,8 @@ class _Proposal:
             path: keys for path, keys in listed.items() if gate_of(path, keys, tree).has_suite(tree)
         }
         self.missing = {skill: suite for skill, suite in self.suites.items() if skill not in self._gated}
-        self._shared = dependencies(self.suites, tree)
+        of_skills = {skill: suite for skill, suite in self.suites.items() if not is_instructions(skill)}
+        self._shared = dependencies(of_skills, tree)
         wanted = {skill: self._keys(skill, suite) for skill, suite in self.missing.items()}
         if not (self.suites or existing):
             wanted = {skill: {"cases": [USUAL_PLACE]} for skill in findings}
@@ -115,19 +122,35 @@ class _Proposal:
         chosen = {keys.runner_keys for keys in self._listed.values() if keys.cases and keys.runner_keys}
         return chosen | ({RunnerKeys(self.runner)} if self.runner else set())
 
-    def found(self, config: Config) -> Iterator[str]:
+    def found(self, config: Config, strays: Strays) -> Iterator[str]:
         yield from summary.suites_found(self.suites, len(self._findings))
         others = {skill: each for skill, each in self._findings.items() if skill not in self._gated}
-        yield from summary.left_out(others)
+        yield from self._left_out(others, strays)
         shared = sorted(
             {path for skill, paths in self._shared.items() if skill != MAIN_FILE for path in paths}
         )
         if shared and not self._existing:
             yield f"Judged by the suites of the skills that name it, through 'depends_on': {named(shared, 2)}."
-        bare = [skill for skill, each in others.items() if not (each.suite or each.unused or skill in shared)]
+        bare = [skill for skill, each in others.items() if not (each.suite or each.unread or skill in shared)]
         if bare:
             yield from summary.how_to_start(bare, config, self.suites, self._tree)
         yield from summary.unit_tests(others)
+
+    def _left_out(self, ungated: dict[str, Finding], strays: Strays) -> Iterator[str]:
+        """Names nothing that the configuration already runs, or may run with a command."""
+        gates = [gate_of(skill, keys, self._tree) for skill, keys in self._gated.items()]
+        run = self._tree.select(pattern for gate in gates for pattern in gate.cases)
+
+        def left(paths: list[str]) -> list[str]:
+            return [path for path in paths if path not in run]
+
+        findings = dict(ungated)
+        for skill, each in self._findings.items():
+            if skill in self._gated and self._gated[skill].cases:
+                findings[skill] = Finding(each.suite, left(each.unused), left(each.unread))
+        if any(keys.command for keys in self._gated.values()):
+            strays = Strays([], [])
+        yield from summary.left_out(findings, Strays(left(strays.unclaimed), left(strays.unread)))
 
     def additions(self, mode: Mode | None) -> Iterator[str]:
         """Says what to add to a configuration that exists."""

@@ -13,11 +13,11 @@ from sage_action.plan.selection import gated_skills
 from sage_action.render.numbers import count
 from sage_action.render.text import named, one_line, short_name, visible
 from sage_action.repo.skills import expand, needed_suite
-from sage_action.repo.snapshot import Snapshot
+from sage_action.repo.snapshot import Snapshot, within
 from sage_action.scaffold.case_files import CASES
 from sage_action.scaffold.config_file import one_entry
 from sage_action.scaffold.harnesses.recipe import Suite
-from sage_action.scaffold.survey import Finding
+from sage_action.scaffold.survey import Finding, Strays
 
 _FEWEST_CASES = Policy().rule.fewest_wins(0)
 """The clean wins that the default policy needs."""
@@ -54,18 +54,24 @@ def _kind(suites: list[Suite]) -> str:
     return f"{harness}, {count(sum(sizes), 'case')}{in_all}" if sizes else harness
 
 
-def left_out(findings: Mapping[str, Finding]) -> Iterator[str]:
+def left_out(findings: Mapping[str, Finding], strays: Strays) -> Iterator[str]:
     if fault := next((each.passed_over for each in findings.values() if each.passed_over), None):
         yield f"Passed over, until you repair it: {one_line(fault)}"
-    if beside := [path for each in findings.values() if each.suite for path in each.unused]:
-        yield f"Left out, but you can add to 'cases': {named(beside, 1)}."
-    if unread := [path for each in findings.values() if not each.suite for path in each.unused]:
-        yield f"In no known format: {named(unread, 1)}. To run such a suite, give its skill a 'command'."
+    unused = [path for each in findings.values() for path in each.unused]
+    yield from _every("Left out", unused, "To run such a file, name it in its skill's 'cases'.")
+    unread = [*(path for each in findings.values() for path in each.unread), *strays.unread]
+    yield from _every("In no known format", unread, "To run such a suite, give its skill a 'command'.")
+    yield from _every("Not matched to a skill", strays.unclaimed, "Name such a suite in its skill's entry.")
 
 
-def of_no_skill(paths: list[str]) -> Iterator[str]:
-    if paths:
-        yield f"Not matched to a skill: {named(paths, 1)}. Name such a suite in its skill's entry."
+def _every(heading: str, paths: list[str], advice: str) -> Iterator[str]:
+    """Names each file, since evals that are not run must not go unnoticed."""
+    paths = sorted(set(paths))
+    if len(paths) > _MOST_LISTED:
+        yield f"{heading}: {count(len(paths), 'file')}. {advice}"
+        yield from (f"  {one_line(path)}" for path in paths)
+    elif paths:
+        yield f"{heading}: {named(paths)}. {advice}"
 
 
 def how_to_start(
@@ -80,6 +86,8 @@ def how_to_start(
     entry = listed.get(skills[0])
     needed = needed_suite(entry) if entry else []
     place = expand(next(iter(needed), USUAL_PLACE), skills[0], (tree,))
+    if within(place, skills[0]):
+        place = place.replace("/*/", "/first-case/")
     if skills[0] in taken_out:
         then = "delete its line in sage.yml"
     else:

@@ -8,14 +8,24 @@ from itertools import chain
 from typing import NamedTuple
 
 from sage_action.cases.recognising import ENDINGS
+from sage_action.plan.case_places import ungrown
 from sage_action.repo.repository import Repository
-from sage_action.repo.skills import MAIN_FILE, SUITE_FOLDERS, is_per_skill, skill_name
+from sage_action.repo.skills import (
+    MAIN_FILE,
+    SUITE_FOLDERS,
+    expand,
+    is_instructions,
+    is_per_skill,
+    skill_name,
+)
 from sage_action.repo.snapshot import Snapshot, join, within
-from sage_action.scaffold.belonging import Belonging
-from sage_action.scaffold.case_files import CASES, case_suite, is_case_file, is_placeholder
+from sage_action.scaffold.belonging import Belonging, real_skills
+from sage_action.scaffold.case_files import CASES, case_suite, is_case_file, is_placeholder, may_be_evals
+from sage_action.scaffold.fixtures import Fixtures
 from sage_action.scaffold.harnesses import pytest
 from sage_action.scaffold.harnesses.recipe import Document, Recipe, Site, Suite
 from sage_action.scaffold.harnesses.table import RECIPES
+from sage_action.scaffold.instructions import instruction_files, tested_by
 
 _EVALS = re.compile(r"(^|/)(evals?|evaluations?)[/.]")
 _Kinds = dict[Recipe, list[Document]]
@@ -24,16 +34,26 @@ _Kinds = dict[Recipe, list[Document]]
 class Finding(NamedTuple):
     suite: Suite | None
     unused: list[str]
-    """The skill's files that look like evals, and that the suite does not run."""
+    """The skill's files of cases that the suite does not name."""
+    unread: list[str]
+    """Its files that look like evals in no known format."""
     passed_over: str | None = None
     """The fault of a likelier suite, in whose place this one is gated."""
     unit_tests: Suite | None = None
     """What would run the skill's tests, where it has those and no evals."""
 
 
+class Strays(NamedTuple):
+    """The evals outside any skill that no skill has taken."""
+
+    unclaimed: list[str]
+    unread: list[str]
+    """Those in no known format."""
+
+
 class Survey:
-    def __init__(self, repository: Repository, tree: Snapshot, skills: list[str]) -> None:
-        self._tree, self._files = tree, Belonging(tree, skills)
+    def __init__(self, repository: Repository, tree: Snapshot, skills: list[str], fixtures: Fixtures) -> None:
+        self._repository, self._tree, self._files = repository, tree, Belonging(tree, skills, fixtures)
         self._alone = self._files.has_one_skill
         self._claimed: set[str] = set()
         self._cases = Recipe(ENDINGS, is_case_file, lambda site, found: case_suite(repository, site, found))
@@ -42,6 +62,23 @@ class Survey:
         candidates = chain(self._files.shared, *self._files.own.values(), *self._files.named.values())
         repository.preload(tree.files[path] for path in candidates if path.lower().endswith(endings))
         self._shared = self._recognised(self._files.shared)
+        files = list(filter(is_instructions, skills)) or instruction_files(tree, fixtures)
+        has_skills = not all(map(is_instructions, [*skills, *real_skills(tree, fixtures)]))
+        self._tested = {
+            each.path: tested_by(each, files, has_skills=has_skills) for each in self._shared[self._cases]
+        }
+        """The file of instructions, if any, that each shared file of cases is for."""
+
+    def instructions(self) -> dict[str, Finding]:
+        """Gives the files of instructions that have cases."""
+        findings = {}
+        for file in sorted(set(filter(None, self._tested.values()))):
+            site = Site(file, skill_name(file), self._tree)
+            documents = [each for each in self._shared[self._cases] if self._tested[each.path] == file]
+            suite = case_suite(self._repository, site, documents)
+            self._claimed.update(each.path for each in documents)
+            findings[file] = Finding(suite, _unused(site, suite, documents), [])
+        return findings
 
     def finding(self, skill: str) -> Finding:
         site = Site(skill, "" if skill == MAIN_FILE else skill_name(skill), self._tree)
@@ -49,23 +86,47 @@ class Survey:
         own, named = map(self._recognised, paths)
         suites = list(self._suites(site, own, named))
         suite = next((each for each in suites if not each.problem), next(iter(suites), None))
+        unread = self._unread(paths[0], own) + self._unread(paths[1], named)
         if suite is None:
             tests = own[pytest.RECIPE] or named[pytest.RECIPE]
             unit_tests = pytest.unit_tests(site, tests) if tests else None
-            return Finding(None, self._unread([*paths[0], *paths[1]]), unit_tests=unit_tests)
+            return Finding(None, [], unread or self._topmost([*paths[0], *paths[1]]), unit_tests=unit_tests)
         passed_over = None if suite is suites[0] else suites[0].problem
+        case_files = [*own[self._cases], *named[self._cases]]
         if suite.harness != CASES:
-            return Finding(_with_suite_files(site, suite), [], passed_over)
-        case_files = (each.path for each in (*own[self._cases], *named[self._cases]))
-        unused = [path for path in case_files if site.pattern(path) not in suite.keys["cases"]]
-        return Finding(suite, unused, passed_over)
+            unused = [each.path for each in case_files if not self._harness_may_read(suite, each)]
+            return Finding(_with_suite_files(site, suite), unused, [], passed_over)
+        shared = self._shared[self._cases]
+        self._claimed.update({each.path for each in shared} - set(_unused(site, suite, shared)))
+        return Finding(suite, _unused(site, suite, case_files), unread, passed_over)
 
-    def unclaimed(self) -> list[str]:
-        """Lists the suites outside any skill that none of the findings so far has taken."""
+    def strays(self) -> Strays:
+        """Gives what none of the findings so far has taken."""
         kinds = (documents for recipe, documents in self._shared.items() if recipe is not pytest.RECIPE)
-        return sorted(each.path for each in chain(*kinds) if each.path not in self._claimed)
+        unclaimed = [each.path for each in chain(*kinds) if each.path not in self._claimed]
+        return Strays(unclaimed, self._unread_outside())
 
-    def _unread(self, paths: list[str]) -> list[str]:
+    def _unread_outside(self) -> list[str]:
+        """Leaves out what lies with a harness's suite, such as its tasks."""
+        suites = (documents for recipe, documents in self._shared.items() if recipe in self._harnesses)
+        folders = {each.folder for each in chain(*suites)}
+        unread = self._unread(self._files.shared, self._shared)
+        return [path for path in unread if not any(within(path, folder) for folder in folders - {"."})]
+
+    def _unread(self, paths: list[str], kinds: _Kinds) -> list[str]:
+        known = {each.path for each in chain(*kinds.values())}
+        among_evals = (path for path in paths if path.lower().endswith(ENDINGS) and _EVALS.search(path))
+        return [
+            path for path in among_evals if path not in known and may_be_evals(Document(path, self._tree))
+        ]
+
+    def _harness_may_read(self, suite: Suite, cases: Document) -> bool:
+        """Goes by whether the suite holds the file or names it. waza reads the trigger set beside its eval."""
+        if suite.harness == "waza" and cases.name == "trigger_tests.yaml":
+            return True
+        return within(cases.path, suite.path) or cases.name in self._tree.text(suite.path)
+
+    def _topmost(self, paths: list[str]) -> list[str]:
         """Gives the topmost file that may be a suite in a format that no recipe knows."""
         among_evals = (path for path in paths if path.endswith(ENDINGS) and _EVALS.search(path))
         filled = [path for path in among_evals if not is_placeholder(Document(path, self._tree))]
@@ -93,7 +154,8 @@ class Survey:
                     documents = [
                         each for each in documents if (recipe.concerns or self._concerns)(site, each)
                     ]
-                    self._claimed.update(each.path for each in documents)
+                    if recipe is not self._cases:
+                        self._claimed.update(each.path for each in documents)
                 if documents and (suite := recipe.suite(site, documents)):
                     yield suite
                     if not suite.problem:
@@ -112,6 +174,8 @@ class Survey:
 
     def _concerns(self, site: Site, document: Document) -> bool:
         """Takes a suite that names the skill, or can be told which it is. A lone skill takes any but plain unit tests."""
+        if file := self._tested.get(document.path):
+            return file == site.skill
         is_test = pytest.RECIPE.recognises(document)
         if self._alone and not is_test:
             return True
@@ -119,8 +183,15 @@ class Survey:
         name = re.escape(posixpath.basename(site.skill))
         if MAIN_FILE in text and (self._alone or re.search(rf"""["'/]{name}["'/]""", text)):
             return True
-        declared = "skill_name" in text and re.search(rf"""skill_name["']?: *["']?{name}(?![\w-])""", text)
+        declared = "skill" in text and re.search(
+            rf"""(?m)(skill_name|^skill)["']?: *["']?{name}(?![\w-])""", text
+        )
         return bool(declared) or "SAGE_SKILL" in text or f"{site.skill}/" in text
+
+
+def _unused(site: Site, suite: Suite, documents: list[Document]) -> list[str]:
+    used = site.tree.select(expand(pattern, site.skill, (site.tree,)) for pattern in suite.keys[CASES])
+    return [each.path for each in documents if each.path not in used and ungrown(each.path) not in used]
 
 
 def _with_suite_files(site: Site, suite: Suite) -> Suite:

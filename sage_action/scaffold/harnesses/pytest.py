@@ -5,7 +5,7 @@ from collections import defaultdict
 
 from sage_action.repo.skills import MAIN_FILE, own_suite
 from sage_action.repo.snapshot import join, parents, within
-from sage_action.scaffold.belonging import EVAL_WORD
+from sage_action.scaffold.fixtures import EVAL_WORD
 from sage_action.scaffold.harnesses.recipe import Document, Install, Recipe, Site, Suite, variables_in
 
 _TEST = re.compile(r"test_.*\.py|.*_test\.py")
