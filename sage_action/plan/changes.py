@@ -6,6 +6,7 @@ from sage_action.config.load import Config
 from sage_action.plan.configs import Configs
 from sage_action.plan.copies import Copies
 from sage_action.plan.moves import Moves
+from sage_action.plan.named import may_be_named
 from sage_action.plan.ownership import Change, Ownership
 from sage_action.plan.request import Request
 from sage_action.plan.selection import skills_of
@@ -13,7 +14,7 @@ from sage_action.plan.skill import Skill
 from sage_action.plan.suite_source import introduces_gate
 from sage_action.repo.repository import Repository
 from sage_action.repo.skills import find_skills
-from sage_action.repo.snapshot import Snapshot
+from sage_action.repo.snapshot import Snapshot, differing
 
 
 class GatedSkills:
@@ -109,8 +110,14 @@ class GatedSkills:
                 changes.append(self._arrival(skill))
         return changes
 
+    @cached_property
+    def _may_edit_named(self) -> bool:
+        return may_be_named(differing(self.base.files, self.head.files), self.base, self.head)
+
     def _is_changed(self, skill: Skill, edits: Ownership) -> bool:
         if skill.fingerprint(self.base) != skill.fingerprint(self.head):
+            return True
+        if self._may_edit_named and Change(skill, skill, []).named_edits:
             return True
         if self.copies.changed(skill, skill) or self.copies.unsettled(skill, skill):
             return True

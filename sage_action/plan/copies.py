@@ -127,7 +127,7 @@ class Copies:
 
     def changed(self, old: Skill, new: Skill) -> bool:
         """Says whether a copy that an agent may load is edited or gone. One that only moves along is not."""
-        kept = [each.copy for each in self._kept(old, new) if _may_be_loaded(each.whole.path, old.path)]
+        kept = [each.copy for each in self._kept(old, new) if may_be_loaded(each.whole.path, old.path)]
         if not kept:
             return False
         added = [each.copy for each in self._added(old, new)]
@@ -148,7 +148,7 @@ class Copies:
             found |= {join(place, name) for place in fixtures - {old.path} for name in names}
         found &= self._edited
         for skill, snapshot in ((old, self._base), (new, self._head)):
-            if skill:
+            if skill and found:
                 found -= skill.files(snapshot).keys() | skill.roles(snapshot).declared.keys()
         return found
 
@@ -157,6 +157,6 @@ def _is_fixture(path: str) -> bool:
     return not set(path.split("/")).isdisjoint(SUITE_FOLDERS)
 
 
-def _may_be_loaded(copy: str, skill: str) -> bool:
+def may_be_loaded(copy: str, skill: str) -> bool:
     """Tells a copy from another skill that merely starts out with the same text."""
     return copy.startswith(".") or "/" not in copy or folder_name(copy) == folder_name(skill)

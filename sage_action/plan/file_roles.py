@@ -11,6 +11,7 @@ from typing import Literal, NamedTuple
 
 from sage_action.config.settings import inside
 from sage_action.errors import ResultsError
+from sage_action.plan.named import may_be_named
 from sage_action.plan.ownership import Change, Ownership
 from sage_action.plan.skill import Skill
 from sage_action.repo.mentions import root_skill_files
@@ -50,7 +51,7 @@ REASONS: dict[Reason, Meaning] = {
     "seized": Meaning(
         "unsettled",
         "only this change makes that file part of a skill",
-        "Merge the new link or setting first, and edit the file in another pull request.",
+        "Merge the new link, mention or setting first, and edit the file in another pull request.",
     ),
     "linked_suite": Meaning(
         "unsettled",
@@ -124,10 +125,16 @@ class FileRoles:
         yield "settings", self._settings
         yield "held_back", (path for change in ownership.changes for path in change.skill.files(self._head))
         yield "suite", self._select(each for skill in self._asked for each in (*skill.suite, *skill.named))
+        yield "suite", self._named_but_used()
         known = (each for skill in self._gated for each in (*skill.suite, *skill.named, skill.path))
         yield "held_back", self._select(known)
         yield "beside_skill", self._select(self._nearby())
         yield "ungated_skill", filter(self.skill_of, ownership.edited)
+
+    def _named_but_used(self) -> Iterator[str]:
+        if may_be_named(self._ownership.edited, self._base, self._head):
+            for skill in self._asked:
+                yield from skill.names(self._base).withheld
 
     def _doubts(self, change: Change) -> Iterator[tuple[Reason, Iterable[str]]]:
         if change.new is None or self._base is self._head:

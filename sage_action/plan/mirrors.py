@@ -12,7 +12,7 @@ _SHARE_KEPT, _SHARE_OF_COPY = 0.8, 0.5
 
 
 @lru_cache(maxsize=4096)
-def _lines(text: str) -> frozenset[str]:
+def body_lines(text: str) -> frozenset[str]:
     """Gives a text's lines without its front matter, which a generator often rewrites."""
     body = text.partition("\n---")[2] if text.startswith("---") else ""
     return frozenset(filter(None, map(str.strip, (body or text).splitlines())))
@@ -20,7 +20,7 @@ def _lines(text: str) -> frozenset[str]:
 
 def resembles(copy: str, original: str) -> bool:
     """Says whether a text is the original, give or take a header or a few lines."""
-    theirs, ours = _lines(copy), _lines(original)
+    theirs, ours = body_lines(copy), body_lines(original)
     shared = len(theirs & ours)
     return shared > 0 and shared >= max(_SHARE_KEPT * len(ours), _SHARE_OF_COPY * len(theirs))
 

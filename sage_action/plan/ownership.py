@@ -36,6 +36,15 @@ class Change(NamedTuple):
         return (self.proposed or self.skill).spells(self.old.path, self.old.snapshots[1])
 
     @property
+    def named_edits(self) -> list[str]:
+        """The edited files among those that the skill names on either commit."""
+        if self.old is None or self.new is None:
+            return []
+        base, head = self.old.snapshots
+        before, after = self.old.names(base).files, self.new.names(head).files
+        return sorted(path for path in before | after if base.files.get(path) != head.files.get(path))
+
+    @property
     def forms(self) -> list[Skill]:
         return [*filter(None, (self.old, self.new)), *self.copies]
 
@@ -55,8 +64,10 @@ class Ownership:
     @cached_property
     def _owned(self) -> set[str]:
         """Holds the paths that belong to a skill on base."""
-        owned = {path for skill in self.established for path in skill.files(self.base)}
+        owned = {path for skill in self.established for path in skill.listed_files(self.base)}
         for change in self.changes:
+            if change.old:
+                owned |= change.old.names(self.base).files.keys()
             # A folder with a SKILL.md is a skill even before it is gated, but head's entry adds nothing to it.
             is_skill = change.old and MAIN_FILE in change.old.content(self.base)
             for skill in filter(None, [change.old if is_skill else None, *change.copies]):
@@ -87,6 +98,8 @@ class Ownership:
 
     def _is_granted(self, change: Change, path: str) -> bool:
         """Says whether head may add or edit a path. A new script beside the suite could take the suite over."""
+        if path in change.skill.names(self.head).files and (is_document(path) or not change.skill.runs_code):
+            return True
         if path in self.base.files:
             return path in self._owned
         if replaced := self.base.under(path):

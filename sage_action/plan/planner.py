@@ -3,6 +3,8 @@
 from contextlib import suppress
 from dataclasses import replace
 
+from msgspec import structs
+
 from sage_action.config.load import Config
 from sage_action.config.settings import inside
 from sage_action.errors import ConfigError, Exit, SageError
@@ -14,7 +16,7 @@ from sage_action.plan.edits import idle_keys, near_misses, suite_edits, ungated_
 from sage_action.plan.file_roles import FileRoles, Unsettled
 from sage_action.plan.ignoring import ignored_edits
 from sage_action.plan.ownership import Change
-from sage_action.plan.plan import Plan
+from sage_action.plan.plan import Job, Plan
 from sage_action.plan.repair import plan_repair
 from sage_action.plan.request import Request
 from sage_action.plan.selection import checked_skills, skills_of, unmatched, unmatched_dependencies
@@ -170,6 +172,7 @@ class _Planner:
             shared = differing(
                 job.skill.roles(self.base).dependencies, job.skill.roles(self.head).dependencies
             )
+            shared |= {*Change(job.skill, job.skill, []).named_edits}
             folders = {skill_folder(path, self.head) or skill_folder(path, self.base) for path in shared}
             for folder in sorted(filter(None, folders - self.gate.skills.keys())):
                 users.setdefault(folder, []).append(job.name)
@@ -224,13 +227,14 @@ class _Planner:
             self._pass(new, "no suite", f"{subject}, but it has no suite and was not evaluated: {new.lack}.")
             return
         self.roles.require_settled(change)
+        named = change.named_edits
         if old and moved:
             self._check_reach(old, new, had_suite)
-            left_behind = self.gate.copies.changed(old, new) or change.spells_old_path
-            if self.gate.moves.is_harmless(old, new) and not left_behind:
+            if self._is_as_it_was(change) and not named:
                 self._pass(new, "moved unchanged", f"'{old.path}' moved to '{new.path}' unchanged.")
                 return
-        if edits := self._ignored_edits(change):
+        edits = self._ignored_edits(change)
+        if edits and not named:
             self.as_before.add(new.path)
             note = f"{subject}, and needs no eval, since 'ignore' covers every edit: {edits}."
             self._pass(new, "only ignored edits", note)
@@ -250,6 +254,42 @@ class _Planner:
             job.notes.insert(0, "The skill is compared with an empty one.")
         elif moved:
             job.notes.insert(0, f"The skill moved from '{old.path}', and is compared with its old self.")
+        if named and (edits or self._is_as_it_was(change)):
+            self._add_dependent(job, named)
+        else:
+            self.result.jobs.append(job)
+
+    def _is_as_it_was(self, change: Change) -> bool:
+        """Says whether the skill and its copies read as they did, apart from the files that it names."""
+        old, new = change.old, change.skill
+        if old is None or self.gate.copies.changed(old, new):
+            return False
+        if old.path == new.path:
+            return old.fingerprint(self.base) == new.fingerprint(self.head)
+        return self.gate.moves.is_harmless(old, new) and not change.spells_old_path
+
+    def _add_dependent(self, job: Job, named: list[str]) -> None:
+        """A skill that runs only because of a file that it names need not gain, and must not be harmed."""
+        from sage_action.runners.model import documents
+
+        files = first_few_quoted(named, 3)
+        is_plain = job.settings.cases and job.settings.model
+        if is_plain and {*documents(job.base), *documents(job.head)}.isdisjoint(named):
+            self.as_before.add(job.name)
+            self.result.unjudged[job.name] = "not tested"
+            self.result.notes.append(
+                f"'{job.name}' depends on {files}. That edit is not tested: a plain model cannot run or see it."
+            )
+            return
+        policy = job.settings.policy
+        if policy.mode != "report":
+            policy = structs.replace(policy, mode="no-harm", scoring="binary")
+        job.settings, job.only_dependencies = structs.replace(job.settings, policy=policy), True
+        job.notes.insert(
+            0,
+            f"This skill is unchanged. It ran because it depends on {files}, which changed. "
+            "It need show no gain, only no harm.",
+        )
         self.result.jobs.append(job)
 
     def _ignored_edits(self, change: Change) -> str | None:

@@ -6,6 +6,7 @@ from collections.abc import Collection, Iterable
 from sage_action.config.load import Config, Keys
 from sage_action.config.settings import SkillEntry
 from sage_action.errors import ConfigError
+from sage_action.plan.named import Library
 from sage_action.plan.request import Request
 from sage_action.plan.skill import Skill
 from sage_action.repo.skills import MAIN_FILE, all_skills, find_skills, skill_name
@@ -30,7 +31,16 @@ def skills_of(
 ) -> dict[str, Skill]:
     """Finds the gated skills in `where`, or else in both commits."""
     entries = gated_skills(config, request, *(where or commits))
-    return {path: Skill(path, entry, commits, name) for path, entry in entries.items()}
+
+    def every_skill() -> Iterable[Skill]:
+        if not request.skills:
+            return skills.values()
+        listed = skills_of(config, request._replace(skills=()), name, commits, *where)
+        return (listed | skills).values()
+
+    library = Library(every_skill)
+    skills = {path: Skill(path, entry, commits, name, library=library) for path, entry in entries.items()}
+    return dict(skills)
 
 
 def checked_skills(

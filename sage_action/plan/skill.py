@@ -12,6 +12,7 @@ from msgspec import structs
 
 from sage_action.config.settings import SkillEntry
 from sage_action.errors import ConfigError
+from sage_action.plan.named import Library, Named, named_by, used_by_cases
 from sage_action.repo.skills import (
     MAIN_FILE,
     expand,
@@ -45,6 +46,8 @@ class Roles(NamedTuple):
     dependencies: Files
     linked: Files
     """What the links among its files and dependencies lead to, even if that is the suite's."""
+    unjudged: Files
+    """The results, the settings and the workflows."""
 
 
 class Fingerprint(NamedTuple):
@@ -67,6 +70,8 @@ class Skill:
     """The skill on base, if it has moved."""
     apart: frozenset[str] = frozenset()
     """For a copy, the files in its folder that do not mirror the skill."""
+    library: Library = field(default_factory=Library, compare=False, repr=False)
+    _named: dict[Snapshot, Named] = field(default_factory=dict, init=False, compare=False, repr=False)
     _roles: dict[Snapshot, Roles] = field(default_factory=dict, init=False, compare=False, repr=False)
     ignored: dict[Snapshot, set[str]] = field(default_factory=dict, init=False, compare=False, repr=False)
     """What `ignored_files` has found in each commit."""
@@ -95,6 +100,11 @@ class Skill:
     def named(self) -> list[str]:
         commands = self.entry.running_commands + self.entry.grading_commands
         return [path for path in named_paths(commands, self.path) if path != self.entry.results]
+
+    @cached_property
+    def runs_code(self) -> bool:
+        """Whether its suite runs any of the repository's code, which an edited script could take over."""
+        return bool(self.named or used_by_cases(self.origin or self))
 
     @cached_property
     def cases(self) -> list[str]:
@@ -133,8 +143,9 @@ class Skill:
                 if path == claim or path not in graders:
                     presumed.pop(path, None)
         suite = presumed | declared
-        unjudged = [*filter(None, [self.results]), self.config_name, WORKFLOWS]
-        excluded = suite | self._select(snapshot, unjudged, unjudged)
+        places = [*filter(None, [self.results]), self.config_name, WORKFLOWS]
+        unjudged = self._select(snapshot, places, places)
+        excluded = suite | unjudged
         excluded |= {path: snapshot.files[path] for path in self.apart if path in snapshot.files}
         root = self.root(snapshot)
         own = {p: e for p, e in snapshot.below([root]).items() if p == root or p not in excluded}
@@ -144,7 +155,9 @@ class Skill:
         for pattern in patterns:
             linked |= {p: e for p, e in snapshot.trail(pattern).items() if p not in dependencies}
         content = skill_content(snapshot, self.path, excluded)
-        return Roles(declared, suite, content, snapshot.trail(self.path) | own, dependencies, linked)
+        return Roles(
+            declared, suite, content, snapshot.trail(self.path) | own, dependencies, linked, unjudged
+        )
 
     def _select(self, snapshot: Snapshot, patterns: list[str], on_base: list[str]) -> Files:
         """Follows only base's links, so that a new link cannot turn a file of the skill into the suite's."""
@@ -189,6 +202,16 @@ class Skill:
 
     def files(self, snapshot: Snapshot) -> Files:
         """Gives everything that an edit to this skill can change, by its real path in the repository."""
+        return self.listed_files(snapshot) | self.names(snapshot).files
+
+    def names(self, snapshot: Snapshot) -> Named:
+        """Gives the dependencies that it has with no setting. This reads its documents, so ask only if need be."""
+        if snapshot not in self._named:
+            self._named[snapshot] = named_by(self, snapshot)
+        return self._named[snapshot]
+
+    def listed_files(self, snapshot: Snapshot) -> Files:
+        """Gives its folder, its `depends_on`, and what their links lead to."""
         roles = self.roles(snapshot)
         linked = {path: entry for path, entry in roles.linked.items() if path not in roles.suite}
         return roles.own | roles.dependencies | linked

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from sage_action.config.settings import SkillEntry
 from sage_action.errors import ResultsError
+from sage_action.plan.copy_edits import versions
 from sage_action.plan.ignoring import ignored_files
 from sage_action.plan.ownership import Change
 from sage_action.plan.plan import Job
@@ -48,14 +49,21 @@ class JobBuilder:
         home = old or new
         after = new.content(self.head)
         before = old.content(self.base) if old else self._empty(after)
+        before, after, copy = versions(change, before, after)
         indirect = differing(home.indirect(self.base), new.indirect(self.head))
         base_files = home.placed(before, self.base) | home.roles(self.base).dependencies
         base_files |= {path: entry for path, entry in home.indirect(self.base).items() if path in indirect}
         head_files = new.placed(after, self.head) | new.roles(self.head).dependencies
         head_files |= {path: entry for path, entry in new.indirect(self.head).items() if path in indirect}
+        base_files = home.names(self.base).files | base_files
+        head_files = new.names(self.head).files | head_files
         self._require_readable(old, new)
         foundation = self._foundation(home, new, source)
         notes = self._notes(source, foundation, new)
+        if copy:
+            notes.append(
+                f"Only the copy '{copy}' is edited, so each side gets its version of the edited files."
+            )
         if repaired:
             cases = self.base.select(home.cases)
             foundation = {p: e for p, e in foundation.items() if p not in cases or e.mode == LINK} | repaired
@@ -81,7 +89,9 @@ class JobBuilder:
 
     def _ignored(self, skill: Skill, snapshot: Snapshot) -> frozenset[str]:
         names = ignored_files(skill, snapshot, self.repository)
-        return frozenset(join(skill.root(snapshot), name) for name in names)
+        named = skill.names(snapshot)
+        unnamed = named.files.keys() - named.spelled
+        return frozenset(unnamed.union(join(skill.root(snapshot), name) for name in names))
 
     def _empty(self, like: Files) -> Files:
         """Gives empty documents rather than none, since harnesses open them by name."""

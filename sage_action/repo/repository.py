@@ -222,7 +222,7 @@ class Repository:
             files[path] = Entry(mode, oid)
         self.preload(entry for entry in files.values() if entry.mode == LINK)
         self._listed[tree] = files
-        return Snapshot(tree, files, self.read)
+        return Snapshot(tree, files, self.read, self.preload)
 
     def working_tree(self, leave_out: Collection[str] = ()) -> Snapshot:
         """Lists what `git add --all` would commit, apart from the untracked files to `leave_out`."""

@@ -56,11 +56,19 @@ def is_glob(pattern: str) -> bool:
 
 
 class Snapshot:
-    def __init__(self, tree: str, files: Files, read: Callable[[str], bytes]) -> None:
+    def __init__(
+        self,
+        tree: str,
+        files: Files,
+        read: Callable[[str], bytes],
+        preload: Callable[[Iterable[Entry]], None] = lambda _: None,
+    ) -> None:
         self.tree = tree
         self.files = files
         self.read = read
         """Takes an object id."""
+        self.preload = preload
+        """Makes many files ready for `read` at once."""
         self._walked: dict[str, tuple[str | None, Files]] = {}
         self._matched: dict[str, list[str]] = {}
 

@@ -20,7 +20,7 @@ class Variant(NamedTuple):
     aliases: tuple[str, ...] = ()
     """The paths that a moved skill has on either side. The workspace holds it at one of them."""
     ignored: frozenset[str] = frozenset()
-    """The skill's files that `ignore` covers. Its tree holds them, but a plain model is not shown them."""
+    """What a plain model is not shown: what `ignore` covers, and a plugin's files that only lie beside named ones."""
 
     def without(self, paths: Collection[str]) -> "Variant":
         return self._replace(common={path: entry for path, entry in self.common.items() if path not in paths})

@@ -153,10 +153,10 @@ def test_a_skill_that_no_entry_matches_gets_a_notice(repo):
 
 
 def test_a_file_that_a_skill_at_the_root_names_gets_a_notice(tmp_path):
-    files = {"sage.yml": CONFIG.replace("skills/a", "SKILL.md"), "SKILL.md": "See forms.md.", "forms.md": ""}
+    files = {"sage.yml": CONFIG.replace("skills/a", "SKILL.md"), "SKILL.md": "See forms.py.", "forms.py": ""}
     assert (
-        "'forms.md' is not judged"
-        in project(tmp_path, files).write({"forms.md": "x"}).run().report["notes"][0]
+        "'forms.py' is not judged"
+        in project(tmp_path, files).write({"forms.py": "x"}).run().report["notes"][0]
     )
 
 

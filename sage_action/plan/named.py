@@ -1,0 +1,123 @@
+"""Says which of the files that a skill names are its dependencies. What a suite uses stays base's."""
+
+import posixpath
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from functools import cached_property
+from typing import TYPE_CHECKING, NamedTuple
+
+from sage_action.errors import ConfigError
+from sage_action.repo.plugins import plugin_root
+from sage_action.repo.reach import NOTHING, Reach, called_by, reach
+from sage_action.repo.skills import SUITE_FOLDERS, is_document, is_test, named_paths
+from sage_action.repo.snapshot import Files, Snapshot, join, parents, within
+
+if TYPE_CHECKING:
+    from sage_action.plan.skill import Skill
+
+
+class Named(NamedTuple):
+    files: Files
+    spelled: frozenset[str] = frozenset()
+    """Those of the files that are named one by one."""
+    withheld: frozenset[str] = frozenset()
+    """What the skill names too, but its suite uses."""
+
+
+class Library:
+    """Holds what all the skills of one configuration share, and works it out only once one of them needs it."""
+
+    def __init__(self, every_skill: Callable[[], Iterable["Skill"]] = tuple) -> None:
+        self._every_skill = every_skill
+        self._suites: dict[Snapshot, set[str]] = {}
+        self._preloaded: set[Snapshot] = set()
+
+    @cached_property
+    def _skills(self) -> list["Skill"]:
+        return list(self._every_skill())
+
+    def suites(self, snapshot: Snapshot) -> set[str]:
+        """Gives the files of every skill's suite. Only base's links count, as for a skill's own."""
+        if snapshot not in self._suites:
+            patterns = {pattern for skill in self._skills for pattern in skill.suite}
+            roots = snapshot.roots(patterns, targets=False)
+            if self._skills:
+                roots += self._skills[0].snapshots[0].roots(patterns)
+            self._suites[snapshot] = set(snapshot.below(roots))
+        return self._suites[snapshot]
+
+    def preload(self, snapshot: Snapshot) -> None:
+        """Reads every skill's documents with one process."""
+        if snapshot not in self._preloaded:
+            self._preloaded.add(snapshot)
+            files = snapshot.below(skill.root(snapshot) for skill in self._skills)
+            snapshot.preload(entry for path, entry in files.items() if is_document(path))
+
+
+def may_be_named(paths: Iterable[str], *snapshots: Snapshot) -> bool:
+    """Says, without reading a file, whether any skill could name one of the paths."""
+    folders = set()
+    for path in paths:
+        if is_document(path) or any(path in snapshot.links for snapshot in snapshots):
+            return True
+        folders.add(posixpath.dirname(path) or ".")
+    return any(plugin_root(snapshot, folder) for folder in folders for snapshot in snapshots)
+
+
+def named_by(skill: "Skill", snapshot: Snapshot) -> Named:
+    if not any(map(skill.has_suite, skill.snapshots)):
+        return Named({})
+    found = _reach(skill, snapshot)
+    if not found.files:
+        return Named({})
+    withheld = _used_by_suite(skill, found)
+    files = {path: entry for path, entry in found.files.items() if path not in withheld}
+    return Named(files, found.spelled - withheld, frozenset(withheld))
+
+
+def _reach(skill: "Skill", snapshot: Snapshot) -> Reach:
+    roles, root = skill.roles(snapshot), skill.root(snapshot)
+    if not roles.content:
+        return NOTHING
+    around = {root, *parents(root)}
+
+    def is_withheld(path: str) -> bool:
+        if path in roles.suite or path in roles.unjudged or is_test(path):
+            return True
+        folders = (folder for folder in parents(path) if folder not in around)
+        in_suite_folder = any(posixpath.basename(folder) in SUITE_FOLDERS for folder in folders)
+        return in_suite_folder or path in skill.library.suites(snapshot)
+
+    skill.library.preload(snapshot)
+    return reach(snapshot, skill.path, skill.listed_files(snapshot), is_withheld)
+
+
+def _used_by_suite(skill: "Skill", found: Reach) -> set[str]:
+    """Finds what base's commands and cases use. A file that only their scripts call is the skill's if it names it."""
+    base, was = skill.snapshots[0], skill.origin or skill
+    words = [word for word in (*was.given_to_graders, *used_by_cases(was)) if not within(was.path, word)]
+    roots = base.roots(words)
+    roots += (path for path in base.roots(was.named) if path in base.files and not is_document(path))
+    used = {path for path in found.files if any(within(path, root) for root in roots)}
+    scripts = [path for path in roots if path in base.files and not is_document(path)]
+    while scripts:
+        script = scripts.pop()
+        called = called_by(script, base.text(script), found.files.keys() - found.spelled - used)
+        used.update(called)
+        scripts += called
+    return used
+
+
+def used_by_cases(skill: "Skill") -> list[str]:
+    """Lists the paths that base's cases may run as a check or a set-up, or take as their workspace."""
+    from sage_action.cases.reading import read_cases
+
+    base = skill.snapshots[0]
+    paths: list[str] = []
+    for source, entry in base.select(skill.cases).items():
+        with suppress(ConfigError):  # Loading the cases reports this.
+            for case in read_cases(base.read(entry.oid), source, 0).cases:
+                words = named_paths((check[1] for check in case.checks if check[0] == "command"), skill.path)
+                starts = (".", skill.path, posixpath.dirname(source))
+                paths += (join(start, word) for word in words for start in starts)
+    return paths
