@@ -20,10 +20,10 @@ class Machine:
     kept: Sequence[Path] = ()
     """The folders in which results are kept: the stores and the output folder."""
 
-    def require_env(self, names: Iterable[str | None]) -> None:
+    def require_env(self, names: Iterable[str | None], advice: str = "") -> None:
         """Refuses an empty variable too, since that is how an unset secret reaches a workflow."""
         if missing := [name for name in names if name and not self.env.get(name, "").strip()]:
             raise ResultsError(
                 f"The skill was not evaluated, because '{missing[0]}' is not set.",
-                "Set it; in a workflow, pass the secret under 'env'.",
+                f"Set it; in a workflow, pass the secret under 'env'. {advice}".strip(),
             )

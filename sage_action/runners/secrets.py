@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from functools import cache, partial
 from pathlib import Path
+from typing import NamedTuple
 from urllib.parse import parse_qsl, quote, quote_plus, unquote
 
 SHORTEST = 8  # Masking a value such as "true" would garble the report and hide nothing.
@@ -28,6 +29,9 @@ _ENV_FILE = re.compile(r"\.env(rc|[._-].*)?|.*\.env")
 _SETTING_NAME = re.compile(r"MODEL|DEPLOYMENT|VERSION|COMMIT|(^|_)(SHA|REV|REVISION)$", re.IGNORECASE)
 _PASSWORD_NAME = re.compile(r"_PWD?$", re.IGNORECASE)
 _LOOSE_ASSIGNMENT = re.compile(r"(\w+)\s*[=:]\s*['\"]?([^\s'\"]+)")
+_FILE_FIELD = re.compile(r"""([\w-]+)"?[ \t]*[=:][ \t]*("(?:[^"\\]|\\.)*"|[^\s"{\[]+)""")
+_ADDRESS_NAME = re.compile(r"_(ur[il]|source|process)$|^subject_token_field")
+_PRIVATE_KEY = re.compile(r"BEGIN [A-Z ]*PRIVATE KEY-----(.*?)-----END", re.DOTALL)
 _WORD = re.compile(r"[\w+=-]+", re.ASCII)
 _RANDOM = re.compile(
     r"(?=[a-z]*\d)(?=\d*[a-z])[a-z\d]{12}|[a-z\d]{24}|[a-f\d]{8}(-[a-f\d]{4}){3}", re.IGNORECASE
@@ -55,6 +59,42 @@ def _in_urls(text: str) -> Iterator[str]:
         yield from (password, unquote(password))
     for query in _URL_QUERY.findall(text):
         yield from (value for name, value in parse_qsl(query.replace("+", "%2B")) if looks_secret(name))
+
+
+class Headers(NamedTuple):
+    plain: list[str]
+    """Whole lines."""
+    secret: list[str]
+    """Values, also without a scheme such as `Bearer`."""
+
+
+def split_headers(text: str) -> Headers:
+    headers = Headers([], [])
+    for line in re.split(r"\n|\\n", text):
+        name, _, value = (part.strip() for part in line.partition(":"))
+        if value and (_holds_secret(name) or _RANDOM.search(value)):
+            headers.secret.extend([value, value.split()[-1]])
+        elif name:
+            headers.plain.append(line.strip())
+    return headers
+
+
+def in_credentials_file(file: Path) -> Iterator[str]:
+    """Reads JSON, INI, a private key, or a lone token."""
+    try:
+        text = file.read_text("utf-8", errors="replace")
+    except OSError:
+        return
+    if len(text.split()) == 1 and not text.lstrip().startswith("{"):
+        yield text
+    for name, value in _FILE_FIELD.findall(text):
+        if _holds_secret(name) and not _ADDRESS_NAME.search(name) and "PRIVATE KEY" not in value:
+            yield from value.strip('"').split()[-1:]
+    yield from _PRIVATE_KEY.findall(text.replace("\\n", "\n"))
+
+
+def _holds_secret(field: str) -> bool:
+    return looks_secret(field) or field.lower().endswith(("authorization", "cookie"))
 
 
 def in_linked(paths: Iterable[Path]) -> Iterator[str]:

@@ -37,7 +37,7 @@ _probed: dict[tuple[Found, str], bool] = {}
 
 
 class Driver:
-    """Threads may share it. Once the key is refused, it stops every call and starts no other."""
+    """Threads may share it. Once the key is refused or the account is empty, it stops every call and starts no other."""
 
     def __init__(self, site: Site, keys: RunnerKeys) -> None:
         self._site, self._env = site, site.machine.env
@@ -45,7 +45,8 @@ class Driver:
         self._lock = threading.Lock()
         self._sandbox_works = False
         self._refusal: SageError | None = None
-        site.machine.masker.add(self.program.provider.key)
+        self._provider = self.program.provider
+        site.machine.masker.add(*self._provider.secret_values())
 
     @cached_property
     def _found(self) -> Found | SageError:
@@ -91,19 +92,25 @@ class Driver:
         keys = self.program.keys
         values = {name: self._env.get(name, "") for name in self._passed_on}
         variables = {name: "set" if is_credential(name, value) else value for name, value in values.items()}
+        variables |= self._provider.choices
         version = self._found.version if isinstance(self._found, Found) else None
-        settings = keys.model, self.program.provider.url, keys.max_turns, keys.force, keys.args
+        settings = keys.model, self._provider.url, keys.max_turns, keys.force, keys.args
         return Recipe(keys.name, version, *settings, variables, self._site.settings.setup)
 
     @property
     def _passed_on(self) -> list[str]:
-        return [name for name in self.program.keys.env if name in self._env]
+        """The provider sees to its own variables, also where `env` lists them."""
+        own = self._provider.passed
+        return [name for name in self.program.keys.env if name in self._env and name not in own]
 
     def prepare(self) -> None:
         if isinstance(self._found, SageError):
             raise self._found
         machine = self._site.machine
-        machine.require_env([self.program.provider.key_env, *self._site.settings.required_env])
+        machine.require_env(
+            [self._provider.key_env], "" if self.program.keys.key_env else self._provider.other_keys
+        )
+        machine.require_env(self._site.settings.required_env)
         if machine.repository.scratch.is_relative_to(machine.repository.root.resolve()):
             raise ResultsError(
                 "The temporary folder is inside the repository, where an agent would find the cases.",
@@ -167,7 +174,7 @@ class Driver:
     def _limits(self, top: Path) -> Confinement:
         """The call may also run the program, and write where `--add-dir` says."""
         assert isinstance(self._found, Found)
-        shared = self._found.files
+        shared = [*self._found.files, *self._provider.files]
         if self.program.unpack_env:
             shared.append(Path(shared_cache().name).resolve())
         limits = self._site.sandbox.enclosure(top, shared)
@@ -183,21 +190,22 @@ class Driver:
         def is_over_limit() -> bool:
             return most_turns is not None and stream.turns > most_turns
 
+        futile: str | None = None
+
         def take(line: bytes) -> bool:
+            nonlocal futile
+            futile = futile or self._provider.futile_wait(line)
             stream.feed(line)
             _note_refusals(stream, room)
             is_known = (until_loaded and stream.loaded) or (stream.skill and stream.found is False)
-            return not (is_known or stream.refused or self._refusal or is_over_limit())
+            return not (is_known or futile or self._fatal(stream) or self._refusal or is_over_limit())
 
         done = self._follow(launch._replace(limits=room.outer_limits), seconds, take)
         self.program.complete(stream, room, done.errors)
         _note_refusals(stream, room)
-        if stream.answer is None and stream.refused:
-            self._refusal = ResultsError(
-                f"{title}'s API refused the key in '{self.program.provider.key_env}'.",
-                "Set a valid key; in a workflow, pass the secret under 'env'.",
-                self._site.machine.masker.text(stream.failure or stream.trouble or done.errors)[-1000:],
-            )
+        if stream.answer is None and (fatal := self._fatal(stream)):
+            said = self._site.machine.masker.text(stream.failure or stream.trouble or done.errors)
+            self._refusal = ResultsError(*fatal, said[-1000:])
         if stream.skill and stream.found is False:
             return f"{title} did not find the skill '{stream.skill.folder}'. Check its front matter."
         if until_loaded and stream.loaded:
@@ -206,6 +214,8 @@ class Driver:
             return f"{title} gave no answer. It reached 'max_turns'."
         if stream.failure:
             reason = f"gave no answer. {stream.failure}"
+        elif futile:
+            reason = f"gave no answer. {futile} Its last error was: {stream.trouble}"
         elif done.code == 0 and stream.answer is not None:
             return None
         elif done.code is None:
@@ -217,6 +227,28 @@ class Driver:
         if self._refusal:
             raise self._refusal
         return self._site.machine.masker.text(f"{title} {reason}").strip()[:2000]
+
+    def _fatal(self, stream: Stream) -> tuple[str, str] | None:
+        """Gives the cause and the remedy of an error that every other call would meet too."""
+        title, provider = self.program.release.title, self._provider
+        error = stream.failure or stream.trouble or ""
+        if provider.is_empty_account(error):
+            return (
+                f"The account that {title} uses has no credit left.",
+                "Add credit or raise its spending limit, or use another account's key. Then run again.",
+            )
+        if not (stream.refused or provider.is_refusal(error)):
+            return None
+        if provider.cloud:
+            return (
+                f"{title} could not sign in to {provider.cloud.title}, or was refused there.",
+                "Set valid credentials that may use the model; in a workflow, sign in before the gate's step.",
+            )
+        what = f"the key in '{provider.key_env}'" if provider.key_env else "a call with no key"
+        return (
+            f"{title}'s API refused {what}.",
+            "Set a valid key; in a workflow, pass the secret under 'env'.",
+        )
 
     def _follow(self, launch: Launch, seconds: float, take: Callable[[bytes], bool]) -> Answered:
         assert isinstance(self._found, Found)
