@@ -21,6 +21,8 @@ class Call(NamedTuple):
     name: str
     input: dict | str
     """Text is for a tool that takes free text."""
+    namespace: str = ""
+    """In the Responses API, an MCP server's tools have one."""
 
 
 def _id(kind):
@@ -75,6 +77,7 @@ def responses(model, reply):
             case Call(name, given):
                 item = {"type": "function_call", "call_id": _id("call"), "name": name}
                 item["arguments"] = json.dumps(given)
+                item |= {"namespace": part.namespace} if part.namespace else {}
         yield {"type": "response.output_item.done", "output_index": index, "item": item | {"id": _id("item")}}
     response["usage"] = {"input_tokens": 100, "output_tokens": 10, "total_tokens": 110}
     if _is_cut_off(reply):

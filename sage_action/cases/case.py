@@ -1,10 +1,13 @@
 """One case of a suite."""
 
+from typing import NamedTuple
+
 from msgspec import Struct
 from msgspec.structs import replace
 
 from sage_action.config.cases import GraderName
 from sage_action.results import UNASKED, Status, Trial, Unasked, trim
+from sage_action.runners.world.parts import World
 
 UNREAD = "unread"
 """The type of a check that is not understood. Its value names it, and it is left out if the case has another."""
@@ -21,6 +24,16 @@ class Placed(Struct, frozen=True):
     path: str
     source: str | None = None
     content: str | None = None
+
+
+class Origin(NamedTuple):
+    """A tracked file or folder that a case is given."""
+
+    source: str
+    path: str
+    """Its place in a workspace."""
+    shown_at: str
+    """The path that a plain model is shown."""
 
 
 class Case(Struct, frozen=True):
@@ -47,6 +60,9 @@ class Case(Struct, frozen=True):
     """Its checks come from fields such as `must_not`, which add to the reference and do not stand in for it."""
     judge_is_optional: bool = False
     """Its statements are from fields such as `rubric` alone. Without a judge, its other checks decide."""
+    world: World = World()
+    origins: tuple[Origin, ...] = ()
+    """Loading the suite finds these."""
 
     @property
     def task(self) -> str:

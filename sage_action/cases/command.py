@@ -49,7 +49,7 @@ class CommandGrader:
 
 def _as_json(transcript: Transcript) -> dict[str, object]:
     """Gives the fields of `SAGE_TRANSCRIPT`, and the paths made. Null is what the runner cannot observe."""
-    tools, files = transcript.tools, transcript.files
+    tools, files = transcript.tools, transcript.work
     return {
         "skill_loaded": transcript.loaded,
         "tools": tools and [{"name": call.name, "input": _structured(call.input)} for call in tools],

@@ -1,10 +1,15 @@
 """Finds the files that a case is given."""
 
 import posixpath
+from functools import cached_property
 
-from sage_action.cases.case import Case
+from msgspec.structs import replace
+
+from sage_action.cases.case import Case, Origin
+from sage_action.cases.fake_tools import fake_tools
 from sage_action.errors import ConfigError
 from sage_action.repo.repository import Repository
+from sage_action.repo.skills import SUITE_FOLDERS
 from sage_action.repo.snapshot import FILE, Entry, Files, Snapshot, join, parents, relocated
 
 
@@ -18,34 +23,64 @@ class Given:
         plugins = (each for each in parents(skill) if snapshot.exists(join(each, ".claude-plugin")))
         self._roots = [skill, self._folder, ".", *parents(self._folder), *plugins]
 
-    def files(self, case: Case) -> tuple[Files, Files]:
-        """Gives the files by the paths that a plain model is shown and the store is keyed by, and by those in a workspace.
-
-        The first are the repository's, unless the case says where a file goes.
-        """
-        tracked = self._snapshot.files
-        files: Files = {}
-        placed: Files = {}
+    def completed(self, case: Case) -> Case:
+        """Adds where the case's files come from, and the fake tools beside it."""
+        origins, world = [], replace(case.world, **self._tools)
+        if world.workspace and world.workspace != ".":
+            if (source := self._look_up(world.workspace)) is None or source in self._snapshot.files:
+                fault = f"Its 'workspace' '{world.workspace}' is no tracked folder. Commit it, or correct the path."
+                world = replace(world, fault=fault)
+            else:
+                origins.append(Origin(source, ".", "."))
         for name in case.files:
-            place, named = self._find(name, case), posixpath.normpath(name.replace("\\", "/"))
-            for path in self._snapshot.under(place):
-                files[path] = tracked[path]
-                placed[path if named.startswith("..") else relocated(path, place, named)] = files[path]
-        laid_out: Files = {}
+            source, named = self._find(name, case), posixpath.normpath(name.replace("\\", "/"))
+            origins.append(Origin(source, source if named.startswith("..") else named, source))
+        for file in case.placed:
+            if file.content is None:
+                source = self._find(file.source, case) if file.source else self._folder
+                origins.append(Origin(source, file.path, file.path))
+        return replace(case, world=world, origins=tuple(origins)) if origins or world != case.world else case
+
+    def files(self, case: Case) -> tuple[Files, Files]:
+        """Gives a completed case's files by the paths that a plain model is shown, and by those in a workspace."""
+        shown: Files = {}
+        placed: Files = {}
+        for origin in case.origins:
+            for path in self._snapshot.under(origin.source):
+                shown[relocated(path, origin.source, origin.shown_at)] = self._snapshot.files[path]
+                placed[relocated(path, origin.source, origin.path)] = self._snapshot.files[path]
         for file in case.placed:
             if file.content is not None:
-                laid_out[file.path] = Entry(FILE, self._repository.store(file.content.encode()))
-                continue
-            place = self._find(file.source, case) if file.source else self._folder
-            for path in self._snapshot.under(place):
-                laid_out[relocated(path, place, file.path)] = tracked[path]
-        return files | laid_out, placed | laid_out
+                shown[file.path] = placed[file.path] = Entry(
+                    FILE, self._repository.store(file.content.encode())
+                )
+        return shown, placed
 
-    def _find(self, name: str, case: Case) -> str:
+    @cached_property
+    def _tools(self) -> dict[str, object]:
+        """A case with a folder of its own also has the tools beside that folder, unless it replaces them."""
+        above = posixpath.dirname(self._folder)
+        folders = [above, self._folder] if posixpath.basename(above) in SUITE_FOLDERS else [self._folder]
+        try:
+            tools = {
+                (tool.server, tool.name): tool
+                for each in folders
+                for tool in fake_tools(self._snapshot, each)
+            }
+        except ValueError as fault:
+            return {"fault": str(fault)}
+        return {"tools": tuple(tools.values())}
+
+    def _look_up(self, name: str) -> str | None:
         for root in self._roots:
             place = self._snapshot.real(join(root, name.replace("\\", "/")))
             if place and self._snapshot.under(place):
                 return place
+        return None
+
+    def _find(self, name: str, case: Case) -> str:
+        if place := self._look_up(name):
+            return place
         raise ConfigError(
             f"In {self._source}, the case '{case.id}' names the file '{name}', which git does not track.",
             "Commit it, and give its path from the skill's folder.",

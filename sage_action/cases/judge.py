@@ -85,8 +85,8 @@ def _actions(transcript: Transcript) -> dict[str, object]:
     actions: dict[str, object] = {"note": _ACTIONS}
     if transcript.tools is not None:
         actions["tools"] = [{"name": call.name, "input": call.input} for call in transcript.tools]
-    if transcript.files is not None:
-        actions["files"] = list(map(_file, transcript.files))
+    if transcript.work is not None:
+        actions["files"] = list(map(_file, transcript.work))
     if transcript.deleted:
         actions["deleted"] = transcript.deleted
     if transcript.more_tools or transcript.more_files:

@@ -45,7 +45,7 @@ def load_cases(repository: Repository, snapshot: Snapshot, patterns: Sequence[st
         found = read_cases(snapshot.read(snapshot.files[path].oid), path, len(cases))
         unused |= found.ignored
         finder = Given(repository, snapshot, skill, path)
-        for case in found.cases:
+        for case in map(finder.completed, found.cases):
             if not add_apart(cases, case):
                 raise ConfigError(
                     f"The case '{case.id}' of {path} is also in another file.", "Give each case its own id."
@@ -94,4 +94,10 @@ def _warnings(cases: list[Case], unused: set[str], unread: set[str]) -> list[str
             f"They are left out of {first_few_quoted(ids, _MOST_NAMED)}, and a case with no other check has no result. "
             "Rewrite each as a sentence or a known type of check, or remove it."
         )
+    faulty: dict[str, list[str]] = {}
+    for case in cases:
+        if case.world.fault:
+            faulty.setdefault(case.world.fault, []).append(case.id)
+    for fault, ids in faulty.items():
+        warnings.append(f"No call is made for {first_few_quoted(ids, _MOST_NAMED)}. {fault}")
     return warnings

@@ -52,7 +52,10 @@ def proposed_changes(known: CaseSet, head: CaseSet, reserved: Collection[str] = 
     for case in known.cases:
         if (form := forms.get(case.id)) is None:
             found.deleted.add(case.id)
-        elif replace(form, tags=case.tags) != case or head.places[form.id] != known.places[case.id]:
+        elif (
+            replace(form, tags=case.tags, origins=case.origins) != case
+            or head.places[form.id] != known.places[case.id]
+        ):
             found.edited[case.id] = adopted(form, "edited")
     return found
 

@@ -7,6 +7,7 @@ from sage_action.cases import assertions
 from sage_action.cases.assertions import Assertions
 from sage_action.cases.case import Case, Placed
 from sage_action.cases.fields import Fields, parts, plain, text
+from sage_action.cases.world import world_of
 from sage_action.config.cases import GraderName
 from sage_action.readers import values
 
@@ -15,6 +16,7 @@ _REFERENCES = ("expected_output", "ground_truth", "expected_answer", "expected_r
 _TRIGGERS = ("should_trigger", "expect_activation", "should_activate")
 FIELDS = {
     *("id", "expected", "tags", "files", "grader", "turns", "expected_skill"),
+    *("workspace", "command_mocks", "responder"),
     *(*_TRIGGERS, *INPUTS, *_REFERENCES, *assertions.FIELDS),
 }
 
@@ -33,8 +35,9 @@ def case_of(row: Any) -> tuple[Case, set[str]]:
     needs_judge = "expectations" in fields or "assertions" in fields
     found = Assertions(fields)
     files, placed = _files(fields.take("files"))
-    if isinstance(fields.peek("setup"), dict):
-        placed += _set_up(Fields(fields.take("setup")), found)
+    setup = Fields(fields.take("setup") if isinstance(fields.peek("setup"), dict) else {})
+    world = world_of(fields, setup)
+    placed += _set_up(setup, found)
     if found.wants_a_reply and not (found.statements or found.checks or expected or reference):
         found.checks.append(("regex", r"\S"))
     case = Case(
@@ -53,6 +56,7 @@ def case_of(row: Any) -> tuple[Case, set[str]]:
         placed=tuple(placed),
         judges_reference=bool(reference and not found.listed and (found.statements or found.checks)),
         judge_is_optional=bool(found.statements) and not needs_judge,
+        world=world,
     )
     return case, found.ignored.union(fields.unused())
 

@@ -49,14 +49,14 @@ class Rubric(NamedTuple):
 
 
 def rubrics(
-    cases: list[Case], settings: Settings, beside: Iterable[Case] = (), *, reviewed: bool = True
+    cases: list[Case], settings: Settings, beside: Iterable[Case] = (), *, runs_commands: bool = True
 ) -> dict[str, Rubric]:
     """Gives each case's rubric by its id. The labels of the cases `beside` these count too.
 
-    Cases that a pull request adds or edits are not `reviewed`, so their commands do not run.
+    Without `runs_commands`, a `command` check waits until its case is merged.
     """
     labels = labels_of([*beside, *cases], settings)
-    return {case.id: rubric(case, settings, labels, reviewed=reviewed) for case in cases}
+    return {case.id: rubric(case, settings, labels, runs_commands=runs_commands) for case in cases}
 
 
 def labels_of(cases: Iterable[Case], settings: Settings) -> tuple[str, ...]:
@@ -67,7 +67,7 @@ def labels_of(cases: Iterable[Case], settings: Settings) -> tuple[str, ...]:
     return tuple(dict.fromkeys(filter(None, (case.expected or case.reference for case in labelled))))
 
 
-def rubric(case: Case, settings: Settings, labels: tuple[str, ...], *, reviewed: bool = True) -> Rubric:
+def rubric(case: Case, settings: Settings, labels: tuple[str, ...], *, runs_commands: bool = True) -> Rubric:
     """Raises ConfigError if the case cannot be graded."""
     name = _grader_name(case, settings)
     only_trigger = case.is_only_trigger
@@ -98,7 +98,7 @@ def rubric(case: Case, settings: Settings, labels: tuple[str, ...], *, reviewed:
         )
     tolerance = settings.grader.number if isinstance(settings.grader, GraderKeys) else None
     try:
-        tests = [_check(parts, Options(labels, tolerance or 0), reviewed) for parts in checks]
+        tests = [_check(parts, Options(labels, tolerance or 0), runs_commands) for parts in checks]
     except ValueError as error:
         raise ConfigError(f"{where} cannot be graded: {error}.", "Correct the case or the grader.") from None
     if case.should_trigger is not None:
@@ -108,7 +108,7 @@ def rubric(case: Case, settings: Settings, labels: tuple[str, ...], *, reviewed:
     return Rubric(tuple(tests), command, judged, only_trigger, lacks_judge)
 
 
-def _check(parts: tuple[str, ...], options: Options, reviewed: bool) -> Check:
+def _check(parts: tuple[str, ...], options: Options, runs_commands: bool) -> Check:
     kind, value, *path = parts
     name = f"{' '.join([kind, *path])}: {value}"
     if kind == UNREAD:
@@ -119,7 +119,7 @@ def _check(parts: tuple[str, ...], options: Options, reviewed: bool) -> Check:
             name, lambda answer: test(answer.transcript.text), needs_life=cache(partial(_fails_canned, test))
         )
     action_test = ACTION_CHECKS[kind](value, "".join(path))
-    if kind == "command" and not reviewed:
+    if kind == "command" and not runs_commands:
         return Check(name, _not_run)
     return Check(name, action_test, acts=True, runs=kind == "command", needs_life=lambda: not forbids(kind))
 

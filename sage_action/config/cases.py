@@ -52,6 +52,7 @@ class RunnerKeys(Struct, frozen=True, forbid_unknown_fields=True):
     force: Annotated[bool, about("Load the skill, whatever the agent would decide.")] = False
     args: Annotated[tuple[str, ...], about("Further arguments for the program.")] = ()
     env: Annotated[tuple[Text, ...], about("Further variables to pass on.")] = ()
+    mcp: Annotated[Text | None, about("A tracked .mcp.json, whose real servers are started.")] = None
 
     def __post_init__(self) -> None:
         if not all(name.isidentifier() for name in filter(None, [self.key_env, *self.env])):

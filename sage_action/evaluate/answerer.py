@@ -9,12 +9,15 @@ from functools import cached_property, partial
 from msgspec.structs import replace
 
 from sage_action.cases.answer import Answer, NeedsWhole
+from sage_action.cases.case import Case
 from sage_action.cases.grader import Grade
 from sage_action.cases.grading import Grading, NotStored
 from sage_action.cases.outcome import answered, require_answer, shows_life, trial_of, with_transcript
+from sage_action.cases.responder import SimulatedUser
 from sage_action.evaluate import keys
 from sage_action.evaluate.asks import Ask
 from sage_action.evaluate.budget import Allowance
+from sage_action.evaluate.case_files import CaseFiles
 from sage_action.evaluate.context import Context
 from sage_action.evaluate.remarks import deleted_notes, pasted_warnings
 from sage_action.plan.cases import JobCases, without_answers
@@ -59,6 +62,12 @@ class Answerer:
         self.runs_commands = bool(
             self.settings.agent or self.settings.grading_commands or self.grading.runs_checks
         )
+        self._files = CaseFiles(job, self._loaded, self.site)
+        model, responds = (
+            self.settings.chosen_judge,
+            any(case.world.responder for case in self._cases.values()),
+        )
+        self._user = SimulatedUser(self.site, model) if model and responds else None
         self._variants: dict[str, Variant] = {}
         self._runners: dict[str, Runner] = {}
         self.keys: dict[str, str] = {}
@@ -106,8 +115,10 @@ class Answerer:
             variant = self._trigger_key(ask.side)
         if self._loaded.rubrics[case.id].only_trigger:
             variant = keys.stopped_at_trigger(variant)
+        if case.world.responder and self._user:
+            variant = keys.responded(variant, self._user.recipe)
         variant = keys.in_series(variant, ask.series, self.keys["head"])
-        return keys.transcript(variant, case, self._loaded.files[case.id], ask.repeat)
+        return keys.transcript(variant, case, self._files.shown(case, self._variants[ask.side]), ask.repeat)
 
     def transcript(self, ask: Ask) -> Transcript | None:
         """Gives the stored transcript, unless it holds no answer or a secret that has changed."""
@@ -162,21 +173,44 @@ class Answerer:
     def prepare(self, side: str) -> None:
         """Gets the graders ready first, so that their `setup` never runs in the middle of a side."""
         self.grading.prepare()
+        if self._user:
+            self._user.prepare()
         self._runners[side].prepare()
 
     def _answer(self, ask: Ask, allowance: Allowance) -> Transcript:
         if allowance.left < 1:
             raise OverBudget
         case, rubric, runner = self._cases[ask.case], self._loaded.rubrics[ask.case], self._runners[ask.side]
+        if lack := self._lack(case):
+            raise CallFailed(lack)
         self.prepare(ask.side)
-        files = (self._loaded.files if self.settings.model else self._loaded.places)[case.id]
+        files = (self._files.shown if self.settings.model else self._files.placed)(
+            case, self._variants[ask.side]
+        )
         trigger = case.should_trigger is not None
         prompt = Prompt(
-            case.id, case.input, files, ask.repeat, case.later_turns, trigger, rubric.only_trigger
+            case.id, case.input, files, ask.repeat, case.later_turns, trigger, rubric.only_trigger, case.world
         )
+        if case.world.responder and self._user:
+            prompt = prompt._replace(respond=partial(self._user.reply, case.world.responder, allowance))
         began = time.time()
         transcript = allowance.call(partial(runner.run, prompt))
         return replace(self._as_answer(case.id, transcript), began=began, made=time.time())
+
+    def _lack(self, case: Case) -> str | None:
+        """Says why the case cannot have the world that it asks for."""
+        world, settings = case.world, self.settings
+        if world.fault:
+            return world.fault
+        if case.is_only_trigger:
+            return None
+        if settings.model and world.needs:
+            return f"The case has '{world.needs[0]}', which a plain model cannot use. Set a 'runner'."
+        if settings.agent and world.tools:
+            return "The case has fake tools in 'mocks/', which an 'agent' cannot be given. Set a 'runner'."
+        if world.responder and not self._user:
+            return "The case has a 'responder', and no model plays it. Set 'judge'."
+        return None
 
     def _as_answer(self, id: str, transcript: Transcript) -> Transcript:
         """Raises CallFailed for what is no answer, before any judge is paid to read it."""
@@ -203,9 +237,8 @@ class Answerer:
     ) -> list[Grade]:
         """Gives `Grading.grades` for an ask's transcript, through the store."""
         case, sealed = self._cases[ask.case], replace(transcript, text=self._masker.sealed(transcript.text))
-        answer = Answer(
-            case, transcript, self._loaded.places[case.id], self.site, self._has_no_skill(ask.role)
-        )
+        given = self._files.placed(case, self._variants[ask.side])
+        answer = Answer(case, transcript, given, self.site, self._has_no_skill(ask.role))
 
         def stored(recipe: Recipe, subject: object, make: Callable[[], list[Grade]]) -> list[Grade]:
             key = keys.grades(self.key(ask), sealed, recipe, subject)
@@ -233,13 +266,18 @@ class Answerer:
         return transcript.abridged and (rubric.acts or rubric.command)
 
     def answer_calls(self, id: str) -> int:
-        """Counts a call for each turn, and one for a plain model's choice of skill. A program's is one call."""
+        """Counts a call for each turn, and one for a plain model's choice of skill. A program's is one call.
+
+        A responder counts with all the follow-ups that it may send.
+        """
         case = self._cases[id]
+        responder = None if case.is_only_trigger else case.world.responder
+        followups = responder.max_followups if responder else 0
         if self.settings.runner:
-            return 1
+            return 1 + followups
         if self.settings.model and case.should_trigger is not None:
             return 1 if self._loaded.rubrics[id].only_trigger else 2 + len(case.later_turns)
-        return 1 + len(case.later_turns)
+        return 1 + len(case.later_turns) + 2 * followups
 
     def _has_no_skill(self, role: Role) -> bool:
         """Says whether this is a new skill's empty base. Only trigger cases ask."""

@@ -42,7 +42,12 @@ def in_series(variant_key: str, series: str, head_key: str) -> str:
 
 def transcript(variant_key: str, case: Case, files: Files, repeat: int) -> str:
     turns = [case.later_turns] if case.later_turns else []
-    return key_of(key_of(variant_key, case.id, case.input, digest(files), *turns), repeat)
+    world = [case.world] if case.world.needs or case.world.fault else []
+    return key_of(key_of(variant_key, case.id, case.input, digest(files), *turns, *world), repeat)
+
+
+def responded(variant_key: str, user: Recipe) -> str:
+    return key_of(variant_key, "responder", user)
 
 
 def competing(variant_key: str, others: Iterable[Installed]) -> str:

@@ -109,7 +109,7 @@ class Admission:
         if found.warnings:
             raise Refused("unreadable", found.warnings[0].partition(". ")[0])
         (loaded,) = found.cases
-        checks = rubric(loaded, job.settings, self.labels, reviewed=False)
+        checks = rubric(loaded, job.settings, self.labels, runs_commands=False)
         return Draft(loaded, checks, found.files[loaded.id], found.places[loaded.id], case)
 
     def _named(self, case: Case, wish: str) -> Case:

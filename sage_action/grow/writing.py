@@ -77,6 +77,8 @@ def file_of(cases: Sequence[tuple[Case, str]], layout: Layout) -> bytes:
 
 
 def _row(case: Case, layout: Layout) -> Row:
+    if case.world.needs:
+        raise values.BadValue(f"a drafted case cannot have '{case.world.needs[0]}'", "")
     placed = [
         {key: value for key, value in asdict(file).items() if value is not None}
         for file in case.placed

@@ -20,6 +20,7 @@ from sage_action.plan.skill import Skill
 from sage_action.repo.repository import Repository
 from sage_action.repo.snapshot import LINK, SUBMODULE, Files, Snapshot, differing, relocated, within
 from sage_action.runners.model import documents
+from sage_action.sandbox.support import support
 
 _NO_CASES = CaseSet([], {}, [], {}, [])
 
@@ -46,7 +47,9 @@ def cases_of(job: Job, repository: Repository, reserved: Collection[str] = ()) -
     assert settings.cases
     if settings.model:
         _note_plain_model(job)
-    tree = Snapshot("", job.base.common | job.base.skill, repository.read)
+    # A new skill's cases may name its own files, which its empty base lacks.
+    own = {} if job.skill.content(job.skill.snapshots[0]) else job.head.skill
+    tree = Snapshot("", own | job.base.common | job.base.skill, repository.read)
     known = load_cases(repository, tree, settings.case_patterns, job.base.path)
     if job.only_triggers:
         triggers = [case.trigger_alone() for case in known.cases if case.should_trigger is not None]
@@ -54,8 +57,14 @@ def cases_of(job: Job, repository: Repository, reserved: Collection[str] = ()) -
     checks, answers = rubrics(known.cases, settings), _answers(job, repository, known.paths)
     try:
         new = _proposed(job, repository, known, reserved, answers)
-        checks |= rubrics(new.added, settings, beside=known.cases, reviewed=False)
-        checks |= rubrics([*new.edited.values()], settings, beside=known.cases + new.added, reviewed=False)
+        is_confined = (
+            settings.sandbox is not False and bool(new.added or new.edited) and bool(support().landlock)
+        )
+        new = new if is_confined else _without_set_up(new)
+        checks |= rubrics(new.added, settings, beside=known.cases, runs_commands=is_confined)
+        checks |= rubrics(
+            [*new.edited.values()], settings, beside=known.cases + new.added, runs_commands=False
+        )
     except ConfigError as error:
         job.warnings.append(
             f"The cases on head are broken, and would stop the gate once merged. {error.cause}"
@@ -71,6 +80,20 @@ def cases_of(job: Job, repository: Repository, reserved: Collection[str] = ()) -
     _note_triggers(job, counted)
     files, places = known.files | new.files, known.places | new.places
     return JobCases(counted, added, files, checks, known.paths, places, answers, new.edited, new.deleted)
+
+
+def _without_set_up(new: Proposed) -> Proposed:
+    """A pull request's own commands run only in the sandbox."""
+    fault = (
+        "This case is the pull request's own, so its 'setup' runs only in the sandbox, or once it is merged."
+    )
+
+    def held(case: Case) -> Case:
+        return replace(case, world=replace(case.world, fault=fault)) if case.world.setup else case
+
+    return new._replace(
+        added=list(map(held, new.added)), edited={id: held(case) for id, case in new.edited.items()}
+    )
 
 
 def _without_commands(job: Job, added: list[Case], checks: dict[str, Rubric]) -> list[Case]:

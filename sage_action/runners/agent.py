@@ -1,5 +1,6 @@
 """The user's own command as the agent: the case goes to its standard input, and it prints the answer."""
 
+import os
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -11,12 +12,14 @@ from sage_action.readers.notices import is_notice
 from sage_action.readers.outage import notice_reason
 from sage_action.repo.trees import Variant
 from sage_action.results import SandboxLevel
-from sage_action.runners.calls import CallFailed, Charge, Prompt, Transcript, joined
+from sage_action.runners.calls import CallFailed, Charge, Exchange, Prompt, Transcript, joined
 from sage_action.runners.reported import read_reported
 from sage_action.runners.shell import Answered
 from sage_action.runners.site import Site
 from sage_action.runners.untouched import Untouched
 from sage_action.runners.workspace import Workspace
+from sage_action.runners.world import project
+from sage_action.runners.world.commands import FakeCommands
 
 
 class AgentRunner:
@@ -43,29 +46,42 @@ class AgentRunner:
         with TemporaryDirectory(dir=beside, ignore_cleanup_errors=True) as parent:
             (folder := Path(parent, "workspace")).mkdir()
             workspace = Workspace(self._site.machine.repository, prompt.files, folder)
-            turns: list[Transcript] = []
-            earlier = ""
-            for message in (prompt.text, *prompt.later_turns):
+            if prompt.world.workspace or prompt.world.setup:
+                project.commit(self._site, folder, prompt.files)
+                project.set_up(self._site, prompt.world.setup, folder, folder.parent / "setup")
+                workspace.note_set_up()
+            fakes = FakeCommands(prompt.world.commands, folder.parent)
+            env = fakes.variables(self._site.machine.env.get("PATH", os.defpath))
+            return workspace.observed(fakes.observed(self._converse(prompt, folder, env, charge)))
+
+    def _converse(self, prompt: Prompt, folder: Path, env: dict[str, str], charge: Charge) -> Transcript:
+        turns: list[Transcript] = []
+        conversation: list[Exchange] = []
+        try:
+            for message in prompt.messages(conversation):
                 # The last reply is checked when it is graded, against what the case expects.
                 if turns and is_notice(turns[-1].text, bare=False):
-                    raise CallFailed(notice_reason(turns[-1].text), joined(turns))
+                    raise CallFailed(notice_reason(turns[-1].text))
                 charge()
-                try:
-                    turns.append(
-                        self._turn(prompt, f"{earlier}User: {message}" if turns else message, folder)
-                    )
-                except CallFailed as failure:
-                    raise CallFailed(str(failure), joined(turns) if turns else None) from None
-                earlier += f"User: {message}\n\nAssistant: {turns[-1].text}\n\n"
-            return workspace.observed(joined(turns))
+                earlier = "".join(f"User: {user}\n\nAssistant: {agent}\n\n" for user, agent in conversation)
+                turns.append(
+                    self._turn(prompt, f"{earlier}User: {message}" if turns else message, folder, env)
+                )
+                conversation.append(Exchange(message, turns[-1].text))
+        except CallFailed as failure:
+            raise CallFailed(str(failure), joined(turns) if turns else None) from None
+        return joined(turns)
 
-    def _turn(self, prompt: Prompt, question: str, folder: Path) -> Transcript:
+    def _turn(self, prompt: Prompt, question: str, folder: Path, env: dict[str, str]) -> Transcript:
         with TemporaryDirectory(dir=folder.parent, ignore_cleanup_errors=True) as reports:
             report = Path(reports, "transcript.json")
-            env = {
+            listed = (
+                () if prompt.world.workspace else prompt.files
+            )  # A project's would not fit in a variable.
+            env = env | {
                 "SAGE_CASE_ID": prompt.id,
                 "SAGE_REPEAT": str(prompt.repeat),
-                "SAGE_CASE_FILES": "\n".join(f"{folder}/{path}" for path in prompt.files),
+                "SAGE_CASE_FILES": "\n".join(f"{folder}/{path}" for path in listed),
                 "SAGE_WORKSPACE": str(folder),
                 "SAGE_TRANSCRIPT": str(report),
             }

@@ -56,7 +56,7 @@ def _share(sizes: list[int], room: int) -> int:
 
 def activity_of(transcript: Transcript) -> Activity | None:
     """Gives None where there is nothing to show. Mask secrets first."""
-    tools, files = transcript.tools, transcript.files
+    tools, files = transcript.tools, transcript.work
     if transcript.loaded is None and tools is None and not files and not transcript.denied:
         return None
     calls = [f"{call.name} {call.input[: 4 * _LONGEST_LINE]}" for call in tools or ()]

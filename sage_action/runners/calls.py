@@ -1,15 +1,21 @@
 """What goes into a paid call, and what comes out."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple, Protocol
 
 from msgspec import Struct
 
 from sage_action.repo.snapshot import Files
 from sage_action.results import SandboxLevel
+from sage_action.runners.world.parts import World
 
 Charge = Callable[[], None]
 """Pays for one attempt at a call, or raises OverBudget."""
+
+
+class Exchange(NamedTuple):
+    user: str
+    agent: str
 
 
 class Prompt(NamedTuple):
@@ -25,6 +31,23 @@ class Prompt(NamedTuple):
     """The case checks whether the skill loads, so the repository's other skills compete with it."""
     only_trigger: bool = False
     """Nothing else is checked, so the call may stop as soon as that is known."""
+    world: World = World()
+    respond: Callable[[Sequence[Exchange]], str | None] = lambda _: None
+    """Gives the responder's next message, or None if the agent waits for none."""
+
+    def messages(self, conversation: Sequence[Exchange]) -> Iterator[str]:
+        """Gives the user's messages in turn. The caller adds to `conversation` after each."""
+        yield self.text
+        yield from self.later_turns
+        for _ in range(self.followups):
+            if (reply := self.respond(conversation)) is None:
+                return
+            yield reply
+
+    @property
+    def followups(self) -> int:
+        responder = self.world.responder
+        return responder.max_followups if responder and not self.only_trigger else 0
 
 
 class ToolCall(Struct, frozen=True):
@@ -47,6 +70,8 @@ class File(Struct, frozen=True, omit_defaults=True):
     executable: bool = False
     cut: bool = False
     """Some or all of its content is left out."""
+    prepared: bool = False
+    """It is as the case's `setup` left it, so it is none of the agent's work."""
 
 
 class Transcript(Struct, omit_defaults=True):
@@ -76,6 +101,11 @@ class Transcript(Struct, omit_defaults=True):
     began: float = 0
     made: float = 0
     """When it began and ended, in seconds since the epoch."""
+
+    @property
+    def work(self) -> tuple[File, ...] | None:
+        """The files that the agent itself made or changed."""
+        return self.files and tuple(file for file in self.files if not file.prepared)
 
     @property
     def has_actions(self) -> bool:

@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Callable, Iterable, Sequence
-from functools import cache, cached_property
+from functools import cached_property
 from pathlib import Path
 from string import Template
 from tempfile import gettempdir
@@ -31,7 +31,7 @@ class Sandbox:
 
     def __init__(self, machine: Machine, settings: Settings, answers: Callable[[], Sequence[str]]) -> None:
         """`answers` lists the files of cases in the checkout, the held-out one included."""
-        self._machine, self._keys, self._answers = machine, settings.sandbox, cache(answers)
+        self._machine, self._keys, self._answers = machine, settings.sandbox, answers
         self._checkout = machine.repository.root.resolve()
         self._home = Path(machine.env.get("HOME") or Path.home()).resolve()
         self._tools = Tools(machine.env, [self._home, self._checkout, machine.repository.scratch])
@@ -62,9 +62,10 @@ class Sandbox:
     def variables(self, folder: Path) -> dict[str, str]:
         """Makes a new home and temporary folder in a call's own, and gives the variables that lead to its tools."""
         home, temp = folder / "home", folder / "tmp"
-        home.mkdir()
-        temp.mkdir()
-        self._tools.furnish(home)
+        if not home.exists():
+            home.mkdir(parents=True)
+            temp.mkdir()
+            self._tools.furnish(home)
         return self._tools.variables(home, temp)
 
     def agent_variables(self, folder: Path, tree: Path) -> dict[str, str]:
@@ -74,7 +75,7 @@ class Sandbox:
         home, temp = folder / "home", folder / "tmp"
         if not home.exists():
             home.mkdir()
-            temp.mkdir()
+            temp.mkdir(exist_ok=True)
             for name in os.listdir(self._home) if os.access(self._home, os.R_OK) else ():  # noqa: PTH208
                 (home / name).symlink_to(self._home / name)
         env = {"HOME": str(home)}

@@ -92,4 +92,5 @@ def _installed(path: str, text: str, files: Files) -> Installed:
     title = field(text, "name")
     name = folder_name(path).removesuffix(".md").strip(".")
     name = name or re.sub(r"[^\w-]+", "-", title) or "skill"
-    return Installed(name, files, title, field(text, "description"))
+    description = " ".join(filter(None, [field(text, "description"), field(text, "when_to_use")]))
+    return Installed(name, files, title, description)

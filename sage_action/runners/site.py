@@ -5,6 +5,7 @@ import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 from shlex import quote
 from tempfile import mkdtemp
@@ -67,7 +68,8 @@ class Site:
         """
         self.machine, self.settings, self.base = machine, settings, base
         self._suite, self._config_name = suite, config_name
-        self.sandbox = Sandbox(machine, settings, answers)
+        self.answers = cache(answers)
+        self.sandbox = Sandbox(machine, settings, self.answers)
         self._trees: dict[str, _Tree] = {}
         self._bare: set[Shell] = set()
         self._skills: dict[str, Skills] = {}

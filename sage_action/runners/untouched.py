@@ -20,8 +20,9 @@ class Untouched:
         if changed := sorted(
             path for path in after | self._before if after.get(path) != self._before.get(path)
         ):
+            path = changed[0].removeprefix("workspace/")
             raise CallFailed(
-                f"The agent changed the installed skill ('{changed[0]}'), so its answer is not the skill's as "
+                f"The agent changed the installed skill ('{path}'), so its answer is not the skill's as "
                 "shipped. Mend the skill, or have it write elsewhere.",
                 spent,
             )

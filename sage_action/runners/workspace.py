@@ -31,22 +31,28 @@ class Workspace:
         self.folder, self._leave_out = folder, {".git", *leave_out}
         if files:
             repository.check_out(files, folder)
-        self._given = dict(self._walk())
+        self._given = self._prepared = dict(self._walk())
+
+    def note_set_up(self) -> None:
+        """What has changed by now is the case's own doing."""
+        self._prepared = dict(self._walk())
 
     def observed(self, transcript: Transcript) -> Transcript:
         """Adds the files that the call made, changed or deleted. It must have ended."""
         files: list[File] = []
         unseen, room, more = set(self._given), MOST_BYTES, False
-        for path, stamp in self._walk():
+        stamps = dict(self._walk())
+        for path, stamp in stamps.items():
             unseen.discard(path)
             if self._given.get(path) == stamp:
                 continue
             if more := len(files) == MOST_FILES:
                 break
-            files.append(file := _read(self.folder, path, stamp, room))
+            file = _read(self.folder, path, stamp, room)
+            files.append(replace(file, prepared=self._prepared.get(path) == stamp))
             room -= 0 if file.cut else file.size
         deleted = () if more else tuple(sorted(map(_spelled, unseen)))
-        acted = transcript.acted or bool(files or deleted)
+        acted = transcript.acted or stamps != self._prepared
         return replace(transcript, files=tuple(files), deleted=deleted, more_files=more, acted=acted)
 
     def _walk(self) -> Iterator[tuple[str, _Stamp]]:

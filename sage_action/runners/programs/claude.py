@@ -6,7 +6,7 @@ from pathlib import Path
 
 from sage_action.repo.front_matter import field
 from sage_action.runners.programs import claude_hook
-from sage_action.runners.programs.program import INERT, Probe, Program, Room, mounts_of
+from sage_action.runners.programs.program import INERT, SERVERS_FILE, Probe, Program, Room, mounts_of
 from sage_action.runners.programs.providers import ClaudeProvider
 from sage_action.runners.programs.stream import Event, Sought, Stream
 from sage_action.sandbox.confinement import Confinement
@@ -46,12 +46,14 @@ class ClaudeStream(Stream):
         self._kept_out: set[str] = set()
         """The tool calls that the sandbox refused. Those are no denials of the program's."""
         self._tokens_by_message: dict[str, int] = {}
+        self._has_asked_model = False
 
     def read(self, event: Event) -> None:
         match event.get("type"), event.get("subtype"):
             case "system", "init":
                 self.session = event["session_id"]
-                if self.skill and self.skill.user_invocable:  # The list leaves out any other.
+                # The list leaves out any other.
+                if self.skill and self.skill.user_invocable and not self.skill.waits_for_paths:
                     self.found = any(map(self.is_skill, event.get("skills", ())))
             case "system", "api_retry":
                 self.trouble = f"{event.get('error_status') or 'no connection'} ({event.get('error')})"
@@ -67,6 +69,7 @@ class ClaudeStream(Stream):
 
     def _read_reply(self, message: Event) -> None:
         """Each block of a reply comes as an event of its own, which repeats the reply's usage."""
+        self._has_asked_model |= message.get("model") != "<synthetic>"
         usage = message.get("usage") or {}
         self._tokens_by_message[message["id"]] = sum(usage.get(name) or 0 for name in _MESSAGE_TOKENS)
         self.tokens = sum(self._tokens_by_message.values())
@@ -99,6 +102,8 @@ class ClaudeStream(Stream):
             self.failure = "It reached 'max_turns'."
         elif event["is_error"] or event["subtype"] != "success":
             self.failure = event.get("result") or " ".join(event.get("errors", ())) or event["subtype"]
+        elif not self._has_asked_model and not models:  # As when a command in a forced skill fails.
+            self.failure = f"It asked no model. {event['result']}"
         else:
             self.answer = event["result"]
 
@@ -128,6 +133,9 @@ class Claude(Program):
     skills_folder = ".claude/skills"
     stream = ClaudeStream
     provider_type = ClaudeProvider
+    instructions_file = "CLAUDE.md"
+    also_reads = (".claude/CLAUDE.md",)
+    loads_plugins = True
     unsafe_files = (".claude/settings.json",)
     own_sandbox_needs = (
         "On Linux it needs bubblewrap, socat and user namespaces, and no '--settings' in 'args'."
@@ -149,6 +157,9 @@ class Claude(Program):
     def can_force(self, skill: Sought) -> bool:
         return skill.user_invocable
 
+    def included(self, path: str, text: str) -> str:
+        return f"@{path}\n"
+
     def configure(self, room: Room, system: str | None) -> dict[str, str]:
         before_commands = room.home / ".before-commands"
         before_commands.write_text(f"unset {' '.join(self.provider.secret_names)}\n")
@@ -165,6 +176,8 @@ class Claude(Program):
             "CLAUDE_CODE_TMPDIR": str(room.temp),
             "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
             "DISABLE_AUTOUPDATER": "1",
+            # Past its own limit, it lists skills without their descriptions.
+            "SLASH_COMMAND_TOOL_CHAR_BUDGET": "1000000",
             **confined,
         }
 
@@ -173,7 +186,10 @@ class Claude(Program):
         mode = "bypassPermissions" if room.is_confined and system is None else "dontAsk"
         arguments += ["--strict-mcp-config", "--setting-sources=project", f"--permission-mode={mode}"]
         if system is None:
-            arguments += [*self._offer(room), "--allowedTools", _ALLOWED]
+            allowed = ",".join([_ALLOWED, *(f"mcp__{name}" for name in room.servers)])
+            arguments += [*self._offer(room), "--allowedTools", allowed]
+            arguments += [f"--plugin-dir={room.plugin}"] if room.plugin else []
+            arguments += [f"--mcp-config={room.home / SERVERS_FILE}"] if room.servers else []
             arguments += ["--settings", json.dumps(self._settings(room))]
         else:
             arguments += ["--tools", "", "--safe-mode", "--system-prompt", system]
@@ -208,6 +224,6 @@ class Claude(Program):
 
     def message(self, text: str, room: Room, forced: Sought | None) -> str:
         """The program looks for `/command` and `@file` only in a message's last block."""
-        texts = [f"/{forced.folder} {_MENTION.sub(INERT, text)}"] if forced else [text, ""]
+        texts = [f"/{forced.command} {_MENTION.sub(INERT, text)}"] if forced else [text, ""]
         blocks = [{"type": "text", "text": each} for each in texts]
         return json.dumps({"type": "user", "message": {"role": "user", "content": blocks}}) + "\n"

@@ -76,6 +76,8 @@ class CodexStream(Stream):
             self.add_tool(kind, item["command"])
             self.add_output(item["aggregated_output"])
             self.loaded |= self._reads_skill(item)
+        elif kind == "mcp_tool_call":
+            self.add_tool(f"mcp__{item['server']}__{item['tool']}", item.get("arguments") or {})
         else:
             self.add_tool(
                 kind, {key: item[key] for key in item if key not in ("id", "type", "status", "result")}
@@ -141,6 +143,23 @@ class Codex(Program):
         fixed = _SETTINGS if system is None else _SETTINGS + _JUDGE_SETTINGS
         (folder / "config.toml").write_text(fixed + "".join(lines), "utf-8")
         return self.provider.variables
+
+    def connect(self, room: Room) -> None:
+        with (room.home / ".codex/config.toml").open("a", encoding="utf-8") as file:
+            for name, server in room.servers.items():
+                table = f"mcp_servers.{json.dumps(name)}"
+                keys: dict[str, object] = {
+                    key: server[key] for key in ("command", "args", "url") if key in server
+                }
+                keys |= {"required": True, "default_tools_approval_mode": "approve"}
+                for given, own in (("env", "env"), ("headers", "http_headers")):
+                    keys |= {
+                        f"{own}.{json.dumps(key)}": value for key, value in server.get(given, {}).items()
+                    }
+                file.writelines(
+                    f"{table}.{key} = {json.dumps(value, ensure_ascii=False)}\n"
+                    for key, value in keys.items()
+                )
 
     def arguments(self, room: Room, system: str | None, session: str | None) -> list[str]:
         return ["exec", *self.keys.args, "--json", *(["resume", session] if session else []), "-"]

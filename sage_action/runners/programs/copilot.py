@@ -6,9 +6,10 @@ import re
 import shlex
 from contextlib import suppress
 
-from sage_action.runners.programs.program import Program, Room
+from sage_action.runners.programs.program import SERVERS_FILE, Program, Room
 from sage_action.runners.programs.providers import CopilotProvider
 from sage_action.runners.programs.stream import Event, Sought, Stream
+from sage_action.runners.world import commands
 
 _USAGE_FILE = "usage.json"
 _WEB_TOOLS = ("web_fetch", "web_search")
@@ -41,7 +42,7 @@ class CopilotStream(Stream):
                 self._read_message(data)
             case "tool.execution_start":
                 self._calls[data["toolCallId"]] = data
-                self.add_tool(data["toolName"], data.get("arguments", {}))
+                self.add_tool(_tool_name(data), data.get("arguments", {}))
             case "tool.execution_complete":
                 self._read_outcome(self._calls[data["toolCallId"]], data)
             case "model.call_failure":
@@ -77,7 +78,14 @@ class CopilotStream(Stream):
             self.answer = self._said
 
 
+def _tool_name(call: Event) -> str:
+    if call.get("mcpServerName"):
+        return f"mcp__{call['mcpServerName']}__{call['mcpToolName']}"
+    return str(call["toolName"])
+
+
 class Copilot(Program):
+    also_reads = ("CLAUDE.md", ".github/copilot-instructions.md")
     skills_folder = ".agents/skills"
     stream = CopilotStream
     provider_type = CopilotProvider
@@ -90,9 +98,8 @@ class Copilot(Program):
         if system is not None:
             (room.workspace / "AGENTS.md").write_text(system, "utf-8")
         # It puts what a login shell has on PATH before the job's own folders.
-        (room.home / ".profile").write_text(
-            f"PATH={shlex.quote(self.env.get('PATH', os.defpath))}\n", "utf-8"
-        )
+        folders = f"{room.workspace.parent / commands.FOLDER}:{self.env.get('PATH', os.defpath)}"
+        (room.home / ".profile").write_text(f"PATH={shlex.quote(folders)}\n", "utf-8")
         return self.provider.variables
 
     def arguments(self, room: Room, system: str | None, session: str | None) -> list[str]:
@@ -102,6 +109,7 @@ class Copilot(Program):
             f"--secret-env-vars={','.join(self.provider.secret_names)}",
         ]
         arguments += self._permissions(room) if system is None else ["--available-tools=none"]
+        arguments += [f"--additional-mcp-config=@{room.home / SERVERS_FILE}"] if room.servers else []
         options = {"model": self.keys.model, "resume": session, "usage-output-file": room.home / _USAGE_FILE}
         return [
             *arguments,

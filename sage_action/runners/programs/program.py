@@ -1,5 +1,6 @@
 """What each agent's module must provide."""
 
+import json
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from pathlib import Path
@@ -10,9 +11,11 @@ from sage_action.results import SandboxLevel
 from sage_action.runners.programs.providers import Provider
 from sage_action.runners.programs.releases import RELEASES
 from sage_action.runners.programs.stream import Sought, Stream
+from sage_action.runners.world.servers import Servers
 from sage_action.sandbox.confinement import Confinement, within_any
 from sage_action.sandbox.tools import DEVICES
 
+SERVERS_FILE = "servers.json"
 INERT = "\u2060"
 """An invisible character, which keeps a program from taking the sign beside it for a command."""
 
@@ -26,6 +29,8 @@ class Room(NamedTuple):
     level: SandboxLevel
     limits: Confinement
     """What the call may reach, whichever sandbox sees to that."""
+    plugin: Path | None = None
+    servers: Servers = {}  # noqa: RUF012
 
     @property
     def is_confined(self) -> bool:
@@ -67,6 +72,11 @@ class Program(ABC):
     skills_folder: ClassVar[str]
     stream: ClassVar[type[Stream]]
     provider_type: ClassVar[type[Provider]]
+    instructions_file: ClassVar[str] = "AGENTS.md"
+    """What it reads at the workspace's root, in every session."""
+    also_reads: ClassVar[tuple[str, ...]] = ()
+    loads_plugins: ClassVar[bool] = False
+    """Otherwise it gets a plugin's skills in its own folder, and the plugin's root in a variable."""
     unsafe_files: ClassVar[tuple[str, ...]] = ()
     """Files of a workspace whose commands the program would run unasked."""
     unpack_env: ClassVar[str | None] = None
@@ -114,8 +124,9 @@ class Program(ABC):
         return values
 
     def installed(self, room: Room) -> dict[str, str]:
-        """Gives the main file of each skill in the workspace, by its folder's name."""
+        """Gives the main file of each skill in the workspace and the plugin, by its folder's name."""
         files = sorted((room.workspace / self.skills_folder).glob("*/SKILL.md"))
+        files += sorted(room.plugin.glob("skills/*/SKILL.md")) if room.plugin else []
         return {
             file.parent.name: file.read_text("utf-8", errors="replace") for file in files if file.is_file()
         }
@@ -123,6 +134,14 @@ class Program(ABC):
     def can_force(self, skill: Sought) -> bool:
         """Says whether a message can make the program itself load the skill. Such a load has no event."""
         return True
+
+    def included(self, path: str, text: str) -> str:
+        """Gives what makes another document part of the instructions."""
+        return text
+
+    def connect(self, room: Room) -> None:
+        """Writes the room's MCP servers where `arguments` has the program look."""
+        (room.home / SERVERS_FILE).write_text(json.dumps({"mcpServers": room.servers}), "utf-8")
 
     @abstractmethod
     def configure(self, room: Room, system: str | None) -> dict[str, str]:

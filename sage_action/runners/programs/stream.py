@@ -18,6 +18,16 @@ class Sought(NamedTuple):
     """The name in its front matter."""
     body: str = ""
     user_invocable: bool = True
+    is_manual: bool = False
+    """Only a user may invoke it."""
+    waits_for_paths: bool = False
+    """It is listed only once a matching file is touched."""
+    plugin: str = ""
+    """The name of the plugin, where the program loads it as one."""
+
+    @property
+    def command(self) -> str:
+        return f"{self.plugin}:{self.folder}" if self.plugin else self.folder
 
 
 class Stream(ABC):
@@ -65,7 +75,9 @@ class Stream(ABC):
     def read(self, event: Event) -> None: ...
 
     def is_skill(self, name: object) -> bool:
-        return self.skill is not None and name in (self.skill.folder, self.skill.name)
+        if self.skill is None:
+            return False
+        return str(name).removeprefix(f"{self.skill.plugin}:") in (self.skill.folder, self.skill.name)
 
     def add_output(self, given: object) -> None:
         """Takes a text, or the texts within a list or a mapping."""

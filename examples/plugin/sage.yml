@@ -1,0 +1,5 @@
+skills:
+  - path: kit/skills/*
+    cases: "{skill}/evals/evals.json"
+runner: claude-code
+policy: {mode: no-harm}

@@ -1,0 +1,66 @@
+"""`examples/plugin` in each real program, with a scripted model that does what the loaded skill says."""
+
+import json
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+import yaml
+
+from rigs.agents.install import search_path
+from rigs.agents.mock import KEY
+from rigs.agents.wire import Call, Say
+from tests.support.repos import Repo
+
+EXAMPLE = Path(__file__).parents[2] / "examples/plugin"
+SCRIPT = "kit/scripts/changes.sh"
+QUESTION = "Which version is this?"
+
+
+def as_user(request):
+    is_asked = request.text.count(QUESTION) and "The notes are written." not in request.text
+    version = re.search(r"next version is ([\d.]+\d)", request.text)[1]
+    return [Say(json.dumps({"reply": f"It is version {version}" if is_asked else None}))]
+
+
+def ticket_tool(request, id):
+    names = {"messages": "mcp__tracker__ticket", "completions": "tracker-ticket"}
+    if request.api == "responses":
+        return Call("ticket", {"id": id}, namespace="mcp__tracker")
+    return Call(names[request.api], {"id": id})
+
+
+def mind(request):
+    if "You play the user" in request.text:
+        return as_user(request)
+    results = request.results
+    match len(results):
+        case 0:
+            return [request.load("kit:release-notes" if request.api == "messages" else "release-notes")]
+        case 1:
+            return [request.shell(re.search(r"List the changes: `(.*?)`", request.text)[1])]
+        case 2:
+            return [request.shell(re.search(r"still open: `(.*?)`", request.text)[1])]
+        case 3:
+            return [ticket_tool(request, "".join(re.findall(r"PAY-\d+", results[1])[:1]))]
+        case 4 if not (version := re.search(r"It is version (\S+)", request.text)):
+            return [Say(QUESTION)]
+        case 4:
+            return [request.shell(f"echo {shlex.quote(' '.join([version[1], *results[1:]]))} >> NOTES.md")]
+    return [Say("The notes are written.")]
+
+
+@pytest.mark.parametrize(("edit", "code"), [("exit 1\n", 1), ("", 0)], ids=["harmful", "harmless"])
+def test_an_edit_to_the_plugins_script(tmp_path, model, name, edit, code):
+    model.mind = mind
+    files = {
+        str(path.relative_to(EXAMPLE)): path.read_text() for path in EXAMPLE.rglob("*") if path.is_file()
+    }
+    runner = {"name": name, "model": "mock", "url": model.url(name), "key_env": "MODEL_KEY"}
+    files["sage.yml"] = json.dumps(yaml.safe_load(files["sage.yml"]) | {"runner": runner})
+    repo = Repo(tmp_path / "repo", files).write({SCRIPT: f"# Edited.\n{edit}{files[SCRIPT]}"})
+    result = repo.run(PATH=search_path(name), HOME=tmp_path, MODEL_KEY=KEY)
+    (item,) = result.comparison["items"]
+    assert (item["base"]["state"], item["head"]["state"]) == ("pass", "fail" if code else "pass"), result
+    assert (result.code, result.comparison["sandbox"] in ("landlock", "program")) == (code, True)
