@@ -61,5 +61,5 @@ class CaseFiles:
         mocks = (join(posixpath.dirname(path), fake_tools.FOLDER) for path in self._loaded.answer_files)
         grading = self._job.skill.given_to_graders
         return without_suites(
-            base.common, [*self._site.answers(), *mocks, *grading, self._job.skill.config_name]
+            base.common | base.skill, [*self._site.answers(), *mocks, *grading, self._job.skill.config_name]
         )

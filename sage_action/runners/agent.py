@@ -47,7 +47,7 @@ class AgentRunner:
             (folder := Path(parent, "workspace")).mkdir()
             workspace = Workspace(self._site.machine.repository, prompt.files, folder)
             if prompt.world.workspace or prompt.world.setup:
-                project.commit(self._site, folder, prompt.files)
+                project.commit(folder, prompt.files)
                 project.set_up(self._site, prompt.world.setup, folder, folder.parent / "setup")
                 workspace.note_set_up()
             fakes = FakeCommands(prompt.world.commands, folder.parent)

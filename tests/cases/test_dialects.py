@@ -8,6 +8,7 @@ from sage_action.cases.case import Case, Placed
 from sage_action.cases.reading import read_cases
 from sage_action.cases.recognising import holds_cases
 from sage_action.errors import ConfigError
+from sage_action.runners.world.parts import World
 
 
 def read(document):
@@ -123,7 +124,7 @@ scenarios:
     "text", [SCENARIOS, "\ufeff" + SCENARIOS.replace("\n", "\r\n")], ids=["clean", "saved"]
 )
 def test_scenarios(text):
-    checks = (("contains", "done"), ("tool_used", "(?i)^(fetch)$"), ("unread", "setup.commands"))
+    checks = (("contains", "done"), ("tool_used", "(?i)^(fetch)$"))
     placed = (Placed("."), Placed("a.cs", content="class A {}"), Placed("logs/b.txt", "fixtures/b.txt"))
     case = Case(
         "Fix it",
@@ -134,6 +135,7 @@ def test_scenarios(text):
         checks,
         should_trigger=False,
         placed=placed,
+        world=World(setup=("make",)),
     )
     assert read_cases(text.encode(), "eval.yaml") == ([case], set())
 

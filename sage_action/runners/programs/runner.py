@@ -61,7 +61,7 @@ class ProgramRunner:
             top = bare.workspace.parent
             workspace = Workspace(site.machine.repository, files, bare.workspace, folders)
             committed = {path: entry for path, entry in given.items() if path in files}
-            project.commit(site, bare.workspace, committed, [*folders, *(installed.keys() - given.keys())])
+            project.commit(bare.workspace, committed, [*folders, *(installed.keys() - given.keys())])
             room = self._equipped(bare, prompt, env)
             watched, own = self._installed_paths(installed.keys() - given.keys())
             untouched = Untouched(top, watched, top / own if layout.skill else None)

@@ -17,7 +17,7 @@ _DATE = "2020-01-01T00:00:00Z"
 _PASSED_ON = ("LANG", "LC_ALL", "TZ")
 
 
-def commit(site: Site, workspace: Path, files: Files, unlisted: Iterable[str] = ()) -> None:
+def commit(workspace: Path, files: Files, unlisted: Iterable[str] = ()) -> None:
     """Commits `files` as they lie in the workspace. The `unlisted` paths are kept out of `git status`."""
     folder = workspace / ".git"
     for name in ("objects", "refs", "info"):
@@ -28,7 +28,7 @@ def commit(site: Site, workspace: Path, files: Files, unlisted: Iterable[str] = 
         exclude.writelines(
             os.fsencode("/" + re.sub(r"([\\*?\[ ])", r"\\\1", path) + "\n") for path in unlisted
         )
-    env = {"PATH": site.machine.env.get("PATH", os.defpath), "GIT_CONFIG_NOSYSTEM": "1"}
+    env = {"PATH": os.environ.get("PATH", os.defpath), "GIT_CONFIG_NOSYSTEM": "1"}
     git = Git(workspace, env).with_env(GIT_AUTHOR_DATE=_DATE, GIT_COMMITTER_DATE=_DATE)
     paths = "".join(f"{path}\0" for path, entry in files.items() if entry.mode != SUBMODULE)
     try:
