@@ -6,7 +6,7 @@ from sage_action.config.load import Config
 from sage_action.plan.configs import Configs
 from sage_action.plan.copies import Copies
 from sage_action.plan.moves import Moves
-from sage_action.plan.named import may_be_named
+from sage_action.plan.named import edited_names
 from sage_action.plan.ownership import Change, Ownership
 from sage_action.plan.request import Request
 from sage_action.plan.selection import skills_of
@@ -14,7 +14,7 @@ from sage_action.plan.skill import Skill
 from sage_action.plan.suite_source import introduces_gate
 from sage_action.repo.repository import Repository
 from sage_action.repo.skills import find_skills
-from sage_action.repo.snapshot import Snapshot, differing
+from sage_action.repo.snapshot import Snapshot
 
 
 class GatedSkills:
@@ -110,14 +110,10 @@ class GatedSkills:
                 changes.append(self._arrival(skill))
         return changes
 
-    @cached_property
-    def _may_edit_named(self) -> bool:
-        return may_be_named(differing(self.base.files, self.head.files), self.base, self.head)
-
     def _is_changed(self, skill: Skill, edits: Ownership) -> bool:
         if skill.fingerprint(self.base) != skill.fingerprint(self.head):
             return True
-        if self._may_edit_named and Change(skill, skill, []).named_edits:
+        if edits.exposure.covers(skill) and edited_names(skill, skill):
             return True
         if self.copies.changed(skill, skill) or self.copies.unsettled(skill, skill):
             return True

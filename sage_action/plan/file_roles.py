@@ -11,7 +11,6 @@ from typing import Literal, NamedTuple
 
 from sage_action.config.settings import inside
 from sage_action.errors import ResultsError
-from sage_action.plan.named import may_be_named
 from sage_action.plan.ownership import Change, Ownership
 from sage_action.plan.skill import Skill
 from sage_action.repo.mentions import root_skill_files
@@ -132,9 +131,8 @@ class FileRoles:
         yield "ungated_skill", filter(self.skill_of, ownership.edited)
 
     def _named_but_used(self) -> Iterator[str]:
-        if may_be_named(self._ownership.edited, self._base, self._head):
-            for skill in self._asked:
-                yield from skill.names(self._base).withheld
+        for skill in filter(self._ownership.exposure.covers, self._asked):
+            yield from skill.names(self._base).withheld
 
     def _doubts(self, change: Change) -> Iterator[tuple[Reason, Iterable[str]]]:
         if change.new is None or self._base is self._head:

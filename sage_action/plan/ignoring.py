@@ -9,7 +9,7 @@ from sage_action.config.ignore import Ignore
 from sage_action.phrases import first_few
 from sage_action.plan.ownership import Change
 from sage_action.plan.skill import Skill
-from sage_action.repo.labels import Unlabelled, unlabelled
+from sage_action.repo.labels import MOST_NEW_TEXT, Unlabelled, unlabelled
 from sage_action.repo.mentions import instructions, mentioned, named_folders
 from sage_action.repo.repository import Repository
 from sage_action.repo.skills import MAIN_FILE, is_document
@@ -25,8 +25,6 @@ from sage_action.repo.snapshot import (
     parents,
 )
 
-_MOST_NEW_TEXT = 160
-"""The characters of all new and edited labels in one document. Many short values could make a long instruction."""
 _MOST_SHOWN = 8
 
 
@@ -123,7 +121,7 @@ class _Version:
         added: Counter[str] = Counter()
         for (name, key), value in self.labels.items() - old.labels.items():
             added[name] += len(key) + len(value)
-        return any(size > _MOST_NEW_TEXT for size in added.values())
+        return any(size > MOST_NEW_TEXT for size in added.values())
 
     def edits(self, old: "_Version") -> list[str]:
         labels = [

@@ -7,10 +7,18 @@ from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
 from sage_action.errors import ConfigError
+from sage_action.repo.labels import MOST_NEW_TEXT, unlabelled
 from sage_action.repo.plugins import plugin_root
-from sage_action.repo.reach import NOTHING, Reach, called_by, reach
-from sage_action.repo.skills import SUITE_FOLDERS, is_document, is_test, named_paths
-from sage_action.repo.snapshot import Files, Snapshot, join, parents, within
+from sage_action.repo.reach import NOTHING, Reach, called_by, is_front_page, reach
+from sage_action.repo.skills import (
+    MAIN_FILE,
+    SUITE_FOLDERS,
+    is_document,
+    is_instructions,
+    is_test,
+    named_paths,
+)
+from sage_action.repo.snapshot import Files, Snapshot, differing, join, parents, within
 
 if TYPE_CHECKING:
     from sage_action.plan.skill import Skill
@@ -54,14 +62,38 @@ class Library:
             snapshot.preload(entry for path, entry in files.items() if is_document(path))
 
 
-def may_be_named(paths: Iterable[str], *snapshots: Snapshot) -> bool:
-    """Says, without reading a file, whether any skill could name one of the paths."""
-    folders = set()
-    for path in paths:
-        if is_document(path) or any(path in snapshot.links for snapshot in snapshots):
-            return True
-        folders.add(posixpath.dirname(path) or ".")
-    return any(plugin_root(snapshot, folder) for folder in folders for snapshot in snapshots)
+class Exposure:
+    """Says, without reading a document, which skills could name a file that a change edits."""
+
+    def __init__(self, base: Snapshot, head: Snapshot) -> None:
+        self._snapshots = base, head
+        edited = differing(base.files, head.files)
+        links = [side.below(side.links) for side in (base, head)]
+        linked = {*links[0], *links[1], *base.behind(links[0]), *head.behind(links[1])}
+        documents = [path for path in edited if is_document(path) and not is_front_page(path)]
+        self._is_general = bool(documents or edited & linked)
+        self._folders = {folder for path in edited for folder in (*parents(path), ".")}
+
+    def covers(self, skill: "Skill") -> bool:
+        """Any skill may name a document. Only a plugin's skills can name its other files."""
+        plugins = (plugin_root(snapshot, skill.root(snapshot)) for snapshot in self._snapshots)
+        return self._is_general or is_instructions(skill.path) or not self._folders.isdisjoint(plugins)
+
+
+def edited_names(old: "Skill", new: "Skill") -> list[str]:
+    """Finds the edits to what a skill names on either commit, but for the front-matter keys that `ignore` covers."""
+    base, head = old.snapshots
+    paths = old.names(base).files | new.names(head).files
+    edited = (path for path in paths if base.files.get(path) != head.files.get(path))
+    return sorted(path for path in edited if not _is_relabelled(path, old))
+
+
+def _is_relabelled(path: str, skill: "Skill") -> bool:
+    if posixpath.basename(path) != MAIN_FILE or not all(path in side.files for side in skill.snapshots):
+        return False
+    before, after = (unlabelled(side.text(path), skill.entry.ignore.lists_key) for side in skill.snapshots)
+    added = sum(len(key) + len(value) for key, value in after.labels.items() - before.labels.items())
+    return before.rest == after.rest and before.labels != after.labels and added <= MOST_NEW_TEXT
 
 
 def named_by(skill: "Skill", snapshot: Snapshot) -> Named:

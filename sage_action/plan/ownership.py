@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
+from sage_action.plan.named import Exposure, edited_names
 from sage_action.plan.skill import Skill
 from sage_action.repo.mentions import instructions, mentioned, named_folders
 from sage_action.repo.skills import MAIN_FILE, is_document, is_test, own_suite
@@ -40,9 +41,7 @@ class Change(NamedTuple):
         """The edited files among those that the skill names on either commit."""
         if self.old is None or self.new is None:
             return []
-        base, head = self.old.snapshots
-        before, after = self.old.names(base).files, self.new.names(head).files
-        return sorted(path for path in before | after if base.files.get(path) != head.files.get(path))
+        return edited_names(self.old, self.new)
 
     @property
     def forms(self) -> list[Skill]:
@@ -60,6 +59,10 @@ class Ownership:
     @cached_property
     def edited(self) -> set[str]:
         return differing(self.base.files, self.head.files)
+
+    @cached_property
+    def exposure(self) -> Exposure:
+        return Exposure(self.base, self.head)
 
     @cached_property
     def _owned(self) -> set[str]:

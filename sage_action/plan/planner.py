@@ -15,6 +15,7 @@ from sage_action.plan.configs import Configs, load_configs
 from sage_action.plan.edits import idle_keys, near_misses, suite_edits, ungated_skills, workflow_edits
 from sage_action.plan.file_roles import FileRoles, Unsettled
 from sage_action.plan.ignoring import ignored_edits
+from sage_action.plan.named import edited_names
 from sage_action.plan.ownership import Change
 from sage_action.plan.plan import Job, Plan
 from sage_action.plan.repair import plan_repair
@@ -172,7 +173,7 @@ class _Planner:
             shared = differing(
                 job.skill.roles(self.base).dependencies, job.skill.roles(self.head).dependencies
             )
-            shared |= {*Change(job.skill, job.skill, []).named_edits}
+            shared.update(edited_names(job.skill, job.skill))
             folders = {skill_folder(path, self.head) or skill_folder(path, self.base) for path in shared}
             for folder in sorted(filter(None, folders - self.gate.skills.keys())):
                 users.setdefault(folder, []).append(job.name)
@@ -270,16 +271,11 @@ class _Planner:
 
     def _add_dependent(self, job: Job, named: list[str]) -> None:
         """A skill that runs only because of a file that it names need not gain, and must not be harmed."""
-        from sage_action.runners.model import documents
-
         files = first_few_quoted(named, 3)
-        is_plain = job.settings.cases and job.settings.model
-        if is_plain and {*documents(job.base), *documents(job.head)}.isdisjoint(named):
+        if why := self._why_untested(job, named):
             self.as_before.add(job.name)
             self.result.unjudged[job.name] = "not tested"
-            self.result.notes.append(
-                f"'{job.name}' depends on {files}. That edit is not tested: a plain model cannot run or see it."
-            )
+            self.result.notes.append(f"'{job.name}' depends on {files}, and that edit is not tested. {why}")
             return
         policy = job.settings.policy
         if policy.mode != "report":
@@ -291,6 +287,21 @@ class _Planner:
             "It need show no gain, only no harm.",
         )
         self.result.jobs.append(job)
+
+    def _why_untested(self, job: Job, named: list[str]) -> str | None:
+        from sage_action.plan.cases import check_cases
+        from sage_action.runners.model import documents
+
+        if not job.settings.cases:
+            return None
+        if job.settings.model and {*documents(job.base), *documents(job.head)}.isdisjoint(named):
+            return "A plain model cannot run or see it."
+        tree = Snapshot("", job.base.common | job.base.skill, self.repository.read)
+        try:
+            check_cases(self.repository, tree, job.skill)
+        except ConfigError as error:
+            return f"The skill's cases are broken. {error.cause}"
+        return None
 
     def _ignored_edits(self, change: Change) -> str | None:
         """Only base's settings can excuse an edit."""

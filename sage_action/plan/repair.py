@@ -7,7 +7,7 @@ from contextlib import suppress
 from sage_action.config.settings import SkillEntry
 from sage_action.errors import ConfigError
 from sage_action.plan.configs import Configs
-from sage_action.plan.ownership import Change
+from sage_action.plan.named import edited_names
 from sage_action.plan.plan import Plan
 from sage_action.plan.request import Request
 from sage_action.plan.selection import checked_skills
@@ -29,7 +29,7 @@ def plan_repair(
         with suppress(ValueError):
             paths += find_skills(word, base)
     for skill in skills + [Skill(path, SkillEntry(path=path), (base, head), configs.name) for path in paths]:
-        if skill.fingerprint(base) != skill.fingerprint(head) or Change(skill, skill, []).named_edits:
+        if skill.fingerprint(base) != skill.fingerprint(head) or edited_names(skill, skill):
             raise ConfigError(
                 f"{fault.cause} So the edit to '{skill.path}' cannot be judged.",
                 f"Merge the repair of '{configs.name}' first, in a pull request that changes no skill. "

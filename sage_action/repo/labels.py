@@ -10,6 +10,8 @@ from sage_action.repo.front_matter import front_matter, split
 
 LONGEST_VALUE, MOST_WORDS = 64, 6
 _KEY = re.compile(r"[\w-]{1,32}", re.ASCII)
+MOST_NEW_TEXT = 160
+"""The characters of all new and edited labels in one document. Many short values could make a long instruction."""
 
 
 class Unlabelled(NamedTuple):

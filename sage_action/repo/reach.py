@@ -19,6 +19,7 @@ _CLIMBING = re.compile(r"(?:\.\./)+[\w@+-][\w.@+/-]*")
 _CODE = re.compile(r"```.*?```|`[^`\n]*`", re.DOTALL)
 _IMPORT = re.compile(r"(?<![\w.])@([\w./+-]*\w)")
 _LONGEST_PATH = 300
+_IN_ANY_PROJECT = (MAIN_FILE, "CONTRIBUTING.md", "SECURITY.md", "CODE_OF_CONDUCT.md", "TODO.md")
 
 
 class Reach(NamedTuple):
@@ -54,11 +55,10 @@ def _words(text: str) -> frozenset[str]:
 
 def called_by(source: str, text: str, paths: Iterable[str]) -> list[str]:
     """Finds the files whose name a text holds. A script may leave out the ending, as an import does."""
-    found = []
+    found, words, is_script = [], _words(text), not is_document(source)
     for path in paths:
         name = path.rpartition("/")[2]
-        may_import = not is_document(source) and not is_document(name)
-        if name in _words(text) or (may_import and name.partition(".")[0] in _words(text)):
+        if name in words or (is_script and name.partition(".")[0] in words and not is_document(name)):
             found.append(path)
     return found
 
@@ -128,12 +128,12 @@ class _Walk:
 
     def _take_document(self, name: str, folder: str) -> None:
         """Takes the nearest match. A bare name such as README.md means any project's, and no file of this one."""
-        if "/" not in name and (_is_boilerplate(name) or is_instructions(name) or name == MAIN_FILE):
+        if "/" not in name and (_is_boilerplate(name) or is_instructions(name) or name in _IN_ANY_PROJECT):
             return
-        for start in (folder, self._home, self._plugin or ".", "."):
-            path = join(start, name)
+        for path in _places(name, folder, self._home, self._plugin or ".", "."):
             if self._snapshot.real(path) in self._snapshot.files:
-                self._take(path)
+                if not is_front_page(path):
+                    self._take(path)
                 return
 
     def _take_from_plugin(self, path: str) -> None:
@@ -164,6 +164,16 @@ class _Walk:
         for path, entry in files.items():
             if path not in self._own and not self._is_withheld(path):
                 self._files[path] = entry
+
+
+@lru_cache(maxsize=65536)
+def _places(name: str, *starts: str) -> tuple[str, ...]:
+    return tuple(join(start, name) for start in dict.fromkeys(starts))
+
+
+def is_front_page(path: str) -> bool:
+    """Says whether a file is the repository's own README or the like. A link to that is for people to follow."""
+    return "/" not in path and _is_boilerplate(path)
 
 
 def _is_boilerplate(path: str) -> bool:

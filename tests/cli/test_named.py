@@ -72,6 +72,7 @@ def test_each_side_gets_its_own_version_of_what_the_skill_names(tmp_path, text, 
         ("Then use the style skill.", PLUGIN, "skills/style/SKILL.md"),
         ("Edit src/app.py and README.md.", PLUGIN, "src/app.py"),
         ("Edit src/app.py and README.md.", PLUGIN, "README.md"),
+        ("See ../../README.md", PLUGIN, "README.md"),
         ("See https://example.com/docs/rules.md", {}, "docs/rules.md"),
         ("Nothing.", {"skills/a/README.md": "See docs/rules.md"}, "docs/rules.md"),
         (RUN, PLUGIN, "agents/fact-checker.md"),
@@ -169,3 +170,32 @@ def test_copies_that_are_edited_in_different_ways_cannot_be_judged(tmp_path, hea
     assert planned(repo.write({other: edited, COPY: header + edited}))[2] == {SKILL: edited}
     (plan,) = planned(repo.write({COPY: header + edited.replace("Rule 3.\n", "")}))
     assert "edited in different ways" in plan.problems[0].cause
+
+
+def test_a_script_behind_a_link_that_leaves_the_plugin_is_a_dependency(tmp_path):
+    files = {
+        "sage.yml": SUITE.replace("skills/*", "kit/skills/*") + "runner: claude-code\n",
+        "kit/.claude-plugin/plugin.json": "{}",
+        "kit/skills/a/SKILL.md": RUN,
+        "kit/skills/a/evals/cases.jsonl": CASES,
+        "kit/scripts": Path("../common"),
+        "common/rate.sh": "old",
+    }
+    _, base, head = planned(Repo(tmp_path / "repo", files).write({"common/rate.sh": "new"}))
+    assert (base["common/rate.sh"], head["common/rate.sh"]) == ("old", "new")
+
+
+def test_a_version_bump_of_a_named_sibling_runs_nothing_if_it_is_ignored(tmp_path):
+    style, text = "skills/style/SKILL.md", "---\nname: style\nversion: 1.0.0\n---\nBe kind.\n"
+    config = {"sage.yml": SUITE + "runner: claude-code\nignore: {keys: [version]}\n"}
+    repo = library(tmp_path, "Follow ../style/SKILL.md", config | {style: text})
+    bumped = text.replace("1.0.0", "1.0.1")
+    assert planned(repo.write({style: bumped}))[0].jobs == []
+    assert planned(repo.write({style: bumped + "Be rude.\n"}))[0].jobs[0].only_dependencies
+
+
+def test_broken_cases_do_not_block_an_edit_to_what_their_skill_names(tmp_path):
+    repo = library(tmp_path, "Read docs/rules.md", {"docs/rules.md": "", "skills/a/evals/cases.jsonl": "{"})
+    result = repo.write({"docs/rules.md": "new"}).run()
+    assert (result.code, result.report["unjudged"]) == (0, {"skills/a": "not tested"})
+    assert "cases are broken" in result.report["notes"][0]
