@@ -34,9 +34,9 @@ def fake_tools(snapshot: Snapshot, folder: str) -> tuple[FakeTool, ...]:
     tools = []
     for path in snapshot.under(root := join(folder, FOLDER)):
         server, _, name = posixpath.relpath(path, root).partition("/")
-        if name.endswith(".md") and "/" not in name and name.upper() != "README.MD":
+        if name.lower().endswith(".md") and "/" not in name and name.upper() != "README.MD":
             try:
-                tools.append(_tool(snapshot, path, server, name.removesuffix(".md")))
+                tools.append(_tool(snapshot, path, server, posixpath.splitext(name)[0]))
             except (ValueError, msgspec.DecodeError) as error:
                 raise ValueError(f"The fake tool '{path}' cannot be used: {error}. Correct it.") from None
     return tuple(tools)
@@ -47,7 +47,7 @@ def _tool(snapshot: Snapshot, path: str, server: str, name: str) -> FakeTool:
         raise ValueError(
             "a server's and a tool's names take letters, digits, '_' and '-', and start with no sign"
         )
-    text = snapshot.text(path).removeprefix("\ufeff").replace("\r\n", "\n")
+    text = re.sub(r"\r\n?", "\n", snapshot.text(path).removeprefix("\ufeff"))
     keys, body = split(text)
     fields = Fields(front_matter(text) if keys.strip() else {})
     is_error = values.truth(plain(fields.take("error"))) if "error" in fields else False
@@ -55,7 +55,7 @@ def _tool(snapshot: Snapshot, path: str, server: str, name: str) -> FakeTool:
         raise ValueError("'error' is neither true nor false")
     if fields.take("type") not in (None, "fixed"):
         raise ValueError("only the 'type' 'fixed' is supported")
-    tool = FakeTool(server, name, body.strip("\n"), is_error, fields.take_text("description") or "")
+    tool = FakeTool(server, name, body.strip(), is_error, fields.take_text("description") or "")
     if unused := fields.unused():
         raise ValueError(f"its front matter has '{unused[0]}', which is not supported")
     saved = snapshot.text(join(posixpath.dirname(path), "_tools.json")).removeprefix("\ufeff")

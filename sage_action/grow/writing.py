@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import yaml
-from msgspec.structs import asdict
+from msgspec.structs import asdict, replace
 
 from sage_action.cases.case import EXPECTED_SCRIPT, Case, Placed
 from sage_action.cases.fields import spelled
@@ -77,8 +77,8 @@ def file_of(cases: Sequence[tuple[Case, str]], layout: Layout) -> bytes:
 
 
 def _row(case: Case, layout: Layout) -> Row:
-    if case.world.needs:
-        raise values.BadValue(f"a drafted case cannot have '{case.world.needs[0]}'", "")
+    if needs := replace(case.world, tools=()).needs:
+        raise values.BadValue(f"a drafted case cannot have '{needs[0]}'", "")
     placed = [
         {key: value for key, value in asdict(file).items() if value is not None}
         for file in case.placed

@@ -1,7 +1,7 @@
 """A skill's plugin, as its users have it installed."""
 
 import posixpath
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from typing import Any, NamedTuple
 
@@ -26,7 +26,7 @@ class Plugin(NamedTuple):
     """The names of the MCP servers that it would start."""
 
 
-def plugin_of(tree: Snapshot, skill: str, answers: Iterable[str]) -> Plugin | None:
+def plugin_of(tree: Snapshot, skill: str, answers: Callable[[], Iterable[str]]) -> Plugin | None:
     """Gives the plugin that offers the skill in a folder. One that merely lies around it is none."""
     if (root := plugin_root(tree, skill)) is None:
         return None
@@ -44,7 +44,7 @@ def plugin_of(tree: Snapshot, skill: str, answers: Iterable[str]) -> Plugin | No
         return None
     inside = tree.below([root])
     files = without_suites(
-        inside | tree.behind(inside), [*answers, join(root, "tests"), join(root, _SERVERS)]
+        inside | tree.behind(inside), [*answers(), join(root, "tests"), join(root, _SERVERS)]
     )
     folders = (posixpath.dirname(path) for path in files if path.endswith(f"/{MAIN_FILE}"))
     name = str(manifest.get("name") or posixpath.basename(root))

@@ -39,7 +39,7 @@ class Layout:
     def plugin(self) -> Plugin | None:
         if self.is_instructions:
             return None
-        return plugin_of(self._tree, self._folder, self._site.answers())
+        return plugin_of(self._tree, self._folder, self._site.answers)
 
     @property
     def _folder(self) -> str:
