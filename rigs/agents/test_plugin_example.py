@@ -64,3 +64,33 @@ def test_an_edit_to_the_plugins_script(tmp_path, model, name, edit, code):
     (item,) = result.comparison["items"]
     assert (item["base"]["state"], item["head"]["state"]) == ("pass", "fail" if code else "pass"), result
     assert (result.code, result.comparison["sandbox"] in ("landlock", "program")) == (code, True)
+
+
+def test_the_responder_answers_claude_codes_tool(tmp_path, model):
+    options = [{"label": label, "description": label} for label in ("Major", "Minor")]
+    question = {"question": QUESTION, "header": "Version", "options": options, "multiSelect": False}
+
+    def asking(request):
+        if "You play the user" in request.text:
+            return as_user(request)
+        if request.results:
+            return [Say(f"The notes are written. {request.results[0]}")]
+        assert "AskUserQuestion" in [tool["name"] for tool in request.body["tools"]]
+        return [Call("AskUserQuestion", {"questions": [question]})]
+
+    model.mind = asking
+    runner = {"name": "claude-code", "model": "mock", "url": model.url("claude-code"), "key_env": "MODEL_KEY"}
+    case = {
+        "input": "Go.",
+        "responder": "The next version is 2.5.",
+        "assertions": [{"type": "contains", "value": "2.5"}],
+    }
+    files = {
+        "sage.yml": json.dumps({"skills": ["a"], "cases": "cases.json", "runner": runner, "timeout": 40}),
+        "cases.json": json.dumps([case]),
+        "a/SKILL.md": "---\nname: a\ndescription: Asks.\n---\nAsk.\n",
+    }
+    env = {"PATH": search_path("claude-code"), "HOME": tmp_path, "MODEL_KEY": KEY}
+    skill = Repo(tmp_path / "repo", files).sage("eval", "--json", **env).report["skills"][0]
+    (trial,) = skill["run"]["trials"]
+    assert (trial["status"], skill["usage"]["judge_calls"]) == ("pass", 2), trial

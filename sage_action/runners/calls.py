@@ -39,7 +39,7 @@ class Prompt(NamedTuple):
         """Gives the user's messages in turn. The caller adds to `conversation` after each."""
         yield self.text
         yield from self.later_turns
-        for _ in range(self.followups):
+        while len(conversation) <= len(self.later_turns) + self.followups:
             if (reply := self.respond(conversation)) is None:
                 return
             yield reply

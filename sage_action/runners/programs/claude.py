@@ -2,7 +2,9 @@
 
 import json
 import re
+import shlex
 from pathlib import Path
+from tempfile import NamedTemporaryFile
 
 from sage_action.repo.front_matter import field
 from sage_action.runners.programs import claude_hook
@@ -31,6 +33,7 @@ _GUARDED = (
     ),
     *(".idea", ".vscode", ".mcp.json", ".claude"),
 )
+_ASK, _REPLY_FILE = "AskUserQuestion", "reply.json"
 _TOOL_NAME = re.compile(r"\b[A-Z]\w+")
 _RULE = re.compile(r"\(.*?\)")
 _MENTION = re.compile(r"(?<!\w)(?=@)", re.ASCII)
@@ -77,6 +80,8 @@ class ClaudeStream(Stream):
             self.add_tool(block["name"], block["input"])
             if block["name"] == "Skill" and self.is_skill(str(block["input"].get("skill")).lstrip("/")):
                 self._loading.add(block["id"])
+            if block["name"] == _ASK:
+                self.on_question(block["input"])
 
     def _read_output(self, block: Event) -> None:
         output = block.get("content")
@@ -188,6 +193,8 @@ class Claude(Program):
         if system is None:
             allowed = ",".join([_ALLOWED, *(f"mcp__{name}" for name in room.servers)])
             arguments += [*self._offer(room), "--allowedTools", allowed]
+            # Without this, it takes nobody to be there, and does not offer its tool for questions.
+            arguments += ["--permission-prompt-tool=stdio"] if room.has_user else []
             arguments += [f"--plugin-dir={room.plugin}"] if room.plugin else []
             arguments += [f"--mcp-config={room.home / SERVERS_FILE}"] if room.servers else []
             arguments += ["--settings", json.dumps(self._settings(room))]
@@ -204,14 +211,25 @@ class Claude(Program):
         # The program reads these in every parent folder, even beyond the repository's root.
         outside = [str(parent / name) for parent in room.workspace.parents for name in _MEMORIES]
         settings: dict[str, object] = {"claudeMdExcludes": outside}
-        hooks = {}
+        hooks: dict[str, list[Event]] = {}
         if room.is_confined:  # In every mode, it still asks about a command such as `cd build; rm -r *`.
             hooks["PermissionRequest"] = _hook("*", f"echo '{json.dumps(_APPROVAL)}'")
         if room.level == "program":
             file_tools = "|".join([*claude_hook.READING, *claude_hook.WRITING])
             hooks["PreToolUse"] = _hook(file_tools, claude_hook.command(room.limits))
             settings["sandbox"] = _own_sandbox(room.limits, self.provider.secret_names)
+        if room.has_user:
+            reply = shlex.quote(str(room.home / _REPLY_FILE))
+            waiting = f"until [ -f {reply} ]; do sleep 0.1; done; cat {reply}; rm {reply}"
+            hooks["PreToolUse"] = [*hooks.get("PreToolUse", ()), *_hook(_ASK, waiting)]
         return settings | {"hooks": hooks}
+
+    def answer_question(self, room: Room, question: Event, reply: str) -> None:
+        answers = {each["question"]: reply for each in question["questions"]}
+        decision = {"permissionDecision": "allow", "updatedInput": question | {"answers": answers}}
+        with NamedTemporaryFile("w", dir=room.home, delete=False) as draft:
+            json.dump({"hookSpecificOutput": {"hookEventName": "PreToolUse", **decision}}, draft)
+        Path(draft.name).replace(room.home / _REPLY_FILE)
 
     def _offer(self, room: Room) -> list[str]:
         """Offers only what is allowed: by default, by the runner's `args`, or by a skill's `allowed-tools`."""
@@ -219,6 +237,7 @@ class Claude(Program):
             return []
         rules = self.given("--allowedTools", "--allowed-tools")
         rules += (field(text, "allowed-tools") for text in self.installed(room).values())
+        rules += [_ASK] if room.has_user else []
         names = _TOOL_NAME.findall(_RULE.sub("", " ".join([_ALLOWED, _NEEDING_NO_APPROVAL, *rules])))
         return ["--tools", ",".join(dict.fromkeys(names))]
 

@@ -10,7 +10,7 @@ from sage_action.config.cases import RunnerKeys
 from sage_action.results import SandboxLevel
 from sage_action.runners.programs.providers import Provider
 from sage_action.runners.programs.releases import RELEASES
-from sage_action.runners.programs.stream import Sought, Stream
+from sage_action.runners.programs.stream import Event, Sought, Stream
 from sage_action.runners.world.servers import Servers
 from sage_action.sandbox.confinement import Confinement, within_any
 from sage_action.sandbox.tools import DEVICES
@@ -29,6 +29,8 @@ class Room(NamedTuple):
     level: SandboxLevel
     limits: Confinement
     """What the call may reach, whichever sandbox sees to that."""
+    has_user: bool = False
+    """A responder answers questions."""
     plugin: Path | None = None
     servers: Servers = {}  # noqa: RUF012
 
@@ -138,6 +140,10 @@ class Program(ABC):
     def included(self, path: str, text: str) -> str:
         """Gives what makes another document part of the instructions."""
         return text
+
+    def answer_question(self, room: Room, question: Event, reply: str) -> None:
+        """Hands the user's reply to the tool that waits for it."""
+        raise NotImplementedError
 
     def connect(self, room: Room) -> None:
         """Writes the room's MCP servers where `arguments` has the program look."""

@@ -1,5 +1,6 @@
 """Runs a case in an agent's own program, with the skill installed where that program looks for it."""
 
+import json
 import os
 import re
 import time
@@ -13,7 +14,7 @@ from sage_action.runners.calls import CallFailed, Charge, Exchange, Prompt, Reci
 from sage_action.runners.programs.driver import Driver
 from sage_action.runners.programs.layout import Layout
 from sage_action.runners.programs.program import Room
-from sage_action.runners.programs.stream import Sought, Stream
+from sage_action.runners.programs.stream import Event, Sought, Stream
 from sage_action.runners.shell import Launch
 from sage_action.runners.site import Site
 from sage_action.runners.untouched import Untouched
@@ -23,7 +24,9 @@ from sage_action.runners.world.commands import FakeCommands
 from sage_action.runners.world.servers import Servers, expanded, fake_servers, interpreter_files, servers_in
 
 _INVOCATION = re.compile(r"\s*[/$](?:[\w.-]+:)?([\w.-]+)(?:\s+|$)")
-_QUESTION_TOOLS = ("AskUserQuestion", "ask_user", "request_user_input")
+_QUESTION_TOOLS = ("ask_user", "request_user_input")
+"""These are not offered, and a model may try one all the same."""
+_NO_REPLY = "The user gave no answer."
 _INSTALLED = "installed"
 """The folder beside the workspace that holds a plugin."""
 
@@ -100,6 +103,7 @@ class ProgramRunner:
     def _equipped(self, room: Room, prompt: Prompt, env: dict[str, str]) -> Room:
         """Installs the plugin and the MCP servers, and adds their variables to `env`."""
         top, plugin = room.workspace.parent, self._layout.plugin
+        room = room._replace(has_user=prompt.followups > 0)
         if plugin:
             (top / _INSTALLED).mkdir()
             self._site.machine.repository.check_out(self._layout.outside, top / _INSTALLED)
@@ -154,7 +158,17 @@ class ProgramRunner:
             asked, forced = forced, None
         streams: list[Stream] = []
         conversation: list[Exchange] = []
-        spent = 0.0
+        spent, text = 0.0, ""
+
+        def answer(question: Event) -> None:
+            """A question through a tool is a turn of the conversation, and its reply is a follow-up."""
+            nonlocal text
+            conversation.append(Exchange(text, json.dumps(question, ensure_ascii=False)))
+            scripted = min(len(streams), 1 + len(prompt.later_turns))
+            may_reply = len(conversation) - scripted < prompt.followups
+            text = (prompt.respond(conversation) if may_reply else None) or _NO_REPLY
+            program.answer_question(room, question, text)
+
         try:
             for text in prompt.messages(conversation):
                 arguments = program.arguments(room, None, streams[-1].session if streams else None)
@@ -162,6 +176,8 @@ class ProgramRunner:
                     program.message(text, room, None) if streams else program.message(first, room, forced)
                 )
                 streams.append(stream := program.stream(self._layout.skill))
+                if room.has_user:
+                    stream.on_question = answer
                 launch, started = Launch(arguments, room.workspace, env, message), time.monotonic()
                 fault = self._driver.turn(
                     launch, room, stream, left - spent, until_loaded=prompt.only_trigger

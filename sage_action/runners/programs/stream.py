@@ -2,6 +2,7 @@
 
 import json
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from sage_action.runners.calls import ToolCall
@@ -36,6 +37,8 @@ class Stream(ABC):
     def __init__(self, skill: Sought | None) -> None:
         self.skill = skill
         self.session = ""
+        self.on_question: Callable[[Event], None] = lambda _: None
+        """It is given the input of a tool that waits for the user."""
         self.answer: str | None = None
         """It is set only by the program's final event, and only if that reports a success."""
         self.failure: str | None = None
