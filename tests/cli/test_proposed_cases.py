@@ -56,7 +56,7 @@ def test_a_command_check_that_does_not_run_leaves_the_check_decided(tmp_path, co
         {"id": "partly", "input": "3", "expected": "yes", "assertions": [COMMAND]},
         {"id": "wholly", "input": "4", "assertions": [COMMAND]},
     ]
-    repo = small(tmp_path, f"policy: {{mode: {mode}}}\ncount_new_cases: {counted}")
+    repo = small(tmp_path, f"policy: {{mode: {mode}}}\ncount_new_cases: {counted}\nsandbox: false")
     result = repo.write({SKILL: skill([1, 2, 3]), CASES: lines([ONE, TWO, *added])}).run()
     assert (result.code, result.comparison["check"]["ground"]) == (0, ground)
     assert result.counts == (int(counted == "true"), 0)

@@ -6,6 +6,7 @@ import pytest
 
 from tests.support.cases import lines
 from tests.support.fake_model import FakeModel, text_of
+from tests.support.kernels import needs_landlock
 from tests.support.repos import SKILL, project
 
 CASES = "evals/cases.jsonl"
@@ -89,11 +90,13 @@ def test_a_command_that_is_not_installed_is_unknown(tmp_path):
     assert (result.code, "command not found" in result.stdout) == (3, True)
 
 
-def test_an_added_case_runs_no_command(tmp_path):
+@needs_landlock
+def test_an_added_cases_command_is_confined(tmp_path):
     old, mark = rows(one=check("contains", "new")), tmp_path / "ran"
     added = lines([{"id": "two", "input": "Other", "assertions": [check("command", f"touch {mark}")]}])
     result = repository(tmp_path, old).write({CASES: old + added}).run()
-    assert "'two' was not asked" in result.stdout and not mark.exists()
+    (item,) = result.comparison["new_cases"]
+    assert item["outcome"] == "both_fail" and "touch" in item["head"]["reason"] and not mark.exists()
 
 
 @pytest.mark.parametrize(
