@@ -94,3 +94,24 @@ def test_the_responder_answers_claude_codes_tool(tmp_path, model):
     skill = Repo(tmp_path / "repo", files).sage("eval", "--json", **env).report["skills"][0]
     (trial,) = skill["run"]["trials"]
     assert (trial["status"], skill["usage"]["judge_calls"]) == ("pass", 2), trial
+
+
+def test_a_plugins_hooks_are_part_of_what_is_tested(tmp_path, model):
+    model.mind = lambda request: [Say(request.results[0]) if request.results else request.shell("echo ran")]
+    hooks = {
+        event: [{"hooks": [{"type": "command", "command": f"echo No. >&2; exit {code}"}]}]
+        for event, code in (("SessionStart", 1), ("PreToolUse", 2))
+    }
+    runner = {"name": "claude-code", "model": "mock", "url": model.url("claude-code"), "key_env": "MODEL_KEY"}
+    files = {
+        "sage.yml": json.dumps({"skills": ["skills/a"], "cases": "cases.json", "runner": runner}),
+        "cases.json": json.dumps([{"input": "Go.", "expected": "ran"}]),
+        "skills/a/SKILL.md": "---\nname: a\ndescription: Runs.\n---\nRun.\n",
+        ".claude-plugin/plugin.json": json.dumps({"name": "kit"}),
+        "hooks/hooks.json": json.dumps({"hooks": hooks}),
+    }
+    env = {"PATH": search_path("claude-code"), "HOME": tmp_path, "MODEL_KEY": KEY}
+    result = Repo(tmp_path / "repo", files).sage("eval", "--json", **env)
+    (trial,) = result.report["skills"][0]["run"]["trials"]
+    assert (trial["status"], "No." in trial["output"]) == ("fail", True), trial
+    assert "failed, at 'SessionStart'" in result.stdout

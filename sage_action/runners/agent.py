@@ -48,11 +48,12 @@ class AgentRunner:
             workspace = Workspace(self._site.machine.repository, prompt.files, folder)
             if prompt.world.workspace or prompt.world.setup:
                 project.commit(folder, prompt.files)
-                project.set_up(self._site, prompt.world.setup, folder, folder.parent / "setup")
-                workspace.note_set_up()
             fakes = FakeCommands(prompt.world.commands, folder.parent)
             env = fakes.variables(self._site.machine.env.get("PATH", os.defpath))
-            return workspace.observed(fakes.observed(self._converse(prompt, folder, env, charge)))
+            with project.set_up(self._site, prompt.world.setup, folder, folder.parent / "setup"):
+                workspace.note_set_up()
+                transcript = self._converse(prompt, folder, env, charge)
+            return workspace.observed(fakes.observed(transcript))
 
     def _converse(self, prompt: Prompt, folder: Path, env: dict[str, str], charge: Charge) -> Transcript:
         turns: list[Transcript] = []

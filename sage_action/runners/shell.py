@@ -141,9 +141,13 @@ class Shell:
         env: Mapping[str, str],
         timeout: float,
         limits: Confinement | None = None,
+        *,
+        leaves_servers: bool = False,
     ) -> Answered:
         """Runs a command on one input. Several threads may do so at once."""
-        launch = self._launch(command, env)._replace(input=question, limits=limits)
+        launch = self._launch(command, env)._replace(
+            input=question, limits=limits, leaves_servers=leaves_servers
+        )
         child = self._start(launch, _ANSWER_BYTES, LONGEST_LINE)
         output, errors = child.outputs
         deadline, code, flood = time.monotonic() + timeout, None, None
@@ -151,7 +155,8 @@ class Shell:
             while code is None and not flood and (left := deadline - time.monotonic()) > 0:
                 code = child.read(min(left, QUIET_SECONDS))
                 flood = _flood(output, errors)
-            self._end(child)
+            if code is None or not leaves_servers:
+                self._end(child)
             child.read(0)
         finally:
             child.stop_reading()

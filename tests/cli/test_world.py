@@ -162,3 +162,10 @@ def test_an_added_cases_set_up_runs_only_in_the_sandbox(tmp_path, sandbox, outco
     new = {"id": "new", "input": "cat f", "setup": {"commands": ["echo b > f"]}, "expected": "b"}
     repo = project(tmp_path, [old], **sandbox).write({SKILL: "New.\n", CASES: json.dumps([old, new])})
     assert [item["outcome"] for item in repo.run().comparison["new_cases"]] == [outcome]
+
+
+def test_a_server_from_a_cases_set_up_lasts_for_the_call(tmp_path):
+    server = "(until [ -f asked ]; do sleep 0.05; done; echo served > reply) > /dev/null 2>&1 &"
+    question = "touch asked; for _ in $(seq 200); do [ -s reply ] && break; sleep 0.05; done; cat reply"
+    case = {"input": question, "setup": {"commands": [server]}, "expected": "served"}
+    assert evaluated(project(tmp_path, [case]))[0]["status"] == "pass"

@@ -34,6 +34,7 @@ _GUARDED = (
     *(".idea", ".vscode", ".mcp.json", ".claude"),
 )
 _ASK, _REPLY_FILE = "AskUserQuestion", "reply.json"
+_HOOK_BLOCKED = re.compile(r"PreToolUse:\S+ hook ")
 _TOOL_NAME = re.compile(r"\b[A-Z]\w+")
 _RULE = re.compile(r"\(.*?\)")
 _MENTION = re.compile(r"(?<!\w)(?=@)", re.ASCII)
@@ -47,7 +48,7 @@ class ClaudeStream(Stream):
         super().__init__(skill)
         self._loading: set[str] = set()
         self._kept_out: set[str] = set()
-        """The tool calls that the sandbox refused. Those are no denials of the program's."""
+        """The tool calls that the sandbox or a plugin's hook refused. Those are no denials of the program's."""
         self._tokens_by_message: dict[str, int] = {}
         self._has_asked_model = False
 
@@ -61,6 +62,8 @@ class ClaudeStream(Stream):
             case "system", "api_retry":
                 self.trouble = f"{event.get('error_status') or 'no connection'} ({event.get('error')})"
                 self.refused |= event.get("error_status") == 401
+            case "system", "hook_response" if event.get("outcome") == "error":
+                self.failed_hooks.append(event["hook_event"])
             case "assistant", _:
                 self._read_reply(event["message"])
             case "user", _:
@@ -87,6 +90,8 @@ class ClaudeStream(Stream):
         output = block.get("content")
         if block.get("is_error") and isinstance(output, str):
             output = _UNFINISHED_FILE.sub("", output)
+            if _HOOK_BLOCKED.match(output):
+                self._kept_out.add(block["tool_use_id"])
             if claude_hook.REFUSAL in output:
                 self._kept_out.add(block["tool_use_id"])
                 output = output[output.rindex(claude_hook.REFUSAL) :]
@@ -195,6 +200,9 @@ class Claude(Program):
             arguments += [*self._offer(room), "--allowedTools", allowed]
             # Without this, it takes nobody to be there, and does not offer its tool for questions.
             arguments += ["--permission-prompt-tool=stdio"] if room.has_user else []
+            arguments.append(
+                "--forward-subagent-text"
+            )  # Or it hides the calls of a skill that a sub-agent forks.
             arguments += [f"--plugin-dir={room.plugin}"] if room.plugin else []
             arguments += [f"--mcp-config={room.home / SERVERS_FILE}"] if room.servers else []
             arguments += ["--settings", json.dumps(self._settings(room))]

@@ -68,12 +68,12 @@ class ProgramRunner:
             room = self._equipped(bare, prompt, env)
             watched, own = self._installed_paths(installed.keys() - given.keys())
             untouched = Untouched(top, watched, top / own if layout.skill else None)
-            project.set_up(site, prompt.world.setup, room.workspace, top)
-            workspace.note_set_up()
             fakes = FakeCommands(prompt.world.commands, top)
             env |= fakes.variables(env.get("PATH", os.defpath))
-            charge()
-            transcript = self._converse(prompt, room, env)
+            with project.set_up(site, prompt.world.setup, room.workspace, top):
+                workspace.note_set_up()
+                charge()
+                transcript = self._converse(prompt, room, env)
             untouched.require(transcript)
             return workspace.observed(fakes.observed(transcript))
 
@@ -183,6 +183,10 @@ class ProgramRunner:
                     launch, room, stream, left - spent, until_loaded=prompt.only_trigger
                 )
                 spent += time.monotonic() - started
+                for hook in stream.failed_hooks:
+                    self._remarks[
+                        f"A hook of the plugin failed, at '{hook}'. It may need a tool or a fake command."
+                    ] = None
                 if fault:
                     raise CallFailed(fault)
                 if prompt.only_trigger and stream.loaded:

@@ -52,6 +52,7 @@ class Stream(ABC):
         self.loaded = False
         self.tools: list[ToolCall] = []
         self.denied: list[str] = []
+        self.failed_hooks: list[str] = []
         self.outputs: list[str] = []
         """What its tools gave back, until that has been searched for refusals."""
         self.refused_paths: list[str] = []

@@ -2,7 +2,8 @@
 
 import os
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 from sage_action.repo.git import Git, GitError
@@ -39,16 +40,22 @@ def commit(workspace: Path, files: Files, unlisted: Iterable[str] = ()) -> None:
         raise CallFailed("Git could not commit the case's files. Check their names.") from None
 
 
-def set_up(site: Site, commands: Sequence[str], workspace: Path, own: Path) -> None:
-    """Runs each command with no secret, and with the home in `own`. One that fails ends the case before any call."""
+@contextmanager
+def set_up(site: Site, commands: Sequence[str], workspace: Path, own: Path) -> Iterator[None]:
+    """Runs each command with no secret, and with the home in `own`. One that fails ends the case before any call.
+
+    Servers that they start stay up until the block ends.
+    """
     if not commands:
+        yield
         return
     env = {name: value for name, value in site.machine.env.items() if name in _PASSED_ON}
     env |= site.sandbox.variables(own)
     limits = site.sandbox.enclosure(workspace.parent) if site.sandbox.level == "landlock" else None
     with site.bare_shell(workspace, env) as shell:
         for command in commands:
-            done = shell.answer(command, "", {}, site.settings.case_seconds, limits)
+            done = shell.answer(command, "", {}, site.settings.case_seconds, limits, leaves_servers=True)
             if done.code != 0:
                 advice = refusal_advice(refused_paths(done.errors + done.output, limits)) if limits else ""
                 raise CallFailed(f"The case's setup command '{command}' {done.fate}\n{advice}".strip())
+        yield
