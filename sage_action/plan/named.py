@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from sage_action.errors import ConfigError
 from sage_action.repo.labels import MOST_NEW_TEXT, unlabelled
 from sage_action.repo.plugins import plugin_root
-from sage_action.repo.reach import NOTHING, Reach, called_by, is_front_page, reach
+from sage_action.repo.reach import NOTHING, Reach, called_by, is_front_page, plugin_paths, reach
 from sage_action.repo.skills import (
     MAIN_FILE,
     SUITE_FOLDERS,
@@ -141,15 +141,22 @@ def _used_by_suite(skill: "Skill", found: Reach) -> set[str]:
 
 
 def used_by_cases(skill: "Skill") -> list[str]:
-    """Lists the paths that base's cases may run as a check or a set-up, or take as their workspace."""
+    """Lists the files that base's cases use in a check or a set-up, and the folders that are their workspaces.
+
+    A folder in a command, as in `mkdir docs`, is the workspace's and not the repository's.
+    """
     from sage_action.cases.reading import read_cases
 
     base = skill.snapshots[0]
     paths: list[str] = []
     for source, entry in base.select(skill.cases).items():
+        starts = {".", skill.path, *parents(source), *parents(skill.path)}
         with suppress(ConfigError):  # Loading the cases reports this.
             for case in read_cases(base.read(entry.oid), source, 0).cases:
-                words = named_paths((check[1] for check in case.checks if check[0] == "command"), skill.path)
-                starts = (".", skill.path, posixpath.dirname(source))
-                paths += (join(start, word) for word in words for start in starts)
+                commands = [*case.world.setup, *(check[1] for check in case.checks if check[0] == "command")]
+                words = [*named_paths(commands, skill.path), *plugin_paths(" ".join(commands))]
+                places = (join(start, word) for word in words for start in starts)
+                paths += (place for place in places if base.real(place) in base.files)
+                if (workspace := case.world.workspace) and posixpath.normpath(workspace) != ".":
+                    paths += (join(start, workspace) for start in starts)
     return paths

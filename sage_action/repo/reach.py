@@ -42,7 +42,7 @@ def _markdown_paths(text: str) -> frozenset[str]:
 
 
 @lru_cache(maxsize=8192)
-def _plugin_paths(text: str) -> frozenset[str]:
+def plugin_paths(text: str) -> frozenset[str]:
     return frozenset(path.rstrip(".") for path in _FROM_PLUGIN_ROOT.findall(text))
 
 
@@ -120,7 +120,7 @@ class _Walk:
             self._take_document(name, folder)
         if self._plugin is None:
             return
-        for name in _plugin_paths(text):
+        for name in plugin_paths(text):
             self._take_from_plugin(join(self._plugin, name))
         if not is_document(source) and source not in self._own:
             for name in _CLIMBING.findall(text):

@@ -86,6 +86,7 @@ def test_what_the_skill_does_not_name_as_its_own_runs_nothing(tmp_path, text, fi
     assert (plan.jobs, plan.problems) == ([], [])
 
 
+SETUP = {"commands": ["mkdir -p scripts", "sh scripts/grade.sh"]}
 CHECK = json.dumps({"input": "q", "assertions": [{"type": "command", "value": "sh scripts/grade.sh"}]})
 
 
@@ -93,6 +94,8 @@ CHECK = json.dumps({"input": "q", "assertions": [{"type": "command", "value": "s
     "suite",
     [
         {"skills/a/evals/cases.jsonl": CHECK},
+        {"skills/a/evals/cases.jsonl": CHECK.replace("sh ", "sh ${CLAUDE_PLUGIN_ROOT}/")},
+        {"skills/a/evals/cases.jsonl": json.dumps({"input": "q", "expected": "a", "setup": SETUP})},
         {"sage.yml": SUITE + "runner: claude-code\ngrader: {command: sh scripts/grade.sh}\n"},
         {"sage.yml": "skills: [skills/*]\ncommand: sh scripts/grade.sh\n"},
     ],
@@ -105,6 +108,14 @@ def test_a_grader_and_its_helper_stay_as_on_base_in_a_folder_that_the_skill_reac
     assert head == {SKILL: RUN, "scripts/rate.sh": "new"}
     assert job.head.common == job.base.common
     assert [edit.path for edit in plan.edits] == ["scripts/grade.sh", "scripts/marks.py"]
+
+
+@pytest.mark.parametrize(("workspace", "jobs"), [("app", 0), (".", 1)])
+def test_a_cases_workspace_stays_as_on_base_unless_it_is_the_whole_repository(tmp_path, workspace, jobs):
+    case = json.dumps({"input": "q", "expected": "a", "workspace": workspace})
+    repo = library(tmp_path, "Read app/plan.md", {"skills/a/evals/cases.jsonl": case, "app/plan.md": "old"})
+    plan, *_ = planned(repo.write({"app/plan.md": "new"}))
+    assert (len(plan.jobs), len(plan.edits)) == (jobs, 1 - jobs)
 
 
 def test_another_skills_cases_are_no_dependency(tmp_path):
