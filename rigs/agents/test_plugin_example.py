@@ -11,6 +11,7 @@ import yaml
 from rigs.agents.install import search_path
 from rigs.agents.mock import KEY
 from rigs.agents.wire import Call, Say
+from sage_action.runners.world import tool_server
 from tests.support.repos import Repo
 
 EXAMPLE = Path(__file__).parents[2] / "examples/plugin"
@@ -115,3 +116,33 @@ def test_a_plugins_hooks_are_part_of_what_is_tested(tmp_path, model):
     (trial,) = result.report["skills"][0]["run"]["trials"]
     assert (trial["status"], "No." in trial["output"]) == ("fail", True), trial
     assert "failed, at 'SessionStart'" in result.stdout
+
+
+def test_a_real_server_starts_when_the_runner_names_it(tmp_path, model, name):
+    model.mind = lambda request: [Say(request.results[0]) if request.results else ticket_tool(request, "7")]
+    tool = {"name": "ticket", "result": "Real {{input.id}}", "is_error": False, "description": "Finds."}
+    server = {"command": "${PYTHON:-python3}", "args": ["server.py", "tools.json"]}
+    runner = {
+        "name": name,
+        "model": "mock",
+        "url": model.url(name),
+        "key_env": "MODEL_KEY",
+        "mcp": ".mcp.json",
+    }
+    checks = [
+        {"type": "contains", "value": "Real 7"},
+        {"type": "tool_used", "value": "^mcp__tracker__ticket$"},
+    ]
+    files = {
+        "sage.yml": json.dumps({"skills": ["a"], "cases": "cases.json", "runner": runner}),
+        "cases.json": json.dumps([{"input": "Go.", "workspace": "project", "assertions": checks}]),
+        "a/SKILL.md": "---\nname: a\ndescription: Finds.\n---\nFind.\n",
+        ".mcp.json": json.dumps({"mcpServers": {"tracker": server}}),
+        "project/server.py": Path(tool_server.__file__).read_text(),
+        "project/tools.json": json.dumps([tool | {"schema": '{"type": "object", "properties": {}}'}]),
+    }
+    env = {"PATH": search_path(name), "HOME": tmp_path, "MODEL_KEY": KEY}
+    (trial,) = (
+        Repo(tmp_path / "repo", files).sage("eval", "--json", **env).report["skills"][0]["run"]["trials"]
+    )
+    assert trial["status"] == "pass", trial
