@@ -96,7 +96,7 @@ def test_two_turns_are_one_conversation_and_force_loads_the_skill(site, model, n
     assert all(text in model.requests[-1].text for text in ("Greet Ada.", "First.", BODY))
 
 
-@pytest.mark.parametrize("text", ["/context", "/greeter @notes.txt $greeter costs $5", "!echo $((6 * 7))"])
+@pytest.mark.parametrize("text", ["/context", "/rival @notes.txt $greeter costs $5", "!echo $((6 * 7))"])
 def test_an_input_stays_text(site, model, text):
     model.mind = lambda _: [Say("Seen.")]
     done = ask(site({"notes.txt": "INLINED"}), text, ["notes.txt"])

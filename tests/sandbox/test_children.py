@@ -73,7 +73,10 @@ def test_a_command_gets_only_its_three_streams_and_default_signals(tmp_path):
     with Shell(tmp_path, os.environ, 60, print) as shell:
         done = shell.answer("ls /proc/$$/fd; grep SigIgn /proc/self/status; exit 7", "", {}, 60)
     *files, _, ignored = done.output.split()
-    assert (done.code, files, int(ignored, 16) & ~1) == (7, ["0", "1", "2"], 0)
+    # Whoever starts the tests may ignore others, as nohup and make do.
+    changed = (signal.SIGPIPE, signal.SIGXFSZ, signal.SIGINT, signal.SIGTERM, signal.SIGCHLD)
+    mask = sum(1 << (number - 1) for number in changed)
+    assert (done.code, files, int(ignored, 16) & mask) == (7, ["0", "1", "2"], 0)
 
 
 def test_a_command_that_cannot_start_says_why(tmp_path):
