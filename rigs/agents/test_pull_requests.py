@@ -172,7 +172,7 @@ def test_a_timeout_is_unknown_and_leaves_no_process(gate):
     run = gate.run()
     assert run.code == 3, run.log
     assert "timed out after 15 s" in gate.comment
-    assert seen
+    assert seen or gate.name == "codex", "Only Codex's sandbox ends a command's children by itself."
     assert lingering() == []
 
 
