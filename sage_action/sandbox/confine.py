@@ -46,12 +46,21 @@ def _mount(limits: Confinement, read: list[str], write: list[str]) -> None:
     for path, file in kept.items():
         _show(file, path, read_only=not within_any(path, write))
     for path in sorted(each for each in limits.hidden if within_any(each, read)):
+        _hide(path, nothing)
+    for path, file in own.items():
+        _show(file, path)
+
+
+def _hide(path: str, nothing: int) -> None:
+    """Another run may remove its folder at any moment, and what is gone needs no cover."""
+    try:
         if os.path.isdir(path):
             kernel.cover(path)
         elif os.path.exists(path):
             kernel.bind(nothing, path)
-    for path, file in own.items():
-        _show(file, path)
+    except FileNotFoundError:
+        if os.path.exists(path):
+            raise
 
 
 def _opened(paths: Iterable[str]) -> dict[str, int]:
