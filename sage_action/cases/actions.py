@@ -17,7 +17,6 @@ from sage_action.runners.shell import Finished
 ActionTest = Callable[[Answer], str | None]
 """Gives what is wrong with an answer, or None. It raises CallFailed if it cannot tell."""
 
-_PASSED_ON = ("LANG", "LC_ALL", "TZ")
 _FILE_TOOL = re.compile("(?i)read|view|grep|glob|write|create|edit|apply_patch|file_change|todo|skill|task")
 _LOOKING = re.compile(r"(?<![\w/.-])(cat|sed|head|tail|less|nl|wc|grep|rg|ls|find|stat|chmod|echo|test) ")
 """With these tools and commands, an agent names a script without running it."""
@@ -100,10 +99,8 @@ def _command(command: str, _: str) -> ActionTest:
         _require_workspace(answer)
         site = answer.site
         with answer.workspace() as folder:
-            env = {name: value for name, value in site.machine.env.items() if name in _PASSED_ON}
-            env |= site.sandbox.variables(folder.parent)
+            env, limits = site.sandbox.for_case_command(folder.parent, folder.parent)
             env |= {"SAGE_WORKSPACE": str(folder), "SAGE_CASE_ID": answer.case.id}
-            limits = site.sandbox.enclosure(folder.parent) if site.sandbox.level == "landlock" else None
             with site.bare_shell(folder, env) as shell:
                 done = shell.answer(command, "", {}, site.settings.case_seconds, limits)
         fault = f"The command '{command}' {done.fate}"

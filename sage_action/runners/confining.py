@@ -15,6 +15,7 @@ from sage_action.sandbox.confinement import Confinement, around, within
 from sage_action.sandbox.support import support
 from sage_action.sandbox.tools import DEVICES, Tools
 
+_PASSED_ON = ("LANG", "LC_ALL", "TZ")
 _SHARED_FOLDERS = ("/tmp", "/dev/shm")
 _REFUSAL = re.compile(
     r"permission denied|read-only file system|operation not permitted|EACCES|EROFS|(?P<absent>no such file)",
@@ -67,6 +68,12 @@ class Sandbox:
             temp.mkdir()
             self._tools.furnish(home)
         return self._tools.variables(home, temp)
+
+    def for_case_command(self, folder: Path, own: Path) -> tuple[dict[str, str], Confinement | None]:
+        """Gives a case's `setup` or `command` check its variables, with no secret and a home in `own`, and its limits."""
+        env = {name: value for name, value in self._machine.env.items() if name in _PASSED_ON}
+        env |= self.variables(own)
+        return env, self.enclosure(folder) if self.level == "landlock" else None
 
     def agent_variables(self, folder: Path, tree: Path) -> dict[str, str]:
         """Makes the `agent` a new home with links to what the real one holds, so that no call leaves notes for the next."""

@@ -15,7 +15,6 @@ from sage_action.runners.site import Site
 _SETTINGS = "[user]\nname = Agent\nemail = agent@example.invalid\n[maintenance]\nauto = false\n"
 _DATE = "2020-01-01T00:00:00Z"
 """With one date, the same files make the same commit in every call."""
-_PASSED_ON = ("LANG", "LC_ALL", "TZ")
 
 
 def commit(workspace: Path, files: Files, unlisted: Iterable[str] = ()) -> None:
@@ -49,9 +48,7 @@ def set_up(site: Site, commands: Sequence[str], workspace: Path, own: Path) -> I
     if not commands:
         yield
         return
-    env = {name: value for name, value in site.machine.env.items() if name in _PASSED_ON}
-    env |= site.sandbox.variables(own)
-    limits = site.sandbox.enclosure(workspace.parent) if site.sandbox.level == "landlock" else None
+    env, limits = site.sandbox.for_case_command(workspace.parent, own)
     with site.bare_shell(workspace, env) as shell:
         for command in commands:
             done = shell.answer(command, "", {}, site.settings.case_seconds, limits, leaves_servers=True)
